@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace irvet {
+
+/// A data file that the build put into the binary. The path is relative to the embedded folder.
+struct EmbeddedFile {
+  std::string_view path;
+  std::string_view text;
+};
+
+/// The files of generators/patterns/data.
+std::vector<EmbeddedFile> pattern_files();
+/// The files of passes/builtin/simplify_rules.
+std::vector<EmbeddedFile> rule_files();
+/// The Python package, whose worker runs in interpreters that do not have irvet.
+std::vector<EmbeddedFile> python_files();
+
+}  // namespace irvet

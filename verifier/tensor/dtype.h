@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+namespace irvet {
+
+enum class DType : uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
+
+inline constexpr std::array kAllDTypes{DType::Bool, DType::I8,  DType::I16, DType::I32,  DType::I64, DType::U8, DType::U16,
+                                       DType::U32,  DType::U64, DType::F16, DType::BF16, DType::F32, DType::F64};
+
+class DTypeSet {
+ public:
+  constexpr DTypeSet() = default;
+  constexpr DTypeSet(std::initializer_list<DType> dtypes) {
+    for (const DType dtype : dtypes) bits_ |= 1U << static_cast<int>(dtype);
+  }
+
+  constexpr bool contains(DType dtype) const { return ((bits_ >> static_cast<int>(dtype)) & 1U) != 0; }
+  constexpr bool empty() const { return bits_ == 0; }
+  constexpr DTypeSet operator|(DTypeSet other) const { return DTypeSet(bits_ | other.bits_); }
+  constexpr DTypeSet operator&(DTypeSet other) const { return DTypeSet(bits_ & other.bits_); }
+  constexpr DTypeSet operator-(DTypeSet other) const { return DTypeSet(bits_ & ~other.bits_); }
+  constexpr bool operator==(const DTypeSet&) const = default;
+
+ private:
+  constexpr explicit DTypeSet(uint32_t bits) : bits_(bits) {}
+  uint32_t bits_ = 0;
+};
+
+inline constexpr DTypeSet kFloats{DType::F16, DType::BF16, DType::F32, DType::F64};
+inline constexpr DTypeSet kSignedInts{DType::I8, DType::I16, DType::I32, DType::I64};
+inline constexpr DTypeSet kUnsignedInts{DType::U8, DType::U16, DType::U32, DType::U64};
+inline constexpr DTypeSet kInts = kSignedInts | kUnsignedInts;
+inline constexpr DTypeSet kNumbers = kFloats | kInts;
+inline constexpr DTypeSet kAnyDType = kNumbers | DTypeSet{DType::Bool};
+
+constexpr bool is_float(DType dtype) { return kFloats.contains(dtype); }
+constexpr bool is_int(DType dtype) { return kInts.contains(dtype); }
+
+/// The text form's name: `bool`, `i8`, `u64`, `bf16`, `f32`.
+std::string_view to_text(DType dtype);
+std::optional<DType> parse_dtype(std::string_view name);
+
+/// Bits in a stored element. A bool has 8.
+int bit_width(DType dtype);
+
+/// The finite limits. Those of the 64-bit integers are rounded.
+double lowest_value(DType dtype);
+double highest_value(DType dtype);
+
+/// The nearest value of a float dtype, ties to even, with overflow to infinity.
+double round_to(DType dtype, double value);
+
+/// The value of an integer dtype with the same low bits. For bool, whether the value is not 0.
+int64_t wrap_to(DType dtype, int64_t value);
+
+/// Whether a cast keeps every value of `from`.
+bool is_lossless_cast(DType from, DType to);
+
+}  // namespace irvet
