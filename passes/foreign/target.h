@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generators/constraints.h"
+#include "passes/pass.h"
+
+namespace irvet {
+
+struct WorkerOptions {
+  /// The interpreter that has the target. Empty for the one beside the running program, else `python3`.
+  std::string python;
+  /// Seconds that a pass may take. None for 5, and more for a large model.
+  std::optional<double> pass_timeout;
+};
+
+/// A target that irvet has an adapter for.
+struct TargetInfo {
+  std::string name;
+  std::string summary;
+  std::string install_command;
+};
+const std::vector<TargetInfo>& known_targets();
+
+/// What a finding's `repro.py` must show.
+struct ReproRequest {
+  /// Full names, such as `onnxoptimizer:fuse_pad_into_pool`. Empty for a failure that needs no pass.
+  Strings passes;
+  std::string property;
+  /// What the judge saw.
+  std::string detail;
+  Numerics numerics = Numerics::Rounding;
+};
+
+/// A source of foreign passes, which run in a worker process: one of the known targets, or a user's `FILE.py:NAME`.
+/// After a fork, the child's first call starts a worker of its own, and leaves the parent's alone.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  /// Such as `onnxoptimizer 0.4.2`.
+  virtual const std::string& version() const = 0;
+  /// Every pass that the installed version has, under its full name. A module with no ONNX source is exported in the
+  /// default spelling, and the result is lifted with its bytes as its source. Failures are PassFailure.
+  virtual const Passes& passes() const = 0;
+  /// Those that a group tests alone and in sampled orders. A pass that leaves ONNX on purpose is not among them.
+  virtual const Passes& group() const = 0;
+  /// What the target runs by default, or the user's function or list, in order.
+  virtual const Passes& default_pipeline() const = 0;
+  /// The default pipeline as the target itself runs it, if that is more than its passes one after another. Else null.
+  virtual PassPtr whole() const = 0;
+  /// One pass that runs these together as the target does, for finding the smallest set that fails. Null if `whole` is.
+  virtual PassPtr together(const Passes& passes) const = 0;
+  /// What the target accepts.
+  virtual Constraints constraints() const = 0;
+  /// Null if the environment has none.
+  virtual Runtime* runtime() const = 0;
+
+  /// A script that imports the target but not irvet, and exits 1 while the bug is there and 0 once it is fixed.
+  /// Beside it lie `before.onnx` and `test_data_set_0/`. That holds `input_N.pb`, and where irvet could evaluate the
+  /// model also `output_N.pb` and `tolerance_N.pb`: f64, the allowed distance of each element, infinite if undecided.
+  virtual std::string repro_script(const ReproRequest& request) const = 0;
+};
+
+/// Starts a worker for a known target's name or a `FILE.py:NAME`. Throws InputError, in one line, if the target is not
+/// installed (with the command that installs it), or if the interpreter, the file or the name is missing or broken.
+std::shared_ptr<Target> open_target(const std::string& name, const WorkerOptions& options = {});
+
+}  // namespace irvet
