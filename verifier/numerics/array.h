@@ -7,6 +7,21 @@
 
 namespace irvet {
 
+/// What a bounded run knows of a whole array from the way it was made. The defaults claim nothing.
+struct Lineage {
+  /// Nothing has been rounded yet, so steps such as Floor, Less and ArgMax can settle ties.
+  bool exact = false;
+  /// The zeros come from inputs or constants, so every correct run agrees on their signs.
+  bool signed_zeros = false;
+  /// It went through 16-bit floats or a quantizer, so even a wide bound says something.
+  bool coarse = false;
+
+  /// The lineage of an array that is made of both.
+  Lineage operator&(Lineage other) const {
+    return {exact && other.exact, signed_zeros && other.signed_zeros, coarse || other.coarse};
+  }
+};
+
 /// A tensor as kernels see it, in either mode of evaluation.
 ///
 /// In a concrete run `mid` is the value itself and there is no radius. In a bounded run a float's `mid` is f64,
@@ -16,6 +31,7 @@ struct Array {
   DType dtype = DType::F32;
   Tensor mid;
   std::optional<Tensor> radius;
+  Lineage lineage;
 
   const Sizes& shape() const { return mid.shape(); }
   int64_t rank() const { return mid.rank(); }
