@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "verifier/eval/value.h"
+#include "verifier/onnx/spelling.h"
+
+namespace irvet {
+
+/// All that one test needs. Each part is drawn from the seed, and each shrinks.
+struct Case {
+  /// Valid and typed.
+  Module program;
+  /// Each is a run.
+  std::vector<Inputs> inputs;
+  /// The names of the passes, in order.
+  Strings pipeline;
+  Spelling spelling;
+};
+
+}  // namespace irvet

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "generators/case.h"
+#include "generators/constraints.h"
+#include "verifier/ops/op.h"
+#include "verifier/support/random.h"
+
+namespace irvet {
+
+/// A small program that some rewrite matches.
+struct Pattern {
+  std::string name;
+  /// Valid and typed.
+  Module program;
+};
+
+/// The patterns that irvet ships.
+const std::vector<Pattern>& standard_patterns();
+
+/// The patterns of a file's text: each is a line `pattern NAME`, then a module. Throws InputError.
+std::vector<Pattern> parse_patterns(std::string_view text, std::string_view origin,
+                                    const OpRegistry& ops = standard_ops());
+
+/// What the campaign asks of one case.
+struct Recipe {
+  /// The pattern to plant and perturb. Null for a program of random operators.
+  const Pattern* pattern = nullptr;
+  /// About this many operators. 0 for the default mix, which is mostly small.
+  int ops = 0;
+};
+
+/// Makes programs that are well-typed by construction, terminate, and keep to the constraints.
+class Generator {
+ public:
+  explicit Generator(Constraints constraints = {}, const OpRegistry& ops = standard_ops());
+
+  /// Whether the pattern keeps to the constraints, so that it can be planted.
+  bool can_plant(const Pattern& pattern) const;
+
+  /// A case with no pipeline, which depends only on the draws and the recipe. Its program is valid on each of its
+  /// inputs. With `input_sets` 0, only the program and the spelling are drawn. Throws Unsupported if the filters
+  /// refuse every attempt.
+  Case generate(Random& random, const Recipe& recipe, int input_sets = 3) const;
+
+  /// The same, with a recipe drawn from the standard patterns and from none.
+  Case generate(Random& random, int ops = 0, int input_sets = 3) const;
+
+ private:
+  struct Tables;
+  std::shared_ptr<const Tables> tables_;
+};
+
+}  // namespace irvet

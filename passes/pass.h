@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "properties/contract.h"
+#include "properties/runtime.h"
+#include "verifier/support/error.h"
+
+namespace irvet {
+
+class PassContext;
+
+struct PassInfo {
+  std::string name;
+  std::string summary;
+  Contract contract;
+  /// A Sequential skips it below this level.
+  int opt_level = 0;
+  /// Passes that a Sequential runs before it, by name.
+  Strings required;
+};
+
+/// A pass broke a universal property in a way that leaves no program to judge: `no-crash`, `terminates`, or
+/// `well-formed` for output that the IR cannot show.
+class PassFailure : public Error {
+ public:
+  PassFailure(std::string broken, const std::string& message, std::string where = {})
+      : Error(message), property(std::move(broken)), site(std::move(where)) {}
+
+  std::string property;
+  /// What stays the same among repeats: a signal, or the file and function that raised.
+  std::string site;
+  /// What the pass returned, in its target's format, if it returned anything.
+  std::shared_ptr<const Source> output;
+};
+
+class Pass;
+using PassPtr = std::shared_ptr<const Pass>;
+using Passes = std::vector<PassPtr>;
+
+/// A function from program to program. Built-in and foreign passes are alike to everything above this.
+class Pass {
+ public:
+  explicit Pass(PassInfo info) : info_(std::move(info)) {}
+  virtual ~Pass() = default;
+
+  const PassInfo& info() const { return info_; }
+  const std::string& name() const { return info_.name; }
+
+  /// The bare transformation of a valid, typed program, with no instruments and no checks. The result need not be
+  /// typed, but its stated types must not be stale. Unsupported means a gap of irvet's; any other exception is a crash.
+  virtual Module transform(const Module& module, PassContext& context) const = 0;
+
+  /// The passes of a Sequential. Empty for any other pass.
+  virtual Passes children() const { return {}; }
+  /// The target's runtime, for a foreign pass that has one.
+  virtual Runtime* runtime() const { return nullptr; }
+
+ private:
+  PassInfo info_;
+};
+
+}  // namespace irvet

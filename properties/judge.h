@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "properties/runtime.h"
+#include "properties/verdict.h"
+#include "verifier/check/check.h"
+#include "verifier/numerics/numerics.h"
+#include "verifier/solver/same_shapes.h"
+
+namespace irvet {
+
+using PropertyNames = std::set<std::string, std::less<>>;
+
+/// A property that every pass is held to.
+struct UniversalProperty {
+  std::string_view name;
+  std::string_view summary;
+};
+const std::vector<UniversalProperty>& universal_properties();
+
+struct JudgeOptions {
+  Numerics numerics = Numerics::Rounding;
+  /// Universal properties that are not checked. Waiving `same-interface` leaves values compared where parameters and
+  /// results can still be matched.
+  PropertyNames waived;
+  /// The contract's own conditions, asked once shapes hold and before values are compared. Nothing means that they
+  /// hold.
+  std::function<std::optional<Judgement>(const Module& typed_after)> contract;
+  /// The target's runtime, for `runs` and for values behind opaque nodes. It may be null.
+  Runtime* runtime = nullptr;
+  SolverOptions solver;
+};
+
+struct PairJudgement {
+  Judgement judgement;
+  /// Whether `after` is more than a renaming or reordering of `before`.
+  bool changed = false;
+  /// `after` with its types inferred afresh, if it is valid.
+  std::optional<Module> typed_after;
+};
+
+/// Judges what a pass made of a valid, typed program, cheapest check first, and stops at the first violation.
+/// `after` may be anything. The inputs are for `before`; `inputs_for` matches them to another program.
+PairJudgement judge_pair(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
+                         const JudgeOptions& options = {});
+
+/// Inputs of `from` as inputs of `to`: matched by name where a parameter was dropped or moved, and cast where a
+/// dtype was changed. Nothing if `to` needs one that `from` lacks.
+std::optional<Inputs> inputs_for(const Module& to, const Module& from, const Inputs& inputs);
+
+}  // namespace irvet

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "verifier/eval/value.h"
+
+namespace irvet {
+
+/// From the best to the worst, so that the verdict on several checks is the largest.
+enum class Verdict : uint8_t { Proved, Tested, Skipped, Inconclusive, ToolError, Violated };
+
+/// `proved`, `tested`, `skipped`, `inconclusive`, `tool_error` or `violated`.
+constexpr std::string_view to_text(Verdict verdict) {
+  constexpr std::string_view kNames[] = {"proved", "tested", "skipped", "inconclusive", "tool_error", "violated"};
+  return kNames[static_cast<int>(verdict)];
+}
+
+/// A verdict with its grounds.
+struct Judgement {
+  Verdict verdict = Verdict::Proved;
+  /// The property that is violated or was not decided.
+  std::string property;
+  /// What was seen, for a report. It may have several lines.
+  std::string detail;
+  /// What stays the same among repeats of one bug: a rule's label, or a crash site. It may be empty.
+  std::string site;
+  /// The inputs that show a violation, if it takes any.
+  std::optional<Inputs> inputs;
+  /// The output elements that were compared, and those of them that were decided.
+  int64_t elements = 0;
+  int64_t decided = 0;
+
+  bool violated() const { return verdict == Verdict::Violated; }
+  bool held() const { return verdict == Verdict::Proved || verdict == Verdict::Tested; }
+};
+
+}  // namespace irvet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "verifier/check/check.h"
+#include "verifier/ir/module.h"
+#include "verifier/onnx/spelling.h"
+
+// ONNX import and export. No protobuf type leaves this folder.
+namespace irvet {
+
+struct OnnxImport {
+  /// Not yet checked or typed, and with the bytes as its source. Faults of scope, operands, attributes and stated
+  /// types are kept, for the checkers to find. Parameters and results have their ONNX names.
+  Module module;
+  /// The spelling that comes nearest to the model's.
+  Spelling spelling;
+  /// A breach of ONNX's rules that the IR cannot show, such as an operator that its opset lacks.
+  std::optional<Diagnostic> error;
+};
+
+/// Lifts a model. What irvet does not model becomes opaque. External data is read from inside `folder` only.
+/// Throws InputError if the bytes are not a model, or its external data cannot be read.
+OnnxImport import_onnx(std::string bytes, const std::string& folder = {});
+
+/// Writes a valid, typed program. Throws Unsupported if ONNX cannot express it.
+std::string export_onnx(const Module& module, const Spelling& spelling = {});
+
+/// The bytes that the module was lifted from if it has them, else its export.
+std::string onnx_bytes(const Module& module, const Spelling& spelling = {});
+
+/// A TensorProto, as in `input_0.pb`. Throws InputError if it is not one, and Unsupported for a dtype that irvet lacks.
+std::pair<std::string, Tensor> import_onnx_tensor(std::string_view bytes);
+std::string export_onnx_tensor(const std::string& name, const Tensor& tensor);
+
+}  // namespace irvet

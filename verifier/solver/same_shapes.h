@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "verifier/check/check.h"
+
+namespace irvet {
+
+struct SolverOptions {
+  /// If not empty, each query is written to this folder as SMT-LIB.
+  std::string dump_folder;
+};
+
+/// The program with a name of its own for each unknown dim of main's parameters, since those are independent sizes.
+/// The name depends only on the position, so the two programs of a pair agree on it. Not yet typed.
+Module name_unknown_sizes(const Module& module);
+
+enum class ShapeVerdict : uint8_t {
+  Proved,         ///< For all sizes at which the original is valid.
+  Refuted,        ///< Replayed through the type rules at the sizes given.
+  DataDependent,  ///< Nothing was refuted, but some rank, dim or constraint is known only at run time.
+  Unknown,        ///< The solver gave up.
+};
+
+struct ShapeAnswer {
+  ShapeVerdict verdict = ShapeVerdict::Proved;
+  /// The smallest sizes that refute it, under the names of `name_unknown_sizes`.
+  SizeMap sizes;
+  /// For a report: the sizes, and the broken constraint's label or both shapes. Or why it is not known.
+  std::string detail;
+};
+
+/// Whether, wherever `before` is valid, `after` is valid too and its results have the same dims. Both are well-typed,
+/// have as many results, and have had their unknown sizes named.
+ShapeAnswer same_shapes(const Inference& before, const Inference& after, const SolverOptions& options = {});
+
+/// A few sizes at which `before` is valid and at which a dim or constraint of either program changes its behaviour,
+/// small enough to run. The programs are as for `same_shapes`.
+std::vector<SizeMap> boundary_sizes(const Inference& before, const Inference& after);
+
+}  // namespace irvet
