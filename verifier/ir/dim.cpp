@@ -56,7 +56,8 @@ Dim from_sorted(Terms terms, int64_t constant) {
     for (const AtomPtr& factor : term.factors) weight += factor->weight;
     if (weight > kMaxWeight) return Dim::unknown();
   }
-  return Dim(std::make_shared<const DimExpr>(std::move(terms), constant, Bounds{saturate(low), saturate(high)}, weight));
+  return Dim(
+      std::make_shared<const DimExpr>(std::move(terms), constant, Bounds{saturate(low), saturate(high)}, weight));
 }
 
 /// With the constant as a term that has no factors.
