@@ -25,6 +25,8 @@ struct TestOptions {
   /// Whether a pass that changed the program is run again, for `deterministic`.
   bool rerun = true;
   SolverOptions solver;
+  /// The context to run in, with its settings and instruments. Null for a default one.
+  PassContext* context = nullptr;
 };
 
 struct PassRun {
@@ -48,6 +50,17 @@ struct PipelineOutcome {
   std::shared_ptr<const Source> unlifted;
 };
 
+/// What PassContext::run throws when a contract is broken or a pass returns an invalid program.
+class PipelineFailure : public Error {
+ public:
+  explicit PipelineFailure(PipelineOutcome failed) : Error(failed.judgement.detail), outcome(std::move(failed)) {}
+
+  PipelineOutcome outcome;
+};
+
+/// Who is at fault, such as `the input` or `pass cse`.
+std::string culprit_text(const PipelineOutcome& outcome);
+
 /// Runs the passes on a valid, typed program, judges after each, stops at the first violation and says whose fault it
 /// is. A gap of irvet's own is a skip or a tool error.
 PipelineOutcome test_pipeline(const Passes& pipeline, const Module& program, const std::vector<Inputs>& inputs,
@@ -60,5 +73,8 @@ Constraints input_constraints(const Passes& pipeline);
 /// Checks that each need is met by the input or ensured earlier, and is preserved since. If one is not, says which,
 /// and suggests an order that works where there is one.
 std::optional<std::string> check_order(const Passes& pipeline);
+/// The same for the passes that a context selects. A typed `input` is asked for the needs that fall to it; with none,
+/// they are taken to hold.
+std::optional<std::string> check_order(const Passes& pipeline, const PassContext& context, const Module* input);
 
 }  // namespace irvet

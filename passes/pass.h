@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "passes/config.h"
 #include "properties/contract.h"
 #include "properties/runtime.h"
 #include "verifier/support/error.h"
@@ -21,6 +23,8 @@ struct PassInfo {
   int opt_level = 0;
   /// Passes that a Sequential runs before it, by name.
   Strings required;
+  /// The settings that it reads from its context.
+  ConfigKeys config;
 };
 
 /// A pass broke a universal property in a way that leaves no program to judge: `no-crash`, `terminates`, or
@@ -54,7 +58,14 @@ class Pass {
   /// typed, but its stated types must not be stale. Unsupported means a gap of irvet's; any other exception is a crash.
   virtual Module transform(const Module& module, PassContext& context) const = 0;
 
-  /// The passes of a Sequential. Empty for any other pass.
+  /// Runs it in the thread's current context, with instruments and with contracts checked. See PassContext::run.
+  Module operator()(const Module& module) const;
+
+  /// For a pass whose settings change what it promises.
+  virtual const Contract& contract(const PassContext& /*context*/) const { return info_.contract; }
+  /// A foreign pass reports its faults as PassFailure, so any other exception from it is irvet's own.
+  virtual bool is_foreign() const { return false; }
+  /// The passes that a Sequential owns. Empty for any other pass.
   virtual Passes children() const { return {}; }
   /// The target's runtime, for a foreign pass that has one.
   virtual Runtime* runtime() const { return nullptr; }
@@ -62,5 +73,20 @@ class Pass {
  private:
   PassInfo info_;
 };
+
+using ModuleTransform = std::function<Module(const Module&, PassContext&)>;
+/// Returns nothing to keep the function as it is.
+using FunctionTransform = std::function<std::optional<Function>(const Function&, const Module&, PassContext&)>;
+
+PassPtr module_pass(PassInfo info, ModuleTransform transform);
+PassPtr module_pass(std::string name, ModuleTransform transform, Contract contract = {});
+
+/// A pass that transforms each function by itself.
+PassPtr function_pass(PassInfo info, FunctionTransform transform);
+PassPtr function_pass(std::string name, FunctionTransform transform, Contract contract = {});
+
+/// Runs the passes that its context selects, in order. With no contract it needs and ensures nothing, and is as loose
+/// as its loosest pass.
+PassPtr sequential(std::string name, Passes passes, std::optional<Contract> contract = {}, int opt_level = 0);
 
 }  // namespace irvet

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,7 +34,11 @@ using Conditions = std::vector<Condition>;
 const Conditions& named_conditions();
 /// Throws InputError, with the nearest name, if there is none.
 Condition condition(std::string_view name);
+Conditions conditions(std::initializer_list<std::string_view> names);
 Condition predicate(std::string name, std::function<bool(const Module&)> holds);
+
+/// Whether one of them has that name. Conditions with one name are one condition.
+bool mentions(const Conditions& conditions, std::string_view name);
 
 /// What a pass declares. The default needs and ensures nothing.
 struct Contract {

@@ -10,4 +10,9 @@ const Passes& builtin_passes();
 /// The built-in optimizer: the passes that keep the interface and round at most, in a good order.
 Passes default_pipeline();
 
+// Each is in the file of its name. docs/passes.md says what they do.
+PassPtr cse_pass();
+PassPtr dce_pass();
+PassPtr fold_constants_pass();
+
 }  // namespace irvet
