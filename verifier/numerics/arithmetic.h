@@ -12,7 +12,25 @@ namespace irvet {
 
 /// Round is to even.
 enum class Unary : uint8_t {
-  Abs, Ceil, Cos, Erf, Exp, Floor, IsInf, IsNaN, Log, Neg, Not, Relu, Round, Sigmoid, Sign, Sin, Softplus, Sqrt, Tanh,
+  Abs,
+  Ceil,
+  Cos,
+  Erf,
+  Exp,
+  Floor,
+  IsInf,
+  IsNaN,
+  Log,
+  Neg,
+  Not,
+  Relu,
+  Round,
+  Sigmoid,
+  Sign,
+  Sin,
+  Softplus,
+  Sqrt,
+  Tanh,
 };
 
 /// Integers wrap. Div truncates integers; Mod has the sign of the divisor and Fmod that of the dividend.
@@ -38,14 +56,16 @@ struct ArithmeticOptions {
   std::optional<Numerics> bounds;
   /// The scalar path defines meaning; the Highway path does the work.
   bool simd = true;
+  /// The run to be judged adds up 16-bit floats in f32, as ours and ONNX Runtime's do, so long sums get tighter bounds.
+  bool wide_sums = false;
 };
 
 /// The primitives that operators are made of. Each carries its own rule for the error radius, so a kernel that is
 /// written with them serves concrete and bounded runs alike.
 ///
 /// Operands of one call have one dtype unless stated, and element-wise ones broadcast. Axes are not negative.
-/// Where ONNX leaves a result open (an integer over 0, a float cast beyond an integer's range), a concrete run gives
-/// some value and a bounded run gives an undecided element.
+/// Where ONNX leaves a result open (an integer over 0, a float cast beyond an integer's range, overflow of i32, i64 or
+/// an integer sum), a concrete run gives some value and a bounded run gives an undecided element.
 class Arithmetic {
  public:
   explicit Arithmetic(ArithmeticOptions options = {}) : options_(options) {}

@@ -1,0 +1,158 @@
+// The primitives of Arithmetic that sum products. Their radii are sums of products too, so the same kernels give them.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "verifier/numerics/arithmetic.h"
+#include "verifier/numerics/balls.h"
+#include "verifier/numerics/products.h"
+#include "verifier/numerics/values.h"
+
+namespace irvet {
+namespace {
+
+/// MatMul or Conv, as a function that is linear in each operand.
+struct Contraction {
+  /// Null for MatMul.
+  const ConvGeometry* geometry;
+  int64_t terms;
+  bool simd;
+
+  Tensor operator()(const Tensor& a, const Tensor& b) const {
+    return geometry != nullptr ? conv_values(a, b, *geometry, simd) : matmul_values(a, b, simd);
+  }
+};
+
+double largest_magnitude(const Tensor& x) {
+  double largest = 0;
+  for (const double value : x.lanes<double>()) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
+/// Integers take the f64 kernels when no partial sum can be rounded.
+Tensor contracted_values(const Contraction& contract, const Tensor& a, const Tensor& b) {
+  if (is_float(a.dtype()) || !contract.simd) return contract(a, b);
+  const Tensor left = cast_values(a, DType::F64);
+  const Tensor right = cast_values(b, DType::F64);
+  const double bound = largest_magnitude(left) * largest_magnitude(right) * static_cast<double>(contract.terms);
+  return bound < 0x1p53 ? cast_values(cast_values(contract(left, right), DType::I64), a.dtype()) : contract(a, b);
+}
+
+/// `mid_weight * mid^2 + radius_weight * radius^2` for each element.
+Tensor squares_of(const Array& x, double mid_weight, double radius_weight) {
+  const Balls balls(x);
+  Tensor squares = Tensor::uninitialized(DType::F64, x.shape());
+  const std::span<double> out = squares.mutable_lanes<double>();
+  for (int64_t i = 0; i < x.size(); ++i) {
+    const Ball ball = balls[i];
+    out[i] = mid_weight * ball.mid * ball.mid + radius_weight * ball.radius * ball.radius;
+  }
+  return squares;
+}
+
+/// The largest power of two that divides every element.
+double common_quantum(const Array& x) {
+  double quantum = std::numeric_limits<double>::infinity();
+  for (const double mid : x.mid.lanes<double>()) quantum = std::min(quantum, quantum_of(mid));
+  return quantum;
+}
+
+/// x after a trip through symmetric per-tensor int8.
+Array with_int8_error(const Array& x) {
+  const Balls balls(x);
+  double largest = 0;
+  for (int64_t i = 0; i < x.size(); ++i) {
+    largest = std::max(largest, balls[i].is_decided() ? std::abs(balls[i].mid) + balls[i].reach() : kUndecided);
+  }
+  // An error that is uniform within half a step has a deviation of 0.29 steps, so this allows 5.5 deviations of a sum.
+  const double radius = 0.4 * largest / 127;
+  Array result{x.dtype, x.mid, std::nullopt, {.coarse = true}};
+  for (int64_t i = 0; i < x.size(); ++i) {
+    const bool stays_zero = balls[i].mid == 0 && balls.radius(i) == 0 && radius < kUndecided;
+    set_radius(result, i, stays_zero ? 0 : std::hypot(balls.radius(i), radius));
+  }
+  return result;
+}
+
+/// For each result, what the rule for sums needs.
+class ContractedTerms {
+ public:
+  ContractedTerms(const Contraction& contract, const Array& a, const Array& b)
+      : count_(static_cast<double>(contract.terms)),
+        sums_(contract(cast_values(a.mid, DType::F64), cast_values(b.mid, DType::F64))) {
+    {
+      const Tensor right_squares = squares_of(b, 1, 0);
+      squares_ = contract(squares_of(a, 1, 0), right_squares);
+      if (a.radius) from_left_ = contract(squares_of(a, 0, 1), right_squares);
+    }
+    if (b.radius) from_right_ = contract(squares_of(a, 1, kAllowedRadii * kAllowedRadii), squares_of(b, 0, 1));
+  }
+
+  const Tensor& sums() const { return sums_; }
+
+  Terms operator[](int64_t i) const {
+    const double sum = sums_.lanes<double>()[i];
+    const double squares = squares_.lanes<double>()[i];
+    const double radius_squares =
+        (from_left_ ? from_left_->lanes<double>()[i] : 0) + (from_right_ ? from_right_->lanes<double>()[i] : 0);
+    // If the terms all err by the same share of their size, so does the sum.
+    const double drift_squared = squares > 0 ? radius_squares / squares * sum * sum : 0;
+    return {count_, sum, squares, count_ * squares, radius_squares, drift_squared};
+  }
+
+ private:
+  double count_;
+  Tensor sums_;
+  Tensor squares_;
+  std::optional<Tensor> from_left_;
+  std::optional<Tensor> from_right_;
+};
+
+Array bounded_contraction(const Contraction& contract, const Array& a, const Array& b, const Precision& precision) {
+  const ContractedTerms terms(contract, a, b);
+  bool exact = Balls(a).are_exact() && Balls(b).are_exact();
+  Array result{a.dtype, terms.sums()};
+  if (is_float(a.dtype)) {
+    const double quantum = exact ? common_quantum(a) * common_quantum(b) : 0;
+    result.radius = Tensor::uninitialized(DType::F64, result.shape());
+    for (int64_t i = 0; i < result.size(); ++i) {
+      const Ball sum = sum_ball(terms[i], precision);
+      result.radius->mutable_lanes<double>()[i] = sum.radius;
+      exact = exact && (!sum.is_decided() || is_exact_sum(terms[i], quantum, precision));
+    }
+  } else {
+    result.mid = cast_values(result.mid, a.dtype);
+    for (int64_t i = 0; i < result.size(); ++i) {
+      const Ball sum = sum_ball(terms[i], precision);
+      const bool fits = terms[i].magnitude_squared < 0x1p106 && fits_integer(a.dtype, sum);
+      set_radius(result, i, fits ? sum.radius : kUndecided);
+    }
+  }
+  result.lineage = computed_lineage(a.lineage & b.lineage, exact, precision);
+  return result;
+}
+
+Array contracted(const Contraction& contract, const Array& a, const Array& b, const ArithmeticOptions& options) {
+  ensure(a.dtype == b.dtype, "the operands have one dtype");
+  if (!options.bounds) return {a.dtype, contracted_values(contract, a.mid, b.mid)};
+  const Precision precision = Precision::of(a.dtype, options);
+  if (options.bounds == Numerics::Int8 && is_float(a.dtype)) {
+    return bounded_contraction(contract, with_int8_error(a), with_int8_error(b), precision);
+  }
+  return bounded_contraction(contract, a, b, precision);
+}
+
+}  // namespace
+
+Array Arithmetic::matmul(const Array& a, const Array& b) const {
+  ensure(a.rank() >= 2, "a product has two matrices");
+  return contracted({nullptr, a.shape().back(), options_.simd}, a, b, options_);
+}
+
+Array Arithmetic::conv(const Array& x, const Array& weights, const ConvGeometry& geometry) const {
+  const int64_t terms = element_count(std::span(weights.shape()).subspan(1));
+  return contracted({&geometry, terms, options_.simd}, x, weights, options_);
+}
+
+}  // namespace irvet
