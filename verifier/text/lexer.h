@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace irvet {
 
@@ -21,12 +22,25 @@ struct Token {
   std::string text;
   size_t offset = 0;
   bool starts_line = false;
+  bool quoted = false;
 };
 
 /// The tokens of a text, with one of look-ahead. `#` starts a comment. Formats that embed the IR (cases, patterns,
 /// rules) share it, so that all of them locate errors alike. Errors are InputError. A copy is a bookmark.
 class Lexer {
  public:
+  /// A level of nesting in a recursive parser, while it lives. Too many are refused before they exhaust the stack.
+  class Nesting {
+   public:
+    explicit Nesting(Lexer& lexer);
+    ~Nesting() { --lexer_.depth_; }
+    Nesting(const Nesting&) = delete;
+    Nesting& operator=(const Nesting&) = delete;
+
+   private:
+    Lexer& lexer_;
+  };
+
   /// Both views outlive the lexer.
   Lexer(std::string_view text, std::string_view origin);
 
@@ -60,8 +74,22 @@ class Lexer {
   std::string_view text_;
   std::string_view origin_;
   size_t position_ = 0;
+  int depth_ = 0;
   Token token_;
 };
+
+/// What `parse_item` gives for each of the comma-separated items between two symbols. A last comma is allowed.
+template <class ParseItem>
+auto parse_list(Lexer& lexer, std::string_view open, std::string_view close, const ParseItem& parse_item) {
+  std::vector<decltype(parse_item())> items;
+  lexer.expect(open);
+  while (!lexer.at(close)) {
+    items.push_back(parse_item());
+    if (!lexer.accept(",")) break;
+  }
+  lexer.expect(close);
+  return items;
+}
 
 /// As a String token.
 std::string in_quotes(std::string_view text);

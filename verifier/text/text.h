@@ -12,6 +12,9 @@ namespace irvet {
 /// The version of `.ir` files that this release writes, and the newest that it reads.
 inline constexpr int kTextVersion = 1;
 
+/// The most elements that one written element may stand for.
+inline constexpr int64_t kMaxFilledElements = int64_t{1} << 28;
+
 struct PrintOptions {
   /// Whether to state types that could be inferred.
   bool types = true;
