@@ -29,7 +29,8 @@ Type choose(const Cond& condition, const Type& a, const Type& b, const Type& joi
   if (condition.is_false()) return b.plain();
   if (condition.is_unknown() || !joined.has_rank()) return joined;
   Shape shape;
-  for (int64_t axis = 0; axis < joined.rank(); ++axis) shape.push_back(if_then_else(condition, a.dim(axis), b.dim(axis)));
+  for (int64_t axis = 0; axis < joined.rank(); ++axis)
+    shape.push_back(if_then_else(condition, a.dim(axis), b.dim(axis)));
   return {joined.dtype(), std::move(shape)};
 }
 
@@ -72,7 +73,8 @@ class FunctionTyper {
     at_ = nullptr;
     for (size_t i = 0; i < function_.result_types.size(); ++i) {
       if (consistent(function_.result_types[i], results[i])) continue;
-      throw TypeError("stale-type", fmt::format("result {} is stated as {}, but is {}", i, function_.result_types[i], results[i]));
+      throw TypeError("stale-type",
+                      fmt::format("result {} is stated as {}, but is {}", i, function_.result_types[i], results[i]));
     }
   }
 
@@ -210,8 +212,8 @@ class FunctionTyper {
     require_scalar(c, "loop.count", operands[0], DType::I64);
     require_scalar(c, "loop.condition", operands[1], DType::Bool);
     const Block& body = c.binding().blocks.front();
-    c.require("loop.results", body.results.size() + 1 >= operands.size(), "its block gives {} results for {} carried values",
-              body.results.size(), operands.size() - 2);
+    c.require("loop.results", body.results.size() + 1 >= operands.size(),
+              "its block gives {} results for {} carried values", body.results.size(), operands.size() - 2);
 
     const auto counts = operands[0].values();
     const Dim count = counts && counts->size() == 1 ? max(counts->front(), 0) : Dim::unknown();
@@ -240,13 +242,15 @@ class FunctionTyper {
     const Function* stated = std::exchange(stated_, nullptr);
     Types yielded;
     for (bool widened = true; widened;) {
-      if (constraints_ != nullptr) constraints_->erase(constraints_->begin() + static_cast<int64_t>(known), constraints_->end());
+      if (constraints_ != nullptr)
+        constraints_->erase(constraints_->begin() + static_cast<int64_t>(known), constraints_->end());
       yielded = infer_block(body, params, runs);
       require_scalar(c, "loop.condition", yielded[0], DType::Bool);
       widened = false;
       for (size_t i = 1; i < params.size(); ++i) {
         const Type joined = join(params[i], yielded[i - 1]);
-        c.require("loop.carried", !joined.is_none(), "a carried value goes in as {} and comes out as {}", params[i], yielded[i - 1]);
+        c.require("loop.carried", !joined.is_none(), "a carried value goes in as {} and comes out as {}", params[i],
+                  yielded[i - 1]);
         widened |= !identical(joined, params[i]);
         params[i] = joined;
       }
@@ -270,7 +274,8 @@ class FunctionTyper {
   }
 
   static void require_arguments(Checks& c, std::span<const Type> given, std::span<const Type> wanted) {
-    c.require("argument.count", given.size() == wanted.size(), "expected {} arguments, but got {}", wanted.size(), given.size());
+    c.require("argument.count", given.size() == wanted.size(), "expected {} arguments, but got {}", wanted.size(),
+              given.size());
     for (size_t i = 0; i < given.size(); ++i) require_fits(c, given[i], wanted[i]);
   }
 
@@ -338,7 +343,8 @@ class FunctionTyper {
     const auto& cases = c.attr<Strings>("cases");
     const auto has_case = [&](const std::string& name) { return std::ranges::count(cases, name) > 0; };
     for (const Constructor& constructor : type->constructors) {
-      c.require("match.exhaustive", has_case(constructor.name) || has_case("_"), "there is no case for {}", constructor.name);
+      c.require("match.exhaustive", has_case(constructor.name) || has_case("_"), "there is no case for {}",
+                constructor.name);
     }
 
     Types results;
@@ -361,7 +367,8 @@ class FunctionTyper {
       return types;
     };
     for (const Block& block : binding.blocks) infer_block(block, as_stated(block.params), Cond::unknown());
-    if (constraints_ != nullptr) constraints_->push_back({"opaque", Cond::unknown(), "irvet does not model this operator"});
+    if (constraints_ != nullptr)
+      constraints_->push_back({"opaque", Cond::unknown(), "irvet does not model this operator"});
     return as_stated(binding.results);
   }
 

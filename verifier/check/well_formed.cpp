@@ -191,7 +191,8 @@ class ScopeChecker {
 void check_globals(const Module& module) {
   require(module.find_function("main") != nullptr, "no-main", "the program has no function @main");
   for (const auto& function : module.functions()) {
-    require(module.find_function(function->name) == function.get(), "bound-twice", "@{} is defined twice", function->name);
+    require(module.find_function(function->name) == function.get(), "bound-twice", "@{} is defined twice",
+            function->name);
   }
   for (const DataType& type : module.data_types()) {
     require(module.find_data_type(type.name) == &type, "bound-twice", "data type {} is defined twice", type.name);

@@ -46,7 +46,8 @@ std::vector<Array> evaluate_op(const Binding& binding, std::span<const Array* co
   for (size_t i = 0; i < results.size(); ++i) {
     const Type& type = expected[i];
     const auto fits = [](const Dim& dim, int64_t size) { return !dim.is_constant() || dim.is(size); };
-    if (type.dtype() != results[i].dtype || (type.has_rank() && !std::ranges::equal(type.shape(), results[i].shape(), fits))) {
+    if (type.dtype() != results[i].dtype ||
+        (type.has_rank() && !std::ranges::equal(type.shape(), results[i].shape(), fits))) {
       throw InternalError("the kernel of {} gave {}, and its type rule {}", binding.name(),
                           Type(results[i].dtype, to_shape(results[i].shape())), type);
     }
@@ -68,7 +69,8 @@ SizeMap bind_sizes(const Function& main, const Inputs& inputs) {
       if (input == nullptr) throw InputError("no input is given for {}", printed_names(main)[params[i].id]);
 
       const Type& type = param.type;
-      bool fits = type.is_tensor() && type.dtype() == input->dtype() && (!type.has_rank() || type.rank() == input->rank());
+      bool fits =
+          type.is_tensor() && type.dtype() == input->dtype() && (!type.has_rank() || type.rank() == input->rank());
       for (int64_t axis = 0; fits && type.has_rank() && axis < type.rank(); ++axis) {
         const Dim& dim = type.dim(axis);
         if (const auto name = checking ? std::nullopt : dim.name()) sizes.emplace(*name, input->shape()[axis]);

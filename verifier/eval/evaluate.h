@@ -73,6 +73,8 @@ struct Evaluation {
   /// Closures among them point into the module.
   Values results;
   std::vector<Effect> effects;
+  /// The fuel that it used.
+  int64_t steps = 0;
 
   bool done() const { return status == EvalStatus::Done; }
   /// The results of a concrete run that is done, with tuples and data flattened to their tensors.

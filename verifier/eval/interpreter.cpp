@@ -51,12 +51,12 @@ struct Frame {
 class Interpreter {
  public:
   Interpreter(const Module& module, const EvalOptions& options, Evaluation& evaluation)
-      : module_(module), options_(options), math_(options.arithmetic), fuel_(options.fuel), evaluation_(evaluation) {}
+      : module_(module), options_(options), math_(options.arithmetic), evaluation_(evaluation) {}
 
   void run(const Inputs& inputs) {
     enter_main(inputs);
     while (!frames_.empty()) {
-      if (--fuel_ < 0) throw OutOfFuel("it did not end within {} steps", options_.fuel);
+      if (++evaluation_.steps > options_.fuel) throw OutOfFuel("it did not end within {} steps", options_.fuel);
       if (top().finished()) {
         leave_block();
       } else {
@@ -155,7 +155,8 @@ class Interpreter {
 
   Pause pause() {
     Pause pause{*frame().function, top().binding()};
-    for (const Frame& each : frames_) pause.stack.push_back({each.function, &each.blocks.back().binding(), &each.values});
+    for (const Frame& each : frames_)
+      pause.stack.push_back({each.function, &each.blocks.back().binding(), &each.values});
     return pause;
   }
 
@@ -226,7 +227,8 @@ class Interpreter {
   void enter_case(const Binding& binding) {
     const Value subject = read(binding.operands[0]);
     const auto& cases = binding.attr<Strings>("cases");
-    const auto found = std::ranges::find_if(cases, [&](const auto& name) { return name == subject.constructor() || name == "_"; });
+    const auto found =
+        std::ranges::find_if(cases, [&](const auto& name) { return name == subject.constructor() || name == "_"; });
     ensure(found != cases.end(), "a match covers every constructor");
     enter_block(binding.blocks[found - cases.begin()], *found == "_" ? Values() : subject.fields());
   }
@@ -235,7 +237,8 @@ class Interpreter {
     Values results = read(top().block->results);
     std::unique_ptr<LoopState> loop = std::move(top().loop);
     // A debugger should not see variables that are out of scope.
-    if (options_.on_step || options_.on_debug) for_each_definition(*top().block, [&](Var var) { frame().values[var.id] = {}; });
+    if (options_.on_step || options_.on_debug)
+      for_each_definition(*top().block, [&](Var var) { frame().values[var.id] = {}; });
     frame().blocks.pop_back();
     if (frame().blocks.empty()) frames_.pop_back();
 
@@ -253,7 +256,8 @@ class Interpreter {
     if (binding.operands[0]) loop->count = scalar_of(read(binding.operands[0]));
     Values state = read(std::span(binding.operands).subspan(2));
     loop->scans.resize(binding.results.size() - state.size());
-    state.insert(state.begin(), binding.operands[1] ? read(binding.operands[1]) : constant(Tensor::scalar(DType::Bool, 1)));
+    state.insert(state.begin(),
+                 binding.operands[1] ? read(binding.operands[1]) : constant(Tensor::scalar(DType::Bool, 1)));
     iterate(std::move(loop), std::move(state));
   }
 
@@ -312,7 +316,9 @@ class Interpreter {
     return constant(Tensor::filled(type.dtype(), shape, 0));
   }
 
-  const Function& callee(const Binding& binding) const { return *module_.find_function(binding.attr<std::string>("callee")); }
+  const Function& callee(const Binding& binding) const {
+    return *module_.find_function(binding.attr<std::string>("callee"));
+  }
 
   const Vars& captures(const Binding& lambda) {
     const auto [entry, is_new] = captures_.try_emplace(&lambda);
@@ -332,7 +338,8 @@ class Interpreter {
   }
 
   void push_frame(const Function& function, const Block& block) {
-    if (frames_.size() >= options_.max_call_depth) throw OutOfFuel("calls nest more than {} deep", options_.max_call_depth);
+    if (frames_.size() >= options_.max_call_depth)
+      throw OutOfFuel("calls nest more than {} deep", options_.max_call_depth);
     frames_.push_back({&function, Values(function.vars.size())});
     frame().blocks.push_back({&block});
   }
@@ -354,7 +361,6 @@ class Interpreter {
   const Module& module_;
   const EvalOptions& options_;
   const Arithmetic math_;
-  int64_t fuel_;
   Evaluation& evaluation_;
   SizeMap sizes_;
   std::vector<Frame> frames_;

@@ -30,7 +30,9 @@ struct Value::Compound {
   }
 };
 
-Value Value::tuple(Values fields) { return Value(std::make_shared<Compound>(ValueKind::Tuple, std::move(fields), "", Code())); }
+Value Value::tuple(Values fields) {
+  return Value(std::make_shared<Compound>(ValueKind::Tuple, std::move(fields), "", Code()));
+}
 
 Value Value::data(std::string constructor, Values fields) {
   return Value(std::make_shared<Compound>(ValueKind::Data, std::move(fields), std::move(constructor), Code()));

@@ -12,7 +12,9 @@ namespace {
 
 struct AttrHash {
   uint64_t operator()(int64_t number) const { return mix_bits(number); }
-  uint64_t operator()(double number) const { return std::isnan(number) ? 1 : mix_bits(std::bit_cast<uint64_t>(number)); }
+  uint64_t operator()(double number) const {
+    return std::isnan(number) ? 1 : mix_bits(std::bit_cast<uint64_t>(number));
+  }
   uint64_t operator()(const std::string& text) const { return hash_text(text); }
   uint64_t operator()(DType dtype) const { return mix_bits(static_cast<uint64_t>(dtype)); }
   uint64_t operator()(const Tensor& tensor) const { return tensor.hash(); }

@@ -18,7 +18,8 @@ bool identical_floats(double a, double b) {
 bool identical(const Attr& a, const Attr& b) {
   if (a.index() != b.index()) return false;
   if (const auto* number = std::get_if<double>(&a)) return identical_floats(*number, std::get<double>(b));
-  if (const auto* list = std::get_if<Floats>(&a)) return std::ranges::equal(*list, std::get<Floats>(b), identical_floats);
+  if (const auto* list = std::get_if<Floats>(&a))
+    return std::ranges::equal(*list, std::get<Floats>(b), identical_floats);
   return a == b;
 }
 

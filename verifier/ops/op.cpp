@@ -41,7 +41,8 @@ std::vector<const Op*> OpRegistry::all() const {
 }
 
 void add_language_ops(OpRegistry& registry) {
-  const auto add = [&](OpKind kind, const char* name, int max_results, std::vector<AttrSpec> attrs, const char* summary) {
+  const auto add = [&](OpKind kind, const char* name, int max_results, std::vector<AttrSpec> attrs,
+                       const char* summary) {
     registry.add({.name = name,
                   .summary = summary,
                   .attrs = std::move(attrs),
@@ -65,7 +66,8 @@ void add_language_ops(OpRegistry& registry) {
   add(OpKind::Closure, "closure", 1, {callee}, "A function of the module, with its first parameters bound");
   add(OpKind::Apply, "apply", INT_MAX, {}, "Calls a function value");
   add(OpKind::Construct, "construct", 1, {required("constructor", AttrKind::String)}, "Makes a value of a data type");
-  add(OpKind::Match, "match", INT_MAX, {required("cases", AttrKind::Strings)}, "Runs the block for a value's constructor");
+  add(OpKind::Match, "match", INT_MAX, {required("cases", AttrKind::Strings)},
+      "Runs the block for a value's constructor");
   add(OpKind::Opaque, "opaque", INT_MAX, {required("name", AttrKind::String), text("domain"), text("node")},
       "A foreign operator that irvet does not model");
 }

@@ -80,7 +80,8 @@ int64_t Lexer::expect_int() {
   digits += expect(TokenKind::Number, "an integer");
   int64_t value = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (error != std::errc() || end != digits.data() + digits.size()) fail_at(offset, digits + " is not a 64-bit integer");
+  if (error != std::errc() || end != digits.data() + digits.size())
+    fail_at(offset, digits + " is not a 64-bit integer");
   return value;
 }
 
@@ -147,7 +148,8 @@ std::string Lexer::scan_string() {
     if (rest.starts_with("\\\"") || rest.starts_with("\\\\") || rest.starts_with("\\n")) {
       text += rest[1] == 'n' ? '\n' : rest[1];
       position_ += 2;
-    } else if (rest.size() >= 4 && rest[1] == 'x' && std::from_chars(&rest[2], &rest[2] + 2, byte, 16).ptr == &rest[2] + 2) {
+    } else if (rest.size() >= 4 && rest[1] == 'x' &&
+               std::from_chars(&rest[2], &rest[2] + 2, byte, 16).ptr == &rest[2] + 2) {
       text += static_cast<char>(byte);
       position_ += 4;
     } else {
@@ -186,8 +188,9 @@ Token Lexer::scan() {
     token.text = rest.substr(0, std::ranges::count(kPairs, rest.substr(0, 2)) > 0 ? 2 : 1);
     position_ += token.text.size();
   } else {
-    fail_at(position_, fmt::format("unexpected byte 0x{:02x}; the file must be UTF-8 text, and ASCII outside strings and comments",
-                                   static_cast<uint8_t>(first)));
+    fail_at(position_,
+            fmt::format("unexpected byte 0x{:02x}; the file must be UTF-8 text, and ASCII outside strings and comments",
+                        static_cast<uint8_t>(first)));
   }
   return token;
 }

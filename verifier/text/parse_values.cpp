@@ -50,7 +50,8 @@ class SizeParser {
     const Token word = lexer_.peek();
     lexer_.expect(TokenKind::Word, "a dim");
     if (!lexer_.accept("(")) return Dim::named(word.text);
-    if (word.text != "ite" && word.text != "min" && word.text != "max") lexer_.fail_at(word.offset, "expected min, max or ite");
+    if (word.text != "ite" && word.text != "min" && word.text != "max")
+      lexer_.fail_at(word.offset, "expected min, max or ite");
     const Cond condition = word.text == "ite" ? before_comma(disjunction()) : Cond(true);
     const Dim a = before_comma(sum());
     const Dim b = closed(sum());
@@ -165,7 +166,9 @@ Type parse_type(Lexer& lexer) {
   const std::string name = lexer.expect(TokenKind::Word, "a type");
   const std::optional<DType> dtype = parse_dtype(name);
   if (!dtype && !lexer.at("[")) return Type::data(name);
-  if (!dtype) lexer.fail_at(offset, "unknown dtype " + name + "; the dtypes are bool, i8 to i64, u8 to u64, f16, bf16, f32 and f64");
+  if (!dtype)
+    lexer.fail_at(offset,
+                  "unknown dtype " + name + "; the dtypes are bool, i8 to i64, u8 to u64, f16, bf16, f32 and f64");
 
   Lexer ahead = lexer;
   if (ahead.accept("[") && ahead.accept("*")) {
@@ -192,9 +195,11 @@ Tensor parse_elements(Lexer& lexer, const Type& type) {
   };
   const DType dtype = type.dtype();
   if (is_float(dtype)) {
-    return Tensor::from_doubles(dtype, *shape, expanded(parse_list(lexer, "{", "}", [&] { return parse_float(lexer, dtype); })));
+    return Tensor::from_doubles(dtype, *shape,
+                                expanded(parse_list(lexer, "{", "}", [&] { return parse_float(lexer, dtype); })));
   }
-  return Tensor::from_ints(dtype, *shape, expanded(parse_list(lexer, "{", "}", [&] { return parse_integer(lexer, dtype); })));
+  return Tensor::from_ints(dtype, *shape,
+                           expanded(parse_list(lexer, "{", "}", [&] { return parse_integer(lexer, dtype); })));
 }
 
 Tensor parse_tensor(Lexer& lexer) { return parse_elements(lexer, parse_type(lexer)); }
@@ -231,7 +236,8 @@ void parse_version(Lexer& lexer) {
   const size_t offset = lexer.peek().offset;
   const int64_t version = lexer.expect_int();
   if (version < 1 || version > kTextVersion) {
-    lexer.fail_at(offset, fmt::format("this file has format version {}, and this irvet reads up to {}", version, kTextVersion));
+    lexer.fail_at(offset,
+                  fmt::format("this file has format version {}, and this irvet reads up to {}", version, kTextVersion));
   }
 }
 

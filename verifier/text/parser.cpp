@@ -72,7 +72,8 @@ class FunctionParser {
     }
     while (!lexer_.at("}")) {
       block.results.push_back(parse_var());
-      if (last_word == "return") function_.result_names.push_back(lexer_.accept("as") ? lexer_.expect_name("a name") : "");
+      if (last_word == "return")
+        function_.result_names.push_back(lexer_.accept("as") ? lexer_.expect_name("a name") : "");
       if (!lexer_.accept(",")) break;
     }
     lexer_.expect("}");

@@ -71,7 +71,8 @@ class Printer {
 
     Strings arguments;
     for (const Var operand : binding.operands) arguments.push_back(name(operand));
-    for (const auto& [key, value] : binding.attrs) arguments.push_back(key + "=" + attr_text(value, options_.max_elements));
+    for (const auto& [key, value] : binding.attrs)
+      arguments.push_back(key + "=" + attr_text(value, options_.max_elements));
     return arguments.empty() ? line : line + " " + join(arguments, ", ");
   }
 
@@ -88,7 +89,8 @@ class Printer {
     if (param.id >= names_.size() || !function_.vars[param.id].default_value) return text;
     const Tensor& value = *function_.vars[param.id].default_value;
     const bool has_stated_type = identical(function_.type(param), Type::of(value));
-    return text + " = " + (has_stated_type ? elements_text(value, options_.max_elements) : to_text(value, options_.max_elements));
+    return text + " = " +
+           (has_stated_type ? elements_text(value, options_.max_elements) : to_text(value, options_.max_elements));
   }
 
   std::string params_text(const Vars& params, bool typed) const {
@@ -134,7 +136,8 @@ Strings printed_names(const Function& function) {
   const auto name = [&](Var var) {
     if (var.id >= names.size() || !names[var.id].empty()) return;
     const std::string& hint = function.vars[var.id].name;
-    names[var.id] = "%" + (!hint.empty() && taken.insert(hint).second ? word_or_quoted(hint) : std::to_string(anonymous++));
+    names[var.id] =
+        "%" + (!hint.empty() && taken.insert(hint).second ? word_or_quoted(hint) : std::to_string(anonymous++));
   };
   for_each_definition(function.body, name);
   for_each_use(function.body, name);
@@ -162,7 +165,8 @@ std::string to_text(const Module& module, const PrintOptions& options) {
   };
   Strings items;
   for (const DataType& type : module.data_types()) {
-    items.push_back(fmt::format("data {} {{ {} }}\n", word_or_quoted(type.name), join(type.constructors, ", ", constructor_text)));
+    items.push_back(
+        fmt::format("data {} {{ {} }}\n", word_or_quoted(type.name), join(type.constructors, ", ", constructor_text)));
   }
   for (const auto& function : module.functions()) items.push_back(to_text(*function, options));
   return join(items, "\n");
