@@ -1,0 +1,79 @@
+#include "properties/judge.h"
+
+#include <algorithm>
+
+#include "properties/judge_interface.h"
+#include "properties/judge_shapes.h"
+#include "properties/judge_values.h"
+#include "verifier/ir/equality.h"
+
+namespace irvet {
+namespace {
+
+Judgement invalid(std::string property, const Diagnostic& diagnostic, const JudgeOptions& options) {
+  const Verdict verdict = options.waived.contains(property) ? Verdict::Skipped : Verdict::Violated;
+  return {verdict, std::move(property), to_text(diagnostic), diagnostic.label};
+}
+
+Judgement judge_contract(const Module& after, const JudgeOptions& options) {
+  return options.contract ? options.contract(after).value_or(Judgement()) : Judgement();
+}
+
+/// The worse of the two, with the element counts of the second.
+Judgement worse(const Judgement& first, Judgement second) {
+  if (first.verdict <= second.verdict) return second;
+  return {first.verdict, first.property, first.detail, first.site, first.inputs, second.elements, second.decided};
+}
+
+Judgement judge_typed(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
+                      const JudgeOptions& options) {
+  const auto checks = [&](std::string_view property) { return !options.waived.contains(property); };
+  if (auto fault = checks("same-interface") ? judge_interface(before, after) : std::nullopt) return *fault;
+  if (structurally_equal(before, after)) return judge_contract(after, options);
+  if (before.main().body.results.size() != after.main().body.results.size()) {
+    return worse(judge_contract(after, options),
+                 {Verdict::Inconclusive, "same-values", "the results cannot be matched"});
+  }
+  if (auto fault = checks("same-dtypes") ? judge_dtypes(before, after) : std::nullopt) return *fault;
+
+  ShapeJudgement shapes = checks("same-shapes") ? judge_shapes(before, after, options.solver) : ShapeJudgement();
+  if (shapes.judgement.violated()) return shapes.judgement;
+  const Judgement so_far = worse(shapes.judgement, judge_contract(after, options));
+  if (so_far.violated()) return so_far;
+
+  std::vector<Inputs>& all_inputs = shapes.boundary_inputs;
+  all_inputs.insert(all_inputs.begin(), inputs.begin(), inputs.end());
+  return worse(so_far, judge_values(before, after, all_inputs, options));
+}
+
+}  // namespace
+
+const std::vector<UniversalProperty>& universal_properties() {
+  static const std::vector<UniversalProperty> properties{
+      {"no-crash", "The pass does not raise, exit, or return something other than a program"},
+      {"terminates", "The pass ends within its time limit"},
+      {"well-formed", "Each name in the result is bound once, before its uses, and in their scope"},
+      {"well-typed", "The result keeps every type rule, and no stated type is stale"},
+      {"runs", "The result loads and executes if the original did"},
+      {"same-interface", "The result takes the same inputs and gives the same results"},
+      {"same-dtypes", "Inputs and results keep their dtypes"},
+      {"same-shapes", "At all sizes where the original is valid, the result is too, with the same shapes"},
+      {"same-values", "Results keep their values, within the derived tolerance"},
+      {"same-specials", "An infinity that comes exactly stays what it was"},
+      {"same-effects", "The same effects happen in the same order, with the same values"},
+      {"deterministic", "The pass gives the same result each time"},
+  };
+  return properties;
+}
+
+PairJudgement judge_pair(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
+                         const JudgeOptions& options) {
+  if (after.is_copy_of(before)) return {judge_contract(after, options), false, after};
+  if (const auto fault = check_well_formed(after)) return {invalid("well-formed", *fault, options), true};
+  const Inference inference = infer_types(after);
+  if (inference.error) return {invalid("well-typed", *inference.error, options), true};
+  const Module& typed = inference.module;
+  return {judge_typed(before, typed, inputs, options), hash_dataflow(before) != hash_dataflow(typed), typed};
+}
+
+}  // namespace irvet

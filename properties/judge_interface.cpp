@@ -1,0 +1,135 @@
+#include "properties/judge_interface.h"
+
+#include <algorithm>
+#include <map>
+
+#include "verifier/ir/analysis.h"
+#include "verifier/numerics/arithmetic.h"
+#include "verifier/text/lexer.h"
+#include "verifier/text/text.h"
+
+namespace irvet {
+namespace {
+
+Judgement violation(std::string property, std::string site, std::string detail) {
+  return {Verdict::Violated, std::move(property), std::move(detail), std::move(site)};
+}
+
+const VarInfo& param(const Function& function, size_t index) { return function.vars[function.body.params[index].id]; }
+
+std::string param_name(const Function& function, size_t index) {
+  return printed_names(function)[function.body.params[index].id];
+}
+
+/// Whether a parameter of the new type takes every shape that one of the old type took.
+bool accepts_shapes(const Type& now, const Type& was) {
+  if (!now.has_rank() || !was.is_tensor()) return true;
+  const auto accepts = [](const Dim& a, const Dim& b) { return !a.is_constant() || b.is(a.value()); };
+  return was.has_rank() && std::ranges::equal(now.shape(), was.shape(), accepts);
+}
+
+std::optional<Judgement> judge_params(const Function& before, const Function& after, bool names_matter) {
+  const auto matches = match_params(after, before);
+  std::vector<bool> kept(before.body.params.size());
+  for (size_t i = 0; i < matches.size(); ++i) {
+    const VarInfo& now = param(after, i);
+    if (!matches[i] && now.default_value) continue;
+    if (!matches[i]) return violation("same-interface", "input.added", "it needs a new input, " + param_name(after, i));
+    kept[*matches[i]] = true;
+    const VarInfo& was = param(before, *matches[i]);
+    if (names_matter && now.name != was.name) {
+      return violation("same-interface", "input.name",
+                       fmt::format("input {} is now {}", param_name(before, *matches[i]), param_name(after, i)));
+    }
+    if (was.default_value && !now.default_value) {
+      return violation("same-interface", "input.default", "input " + param_name(after, i) + " has lost its default");
+    }
+    if (!accepts_shapes(now.type, was.type)) {
+      return violation("same-interface", "input.shape",
+                       fmt::format("input {} was {}, and is now {}", param_name(after, i), was.type, now.type));
+    }
+  }
+  for (size_t i = 0; i < kept.size(); ++i) {
+    if (kept[i] || (param(before, i).default_value && count_uses(before)[before.body.params[i].id] == 0)) continue;
+    return violation("same-interface", "input.dropped", "input " + param_name(before, i) + " is gone");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::optional<size_t>> match_params(const Function& to, const Function& from) {
+  std::map<std::string_view, size_t> by_name;
+  for (size_t i = 0; i < from.body.params.size(); ++i) by_name.emplace(param(from, i).name, i);
+  by_name.erase("");
+  const bool all_named = by_name.size() == from.body.params.size();
+
+  std::vector<std::optional<size_t>> matches(to.body.params.size());
+  bool names_tell = all_named;
+  for (size_t i = 0; i < matches.size() && all_named; ++i) {
+    const auto found = by_name.find(param(to, i).name);
+    if (found != by_name.end()) matches[i] = found->second;
+    names_tell &= matches[i] || param(to, i).default_value;
+  }
+  if (names_tell || (all_named && matches.size() != from.body.params.size())) return matches;
+  for (size_t i = 0; i < matches.size(); ++i)
+    matches[i] = i < from.body.params.size() ? std::optional(i) : std::nullopt;
+  return matches;
+}
+
+std::optional<Judgement> judge_interface(const Module& before, const Module& after) {
+  const Function& was = before.main();
+  const Function& now = after.main();
+  // A foreign model is called by the names of its inputs.
+  if (auto fault = judge_params(was, now, before.source() != nullptr && after.source() != nullptr)) return fault;
+
+  if (was.body.results.size() != now.body.results.size()) {
+    return violation(
+        "same-interface", "result.count",
+        fmt::format("it had {} results, and now has {}", was.body.results.size(), now.body.results.size()));
+  }
+  for (size_t i = 0; i < std::min(was.result_names.size(), now.result_names.size()); ++i) {
+    if (was.result_names[i] == now.result_names[i]) continue;
+    return violation("same-interface", "result.name",
+                     fmt::format("result {} was named {}, and is now {}", i, in_quotes(was.result_names[i]),
+                                 in_quotes(now.result_names[i])));
+  }
+  return std::nullopt;
+}
+
+std::optional<Judgement> judge_dtypes(const Module& before, const Module& after) {
+  const Function& was = before.main();
+  const Function& now = after.main();
+  const auto matches = match_params(now, was);
+  for (size_t i = 0; i < matches.size(); ++i) {
+    if (!matches[i] || !join(param(was, *matches[i]).type, param(now, i).type).is_none()) continue;
+    return violation("same-dtypes", "input",
+                     fmt::format("input {} was {}, and is now {}", param_name(now, i), param(was, *matches[i]).type,
+                                 param(now, i).type));
+  }
+  for (size_t i = 0; i < std::min(was.body.results.size(), now.body.results.size()); ++i) {
+    const Type& a = was.type(was.body.results[i]);
+    const Type& b = now.type(now.body.results[i]);
+    if (join(a, b).is_none())
+      return violation("same-dtypes", "result", fmt::format("result {} was {}, and is now {}", i, a, b));
+  }
+  return std::nullopt;
+}
+
+std::optional<Inputs> inputs_for(const Module& to, const Module& from, const Inputs& inputs) {
+  const Function& target = to.main();
+  const auto matches = match_params(target, from.main());
+  Inputs matched(matches.size());
+  for (size_t i = 0; i < matches.size(); ++i) {
+    const VarInfo& wanted = param(target, i);
+    if (matches[i] && *matches[i] < inputs.size()) matched[i] = inputs[*matches[i]];
+    if (!matched[i] && !wanted.default_value) return std::nullopt;
+    if (matched[i] && wanted.type.is_tensor() && matched[i]->dtype() != wanted.type.dtype()) {
+      const Arithmetic math;
+      matched[i] = math.cast(math.leaf(*matched[i]), wanted.type.dtype()).mid;
+    }
+  }
+  return matched;
+}
+
+}  // namespace irvet

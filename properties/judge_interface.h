@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "properties/judge.h"
+
+// The judge's checks of parameters and result types. Each gives a violation, or nothing.
+namespace irvet {
+
+/// For each parameter of `to`, the position of the same one in `from`: by name where the names tell, else by position.
+std::vector<std::optional<size_t>> match_params(const Function& to, const Function& from);
+
+/// Every call of `before` is a call of `after`. So a parameter with a default may be added, or dropped if it is unused.
+std::optional<Judgement> judge_interface(const Module& before, const Module& after);
+
+std::optional<Judgement> judge_dtypes(const Module& before, const Module& after);
+
+}  // namespace irvet

@@ -1,0 +1,117 @@
+#include "properties/judge_shapes.h"
+
+#include <algorithm>
+
+#include "generators/inputs.h"
+#include "properties/judge_interface.h"
+#include "verifier/eval/evaluate.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/ir/edit.h"
+#include "verifier/tensor/workspace.h"
+
+namespace irvet {
+namespace {
+
+/// Above this a tensor makes a counterexample too large to run.
+constexpr size_t kMaxReplayBytes = size_t{64} << 20;
+
+Judgement verdict(Verdict verdict, std::string detail = {}, std::string site = {}) {
+  return {verdict, "same-shapes", std::move(detail), std::move(site)};
+}
+
+bool has_fixed_inputs(const Function& main) {
+  return std::ranges::all_of(main.body.params, [&](Var param) { return main.type(param).sizes().has_value(); });
+}
+
+/// What the result types say as they are written, which is all there is to say when no size is free.
+Judgement judge_result_types(const Function& before, const Function& after) {
+  Verdict worst = Verdict::Proved;
+  for (size_t i = 0; i < before.body.results.size(); ++i) {
+    const Type& was = before.type(before.body.results[i]);
+    const Type& now = after.type(after.body.results[i]);
+    // A dtype may differ here, if same-dtypes is waived.
+    const bool both_tensors = was.is_tensor() && now.is_tensor();
+    if (both_tensors && !consistent(was, now.with_dtype(was.dtype()))) {
+      return verdict(Verdict::Violated, fmt::format("result {} was {}, and is now {}", i, was, now));
+    }
+    if (!was.sizes() || !now.sizes()) worst = Verdict::Tested;
+  }
+  return verdict(worst);
+}
+
+/// `after` with the dims of the parameters of `before`, since a pass may rename sizes or give them names.
+Module with_params_of(const Module& after, const Function& before) {
+  Function main = after.main();
+  erase_inferred_types(main);
+  const auto matches = match_params(main, before);
+  for (size_t i = 0; i < matches.size(); ++i) {
+    Type& type = main.vars[main.body.params[i].id].type;
+    if (!matches[i] || !type.is_tensor()) continue;
+    const Type& was = before.type(before.body.params[*matches[i]]);
+    if (was.is_tensor()) type = was.with_dtype(type.dtype());
+  }
+  return after.with_function(std::move(main));
+}
+
+std::vector<Inputs> inputs_at(const Module& program, const SizeMap& sizes) {
+  Random random(0);
+  try {
+    return generate_inputs(program, random, 1, sizes);
+  } catch (const Unsupported&) {
+    return {};
+  } catch (const OutOfMemory&) {
+    return {};
+  }
+}
+
+/// A refutation is reported only if the evaluator agrees, or cannot run it.
+Judgement replay(const Module& before, const Module& after, const ShapeAnswer& answer) {
+  Workspace limited = current_workspace();
+  limited.max_tensor_bytes = kMaxReplayBytes;
+  const WorkspaceScope scope(limited);
+  Judgement refuted = verdict(Verdict::Violated, answer.detail);
+  const std::vector<Inputs> inputs = inputs_at(before, answer.sizes);
+  const std::optional<Inputs> matched = inputs.empty() ? std::nullopt : inputs_for(after, before, inputs[0]);
+  const Evaluation not_run{.status = EvalStatus::Unsupported};
+  const Evaluation was = matched ? evaluate(before, inputs[0]) : not_run;
+  const Evaluation now = was.done() ? evaluate(after, *matched) : not_run;
+
+  if (was.status == EvalStatus::Failed) {
+    return verdict(Verdict::Inconclusive, answer.detail + "\nbut the original does not run there: " + was.message);
+  }
+  if (!now.done() && now.status != EvalStatus::Failed) {
+    refuted.detail += "\nreplayed through the type rules only, since it is too large to run";
+    return refuted;
+  }
+  if (now.done() && std::ranges::equal(was.tensors(), now.tensors(), {}, &Tensor::shape, &Tensor::shape)) {
+    return verdict(Verdict::Inconclusive, answer.detail + "\nbut a run at those sizes does not show it");
+  }
+  refuted.inputs = inputs[0];
+  return refuted;
+}
+
+}  // namespace
+
+ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options) {
+  const Judgement as_written = judge_result_types(before.main(), after.main());
+  if (has_fixed_inputs(before.main())) return {as_written};
+  // The types of opaque results are only stated, so nothing can be derived from them for other sizes.
+  if (has_op(before, OpKind::Opaque) || has_op(after, OpKind::Opaque)) return {verdict(Verdict::Tested)};
+
+  const Inference was = infer_types(name_unknown_sizes(before));
+  if (was.error) return {verdict(Verdict::Inconclusive, "the original is valid for no sizes: " + to_text(*was.error))};
+  const Inference now = infer_types(with_params_of(after, was.module.main()));
+  if (now.error) return {verdict(Verdict::Tested)};
+
+  const ShapeAnswer answer = same_shapes(was, now, options);
+  if (answer.verdict == ShapeVerdict::Refuted) return {replay(before, after, answer)};
+
+  ShapeJudgement result{verdict(answer.verdict == ShapeVerdict::Proved ? Verdict::Proved : Verdict::Tested)};
+  if (answer.verdict == ShapeVerdict::Unknown) result.judgement = verdict(Verdict::Inconclusive, answer.detail);
+  for (const SizeMap& sizes : boundary_sizes(was, now)) {
+    for (Inputs& inputs : inputs_at(before, sizes)) result.boundary_inputs.push_back(std::move(inputs));
+  }
+  return result;
+}
+
+}  // namespace irvet

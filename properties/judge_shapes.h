@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "properties/judge.h"
+
+namespace irvet {
+
+struct ShapeJudgement {
+  /// Proved for all sizes; tested if only a run can tell; violated; or inconclusive.
+  Judgement judgement;
+  /// Inputs at sizes where a dim or a constraint changes its behaviour, at which values should be compared too.
+  std::vector<Inputs> boundary_inputs;
+};
+
+/// `same-shapes` of two typed programs that have as many results.
+ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options);
+
+}  // namespace irvet

@@ -1,0 +1,225 @@
+#include "properties/judge_values.h"
+
+#include <algorithm>
+
+#include "generators/inputs.h"
+#include "properties/judge_run.h"
+#include "verifier/solver/same_shapes.h"
+
+namespace irvet {
+namespace {
+
+/// The sizes that the inputs have, so that fresh ones can be drawn like them.
+SizeMap sizes_of(const Module& program, const Inputs& inputs) {
+  return bind_sizes(name_unknown_sizes(program).main(), inputs);
+}
+
+class ValueJudge {
+ public:
+  ValueJudge(const Module& before, const Module& after, const JudgeOptions& options)
+      : before_(before),
+        after_(after),
+        options_(options),
+        elements_(before.main().body.results.size()),
+        decided_(elements_.size()) {}
+
+  Judgement judge(const std::vector<Inputs>& input_sets) {
+    for (const Inputs& inputs : input_sets) {
+      if (auto judgement = judge_inputs(inputs)) return counted(std::move(*judgement));
+    }
+    if (auto judgement = judge_on_runtime()) return counted(std::move(*judgement));
+    return counted(verdict());
+  }
+
+ private:
+  /// A judgement that ends the matter, if there is one.
+  std::optional<Judgement> judge_inputs(const Inputs& inputs) {
+    const std::optional<RunComparison> comparison = compare(inputs);
+    if (!comparison) return std::nullopt;
+    compared_ = true;
+    for (size_t i = 0; i < comparison->elements.size(); ++i) {
+      elements_[i] += comparison->elements[i];
+      decided_[i] += comparison->decided[i];
+    }
+    if (!is_fault(*comparison)) return std::nullopt;
+    return comparison->borderline ? retry(*comparison, inputs) : confirmed(*comparison, inputs);
+  }
+
+  bool is_fault(const RunComparison& comparison) const {
+    return comparison.differs() && !options_.waived.contains(comparison.property);
+  }
+
+  std::optional<Judgement> retry(const RunComparison& borderline, const Inputs& like) {
+    constexpr int kRetries = 4;
+    Random random(1);
+    int repeats = 0;
+    for (const Inputs& inputs : generate_inputs(before_, random, kRetries, sizes_of(before_, like))) {
+      const std::optional<RunComparison> comparison = compare(inputs);
+      if (!comparison || !is_fault(*comparison)) continue;
+      if (!comparison->borderline) return confirmed(*comparison, inputs);
+      ++repeats;
+    }
+    if (repeats > 0) doubt_ = "a difference is too small to be sure of: " + borderline.detail;
+    return std::nullopt;
+  }
+
+  std::nullopt_t undecided(std::string reason) {
+    if (reason_.empty()) reason_ = std::move(reason);
+    return std::nullopt;
+  }
+
+  Evaluation bounded_run(const Inputs& inputs) const {
+    return evaluate(before_, inputs, {.arithmetic = {.bounds = options_.numerics}});
+  }
+
+  /// Nothing if these inputs cannot tell.
+  std::optional<RunComparison> compare(const Inputs& inputs) {
+    const std::optional<Inputs> matched = inputs_for(after_, before_, inputs);
+    if (!matched) return undecided("the inputs do not fit the new interface");
+    if (overrides_dropped_default(inputs)) return undecided("an input is given for a parameter that is gone");
+    const Evaluation bounds = bounded_run(inputs);
+    if (bounds.status == EvalStatus::Unsupported) return compare_on_runtime(inputs, *matched, bounds.message);
+    if (!bounds.done()) return undecided("the original: " + bounds.message);
+    if (!runnable_inputs_) runnable_inputs_ = inputs;
+
+    // A correct pass may add steps, but not a hundredfold.
+    const Evaluation actual =
+        evaluate(after_, *matched, {.fuel = 100 * bounds.steps + 100'000, .max_call_depth = 1'000'000});
+    if (actual.status == EvalStatus::Unsupported) return compare_with_runtime(bounds, *matched, actual.message);
+    if (actual.status == EvalStatus::OutOfMemory) return undecided(actual.message);
+    if (!actual.done()) return RunComparison{"runs", "the original runs, but the result does not: " + actual.message};
+    if (options_.numerics != Numerics::Exact) return compare_runs(bounds, actual);
+    const Evaluation exact = evaluate(before_, inputs);
+    return exact.done() ? std::optional(compare_runs(bounds, actual, &exact)) : undecided(exact.message);
+  }
+
+  /// A pass that may change the interface may also turn a default into a constant.
+  bool overrides_dropped_default(const Inputs& inputs) const {
+    if (!options_.waived.contains("same-interface")) return false;
+    const std::optional<Inputs> there = inputs_for(after_, before_, inputs);
+    const std::optional<Inputs> back = inputs_for(before_, after_, *there);
+    const auto given = [](const Inputs& set) {
+      return std::ranges::count(set, true, &std::optional<Tensor>::has_value);
+    };
+    return back && given(*back) < given(inputs);
+  }
+
+  RuntimeResult run_on_runtime(const Module& program, const Inputs& inputs) const {
+    if (options_.runtime == nullptr) return {"there is no runtime for it"};
+    try {
+      return options_.runtime->run(program, {inputs}).front();
+    } catch (const Unsupported& gap) {
+      return {gap.what()};
+    }
+  }
+
+  std::optional<RunComparison> compare_with_runtime(const Evaluation& bounds, const Inputs& matched,
+                                                    const std::string& gap) {
+    const RuntimeResult actual = run_on_runtime(after_, matched);
+    if (!actual.error.empty() || actual.outputs.size() != bounds.results.size())
+      return undecided(gap + "; " + actual.error);
+    used_runtime_ = true;
+    return compare_runs(bounds, evaluation_of(actual.outputs));
+  }
+
+  std::optional<RunComparison> compare_on_runtime(const Inputs& inputs, const Inputs& matched, const std::string& gap) {
+    const RuntimeResult expected = run_on_runtime(before_, inputs);
+    if (!expected.error.empty()) return undecided(gap + "; " + expected.error);
+    const RuntimeResult actual = run_on_runtime(after_, matched);
+    used_runtime_ = true;
+    if (!actual.error.empty())
+      return RunComparison{"runs", "the original runs, but the result does not: " + actual.error};
+    RunComparison comparison = compare_unbounded_runs(expected.outputs, actual.outputs);
+    if (comparison.differs() && run_on_runtime(before_, inputs).outputs != expected.outputs) {
+      return undecided("the original gives other values each time that it runs");
+    }
+    return comparison;
+  }
+
+  /// Why the target's runtime casts doubt on a difference, if it does. Then the fault may be in a kernel, or in our
+  /// reading of an operator, and not in the pass.
+  std::optional<std::string> runtime_objection(const Inputs& inputs) const {
+    if (options_.runtime == nullptr) return std::nullopt;
+    const Evaluation bounds = bounded_run(inputs);
+    if (!bounds.done()) return std::nullopt;
+    const auto differs = [&](const RuntimeResult& run) {
+      return compare_runs(bounds, evaluation_of(run.outputs)).differs();
+    };
+    const RuntimeResult control = run_on_runtime(before_, inputs);
+    if (!control.error.empty()) return used_runtime_ ? std::optional("it does not run the original") : std::nullopt;
+    if (differs(control)) return "it disagrees with irvet on the original";
+    const RuntimeResult result = run_on_runtime(after_, *inputs_for(after_, before_, inputs));
+    const bool agrees = result.error.empty() && !differs(result) &&
+                        (options_.numerics != Numerics::Exact || result.outputs == control.outputs);
+    return agrees ? std::optional("it sees no difference") : std::nullopt;
+  }
+
+  std::optional<Judgement> confirmed(const RunComparison& comparison, const Inputs& inputs) {
+    if (const auto objection = runtime_objection(inputs)) {
+      doubt_ =
+          fmt::format("{}\nbut {} does not confirm that: {}", comparison.detail, options_.runtime->name(), *objection);
+      return std::nullopt;
+    }
+    return Judgement{Verdict::Violated, comparison.property, comparison.detail + runtime_note(), "", inputs};
+  }
+
+  /// `runs`: what our evaluator accepts, the target's runtime may still refuse.
+  std::optional<Judgement> judge_on_runtime() const {
+    if (options_.runtime == nullptr || options_.waived.contains("runs")) return std::nullopt;
+    const std::optional<Inputs>& inputs = runnable_inputs_;
+    if (!inputs) return std::nullopt;
+    const RuntimeResult result = run_on_runtime(after_, *inputs_for(after_, before_, *inputs));
+    if (result.error.empty() || !run_on_runtime(before_, *inputs).error.empty()) return std::nullopt;
+    return Judgement{
+        Verdict::Violated, "runs",
+        fmt::format("{} runs the original, but not the result: {}", options_.runtime->name(), result.error), "",
+        inputs};
+  }
+
+  std::string runtime_note() const { return used_runtime_ ? "\ncompared on " + options_.runtime->name() : ""; }
+
+  Judgement verdict() const {
+    const auto inconclusive = [](std::string why) {
+      return Judgement{Verdict::Inconclusive, "same-values", std::move(why)};
+    };
+    if (!doubt_.empty()) return inconclusive(doubt_);
+    if (options_.waived.contains("same-values")) return {Verdict::Tested};
+    if (!compared_) return inconclusive(reason_.empty() ? "there are no inputs to run it on" : reason_);
+    for (size_t i = 0; i < elements_.size(); ++i) {
+      if (elements_[i] > 0 && decided_[i] == 0)
+        return inconclusive(fmt::format("no element of result {} was decided", i));
+    }
+    return {Verdict::Tested, "", used_runtime_ ? "compared on " + options_.runtime->name() : ""};
+  }
+
+  Judgement counted(Judgement judgement) const {
+    for (size_t i = 0; i < elements_.size(); ++i) {
+      judgement.elements += elements_[i];
+      judgement.decided += decided_[i];
+    }
+    return judgement;
+  }
+
+  const Module& before_;
+  const Module& after_;
+  const JudgeOptions& options_;
+  std::vector<int64_t> elements_;
+  std::vector<int64_t> decided_;
+  bool compared_ = false;
+  bool used_runtime_ = false;
+  /// Inputs on which the original is known to be valid.
+  std::optional<Inputs> runnable_inputs_;
+  /// Why the first inputs that told nothing did not.
+  std::string reason_;
+  /// A difference that was seen, but is not certain to be the pass's fault.
+  std::string doubt_;
+};
+
+}  // namespace
+
+Judgement judge_values(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
+                       const JudgeOptions& options) {
+  return ValueJudge(before, after, options).judge(inputs);
+}
+
+}  // namespace irvet
