@@ -1,17 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "verifier/check/check.h"
+#include "verifier/solver/smt.h"
 
 namespace irvet {
-
-struct SolverOptions {
-  /// If not empty, each query is written to this folder as SMT-LIB.
-  std::string dump_folder;
-};
 
 /// The program with a name of its own for each unknown dim of main's parameters, since those are independent sizes.
 /// The name depends only on the position, so the two programs of a pair agree on it. Not yet typed.
@@ -26,10 +23,15 @@ enum class ShapeVerdict : uint8_t {
 
 struct ShapeAnswer {
   ShapeVerdict verdict = ShapeVerdict::Proved;
-  /// The smallest sizes that refute it, under the names of `name_unknown_sizes`.
+  /// The smallest sizes that refute it, under the names of `name_unknown_sizes`. With DataDependent they are empty,
+  /// or are sizes that may refute it, which only a run can tell.
   SizeMap sizes;
   /// For a report: the sizes, and the broken constraint's label or both shapes. Or why it is not known.
   std::string detail;
+  /// The broken constraint's label, if that is the refutation.
+  std::string label;
+  /// By position: what the parameters that are branch conditions or trip counts must hold for the refutation.
+  std::map<size_t, int64_t> steering;
 };
 
 /// Whether, wherever `before` is valid, `after` is valid too and its results have the same dims. Both are well-typed,

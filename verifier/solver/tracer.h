@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "verifier/solver/shape_cases.h"
+
+namespace irvet {
+
+/// Runs a program on types instead of tensors, for `traced_cases`. Loops are in tracer_loops.cpp.
+class Tracer {
+ public:
+  /// Where a rank depends on sizes the run takes the next of the `choices`, or appends a true one.
+  Tracer(const Module& module, const SizeMap& sizes, std::vector<bool>& choices)
+      : module_(module), sizes_(sizes), choices_(choices) {}
+
+  ShapeCase trace();
+
+ private:
+  struct Traced {
+    Type type;
+    /// A hash of how the value is computed. That of a parameter of main is its position.
+    uint64_t origin = 0;
+  };
+  using TracedList = std::vector<Traced>;
+  using ConstraintList = std::vector<Constraint>;
+
+  struct Frame {
+    const Function& function;
+    /// By variable id.
+    TracedList vars;
+
+    TracedList read(const Vars& which) const;
+  };
+
+  /// A block that runs only under some condition.
+  struct Run {
+    /// Nothing if it breaks a type rule.
+    std::optional<TracedList> results;
+    ConstraintList constraints;
+  };
+
+  /// What the induction over one loop works with.
+  struct Loop {
+    Frame& frame;
+    const Binding& binding;
+    uint64_t origin = 0;
+    TracedList initial;
+    /// A size that stands for any one iteration.
+    Dim iteration;
+  };
+
+  static Types types_of(const TracedList& values);
+  /// The type that is `a` where the condition holds, and `b` elsewhere.
+  static Type either(const Cond& condition, const Type& a, const Type& b);
+
+  TracedList run_block(Frame& frame, const Block& block, const TracedList& arguments);
+  Run run_apart(Frame& frame, const Block& block, const TracedList& arguments);
+  TracedList run_binding(Frame& frame, const Binding& binding);
+  Types run_tensor_op(const Binding& binding, const Types& operands);
+  TracedList run_if(Frame& frame, const Binding& binding);
+  TracedList run_call(Frame& frame, const Binding& binding);
+  /// For what the tracer does not follow: the type checker's types, and no knowledge of validity.
+  TracedList give_up(const Frame& frame, const Binding& binding);
+
+  TracedList run_loop(Frame& frame, const Binding& binding);
+  std::optional<TracedList> unroll(const Loop& loop);
+  Run run_iteration(const Loop& loop, const Types& carried);
+  Dim trip_count(const Loop& loop, const TracedList& yielded) const;
+  std::optional<Types> induct(const Loop& loop, const Run& first, const Dim& trips);
+  void require_of_first(const Loop& loop, const Run& first, const Cond& runs);
+
+  void require_where(const Cond& condition, const ConstraintList& constraints);
+  /// The value of an integer or bool with one element.
+  Dim number(const Traced& value) const;
+  Dim run_time_size(uint64_t origin) const;
+  /// Picks one side of an open condition for this case. Nothing where that cannot be done.
+  std::optional<bool> choose(const Cond& condition);
+
+  const Module& module_;
+  const SizeMap& sizes_;
+  std::vector<bool>& choices_;
+  ShapeCase case_;
+  std::vector<const Function*> callers_;
+  int loop_depth_ = 0;
+  /// Bindings that may still be run, since calls and loops can multiply them without limit.
+  int64_t fuel_ = 200'000;
+};
+
+}  // namespace irvet
