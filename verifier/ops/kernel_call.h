@@ -7,6 +7,7 @@
 #include "verifier/ir/module.h"
 #include "verifier/numerics/arithmetic.h"
 #include "verifier/support/error.h"
+#include "verifier/tensor/workspace.h"
 
 namespace irvet {
 
@@ -38,8 +39,13 @@ class KernelCall {
   Sizes ints(size_t index) const { return decided_value(*operands_[index]).to_ints(); }
 
   /// The shape that the type rule gave, so that no kernel derives it again. The rule saw each operand that steers as
-  /// a constant, so only a shape that depends on data is missing.
-  Sizes result_shape(size_t index = 0) const { return results_[index].sizes().value(); }
+  /// a constant, so only a shape that depends on data is missing, or one that overflows.
+  Sizes result_shape(size_t index = 0) const {
+    std::optional<Sizes> sizes = results_[index].sizes();
+    if (!sizes) throw OutOfMemory("the size of {}'s result does not fit in 64 bits", binding_.name());
+    return *std::move(sizes);
+  }
+  size_t result_count() const { return results_.size(); }
   DType result_dtype(size_t index = 0) const { return results_[index].dtype(); }
 
  private:
