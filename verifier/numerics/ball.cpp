@@ -213,7 +213,8 @@ Ball unary_ball(Unary function, Ball x, bool exact, const Precision& precision) 
     case Unary::Tanh:
       return smooth(6);
     case Unary::Sigmoid:
-      return smooth(4, 3 * precision.library_unit);
+      // Runtimes approximate it with an absolute error, and 1 / (1 + exp(-x)) is 0 once exp overflows.
+      return smooth(4, 3 * precision.library_unit + 1 / precision.largest);
     case Unary::Softplus:
       return smooth(4, precision.unit);
   }
@@ -302,13 +303,15 @@ double quantized_radius(Ball scaled, double lowest, double highest) {
 }
 
 Ball sum_ball(const Terms& terms, const Precision& precision) {
-  // Equal terms have equal errors, which do not average out. This share of a radius each is allowed for.
+  // 1 if the terms are all equal, and about 1 / count if their signs are random.
+  const double likeness = terms.squares > 0 ? square(terms.sum) / (terms.count * terms.squares) : 1;
+  // Equal terms have equal errors, which do not average out. Unlike terms may still share a part of theirs.
   constexpr double kDriftShare = 0.4;
-  const double propagated = std::max(terms.radius_squares, square(kDriftShare) * terms.drift_squared);
+  const double propagated =
+      std::max(terms.radius_squares, square(std::max(kDriftShare, likeness)) * terms.drift_squared);
 
   // Adding one number again and again rounds the same way each time.
-  const bool terms_are_alike = square(terms.sum) > 0.99 * terms.count * terms.squares;
-  const double roundings_squared = terms.count / 4 + (terms_are_alike ? square(terms.count / 8) : 0);
+  const double roundings_squared = terms.count / 4 + (likeness > 0.99 ? square(terms.count / 8) : 0);
   const double relative_squared = roundings_squared * square(precision.sum_unit) + square(precision.unit);
   const double size_squared = terms.squares + square(terms.sum);
   const bool is_zero = terms.sum == 0 && size_squared + propagated == 0;

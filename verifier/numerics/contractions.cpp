@@ -97,7 +97,7 @@ class ContractedTerms {
     const double radius_squares =
         (from_left_ ? from_left_->lanes<double>()[i] : 0) + (from_right_ ? from_right_->lanes<double>()[i] : 0);
     // If the terms all err by the same share of their size, so does the sum.
-    const double drift_squared = squares > 0 ? radius_squares / squares * sum * sum : 0;
+    const double drift_squared = radius_squares * (squares > 0 ? sum * sum / squares : count_);
     return {count_, sum, squares, count_ * squares, radius_squares, drift_squared};
   }
 
