@@ -207,7 +207,7 @@ Op mod_op() {
   op.propose = [](Proposal& p) {
     propose_division(p);
     // Few targets have the opset that allows floats without it.
-    if (is_float(p.subject().dtype())) p.set("fmod", p.random().chance(0.9) ? 1 : 0);
+    if (is_float(p.subject().dtype())) p.set("fmod", p.random().chance(0.98) ? 1 : 0);
   };
   return op;
 }

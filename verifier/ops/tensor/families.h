@@ -8,6 +8,7 @@
 namespace irvet::ops {
 
 std::vector<Op> convolution_ops();
+std::vector<Op> einsum_ops();
 std::vector<Op> elementwise_ops();
 std::vector<Op> indexing_ops();
 std::vector<Op> layout_ops();
@@ -16,6 +17,7 @@ std::vector<Op> normalization_ops();
 std::vector<Op> pooling_ops();
 std::vector<Op> quantization_ops();
 std::vector<Op> reduction_ops();
+std::vector<Op> resize_ops();
 std::vector<Op> shape_ops();
 std::vector<Op> slicing_ops();
 

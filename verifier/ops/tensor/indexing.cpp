@@ -296,7 +296,9 @@ Array scattered(KernelCall& call, Rows rows) {
 
 void propose_updates(Proposal& p, const Shape& shape) {
   p.add(p.subject().dtype(), shape);
-  if (p.random().chance(0.4)) p.leave("reduction");
+  if (p.random().chance(0.4)) return p.leave("reduction");
+  // Few targets have the opset that brought the mean.
+  if (p.random().chance(0.9)) p.set("reduction", std::string(p.random().pick({"add", "mul", "max", "min"})));
 }
 
 Op scatter(const char* name, const char* summary) {

@@ -137,8 +137,8 @@ Shape split_lengths(Checks& c, const Dim& whole) {
     c.require("split.negative", length >= 0, "a part would have the length {}", length);
     sum = sum + length;
   }
-  const bool overflows = sum.is_unknown() && to_sizes(lengths);
-  c.require("split.sum", !overflows && sum == whole, "the lengths add up to {}, not {}", sum, whole);
+  require_no_overflow(c, sum, lengths);
+  c.require("split.sum", sum == whole, "the lengths add up to {}, not {}", sum, whole);
   return lengths;
 }
 
@@ -335,7 +335,7 @@ void propose_depth_to_space(Proposal& p) { propose_blocks(p, p.size(p.subject().
 
 void propose_space_to_depth(Proposal& p) {
   // Few targets have the opset that brought the mode.
-  if (p.random().chance(0.8)) p.leave("mode");
+  if (p.random().chance(0.95)) p.leave("mode");
   propose_blocks(p, p.size(p.subject().dim(2)) % 2 == 0 && p.size(p.subject().dim(3)) % 2 == 0);
 }
 

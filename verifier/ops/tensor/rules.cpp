@@ -31,6 +31,10 @@ Shape joined(Shape front, const Shape& back) {
 
 Dim better_known(const Dim& a, const Dim& b) { return a.is_unknown() || b.is_constant() ? b : a; }
 
+void require_no_overflow(Checks& c, const Dim& result, const Shape& inputs) {
+  c.require("size.overflow", !result.is_unknown() || !to_sizes(inputs), "a size does not fit in 64 bits");
+}
+
 Shape shape_of_rank(Checks& c, size_t operand, int64_t rank) {
   const Type type = c.type(operand);
   if (!type.has_rank()) return unknown_dims(rank);

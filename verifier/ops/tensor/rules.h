@@ -17,6 +17,9 @@ Shape joined(Shape front, const Shape& back);
 /// Of two dims that are required to be equal, the one that says more.
 Dim better_known(const Dim& a, const Dim& b);
 
+/// Rejects a dim that was worked out from constants and is unknown, which means that it overflowed.
+void require_no_overflow(Checks& c, const Dim& result, const Shape& inputs);
+
 /// The operand's dims, which must be `rank` many. They are unknown if its rank is.
 Shape shape_of_rank(Checks& c, size_t operand, int64_t rank);
 /// Passes an unknown rank.

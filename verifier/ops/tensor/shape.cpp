@@ -101,6 +101,7 @@ Types infer_reshape(Checks& c) {
   }
   const Shape input = x.has_rank() ? x.shape() : unknown_dims(1);
   const Dim stated = element_count(dims);
+  require_no_overflow(c, stated, dims);
   c.require("reshape.count", infers || element_count(input) == stated, "{} does not have {} elements", x, stated);
   if (!infers.is_false()) {
     c.require("reshape.ambiguous", !infers || stated != 0, "-1 cannot be inferred beside a dim of 0");

@@ -163,6 +163,7 @@ Types infer_pad(Checks& c) {
       c.require("pad.empty", (before <= 0 && after <= 0) || dim + min(before, 0) + min(after, 0) > 0,
                 "axis {} of {} has no elements to pad with", axes[i], x);
     }
+    require_no_overflow(c, dim + before + after, {dim, before, after});
     dim = dim + before + after;
     c.require("pad.crop", dim >= 0, "axis {} of {} is cropped to {}", axes[i], x, dim);
   }

@@ -14,6 +14,7 @@ constexpr int64_t kLargestAttr = std::numeric_limits<int32_t>::max();
 
 Dim window_count(Checks& c, const WindowAxis& axis, bool ceil_mode) {
   const Dim room = axis.input + axis.pad_begin + axis.pad_end - axis.extent();
+  require_no_overflow(c, room, {axis.input, axis.kernel});
   c.require("window.fits", ceil_mode ? room > -axis.stride : room >= 0,
             "a window of {} does not fit a dim of {} and its pads", axis.extent(), axis.input);
   if (!ceil_mode) return floor_div(room, axis.stride) + 1;
