@@ -38,8 +38,8 @@ std::optional<ConvShapes> checked_shapes(Checks& c) {
 /// Checks the channels, given those that the weights expect of the input and give to the result.
 void check_channels(Checks& c, const ConvShapes& shapes, const Dim& expected, const Dim& given) {
   require_no_overflow(c, expected, shapes.weights);
-  c.require("conv.channels", shapes.input[1] == expected,
-            "the input has {} channels, but the weights expect {}", shapes.input[1], expected);
+  c.require("conv.channels", shapes.input[1] == expected, "the input has {} channels, but the weights expect {}",
+            shapes.input[1], expected);
   c.require("conv.group-divides", floor_mod(shapes.weights[0], shapes.groups) == 0,
             "{} channels do not divide into {} groups", shapes.weights[0], shapes.groups);
   if (!c.has(2)) return;

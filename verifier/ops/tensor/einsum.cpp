@@ -31,7 +31,9 @@ Equation parse_equation(const Binding& binding) {
 
 bool has_ellipsis(std::string_view term) { return term.find(kEllipsis) != std::string_view::npos; }
 
-int64_t letter_count(std::string_view term) { return std::ssize(term) - (has_ellipsis(term) ? std::ssize(kEllipsis) : 0); }
+int64_t letter_count(std::string_view term) {
+  return std::ssize(term) - (has_ellipsis(term) ? std::ssize(kEllipsis) : 0);
+}
 
 bool is_term(std::string_view term) {
   return std::ranges::count_if(term, [](unsigned char c) { return std::isalpha(c) != 0; }) == letter_count(term);
@@ -53,9 +55,10 @@ Labels output_labels(const Equation& equation, const std::vector<Labels>& inputs
   for (const Labels& labels : inputs) {
     for (const int64_t label : labels) ++uses[label];
   }
-  if (equation.output) return labels_of(*equation.output, uses.empty() ? 0 : std::max<int64_t>(-uses.begin()->first, 0));
+  if (equation.output)
+    return labels_of(*equation.output, uses.empty() ? 0 : std::max<int64_t>(-uses.begin()->first, 0));
   Labels labels;
-  for (const auto [label, count] : uses) {
+  for (const auto& [label, count] : uses) {
     if (label < 0 || count == 1) labels.push_back(label);
   }
   return labels;
@@ -66,7 +69,8 @@ void add_label_dims(Checks& c, const Labels& labels, const Shape& shape, std::ma
   for (size_t axis = 0; axis < labels.size(); ++axis) {
     const Dim& first = shape[std::ranges::find(labels, labels[axis]) - labels.begin()];
     if (&first != &shape[axis]) {
-      c.require("einsum.diagonal", first == shape[axis], "a diagonal is taken of the dims {} and {}", first, shape[axis]);
+      c.require("einsum.diagonal", first == shape[axis], "a diagonal is taken of the dims {} and {}", first,
+                shape[axis]);
     }
     Dim& dim = dims.try_emplace(labels[axis], 1).first->second;
     dim = broadcast_dims(c, dim, shape[axis]);
@@ -135,14 +139,15 @@ Factor contracted(const Arithmetic& math, const Factor& a, const Factor& b, cons
   Labels left;
   Labels right;
   Labels summed;
-  for (const auto [label, size] : sizes) {
+  for (const auto& [label, size] : sizes) {
     const bool in_a = has_label(a.labels, label);
     const bool in_b = has_label(b.labels, label);
     if (!in_a && !in_b) continue;
     Labels& kept = in_a && in_b ? shared : (in_a ? left : right);
     (has_label(needed, label) ? kept : summed).push_back(label);
   }
-  const Array product = math.matmul(arranged(a, sizes, {shared, left, summed}), arranged(b, sizes, {shared, summed, right}));
+  const Array product =
+      math.matmul(arranged(a, sizes, {shared, left, summed}), arranged(b, sizes, {shared, summed, right}));
   Labels labels = shared;
   labels.insert(labels.end(), left.begin(), left.end());
   labels.insert(labels.end(), right.begin(), right.end());
@@ -166,11 +171,12 @@ Arrays einsum(KernelCall& call) {
   Factor result{call[0], inputs[0]};
   for (size_t i = 1; i < inputs.size(); ++i) {
     Labels needed = output;
-    for (const Labels& later : std::span(inputs).subspan(i + 1)) needed.insert(needed.end(), later.begin(), later.end());
+    for (const Labels& later : std::span(inputs).subspan(i + 1))
+      needed.insert(needed.end(), later.begin(), later.end());
     result = contracted(call.math, result, {call[i], inputs[i]}, sizes, needed);
   }
   Labels summed;
-  for (const auto [label, size] : sizes) {
+  for (const auto& [label, size] : sizes) {
     if (has_label(result.labels, label) && !has_label(output, label)) summed.push_back(label);
   }
   Array y = arranged(result, sizes, {output, summed});

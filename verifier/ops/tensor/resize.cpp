@@ -88,7 +88,8 @@ bool crops(const Binding& binding) {
 
 Types infer_resize(Checks& c) {
   const Type x = c.type(0);
-  c.require("resize.either", is_given(c, kScales) != is_given(c, kSizes), "exactly one of scales and sizes must be given");
+  c.require("resize.either", is_given(c, kScales) != is_given(c, kSizes),
+            "exactly one of scales and sizes must be given");
   c.require("resize.roi", !crops(c.binding()) || c.has(kRoi), "tf_crop_and_resize needs roi");
   if (!x.has_rank()) return {x};
   const Sizes axes = checked_axes(c, c.binding().attr_or("axes", counting(0, x.rank())), x.rank());
@@ -248,7 +249,8 @@ Array interpolated(KernelCall& call, const Array& x, const Stretch& stretch) {
   const Array distance = math.unary(Unary::Abs, math.sub(table(centres), table(places)));
   Array weights = filter_weights(call, math.mul(distance, math.scalar(x.dtype, squeeze)));
   const bool excludes = is_set(call.binding(), "exclude_outside");
-  if (excludes) weights = math.where(math.leaf(Tensor::from_ints(DType::Bool, shape, inside)), weights, math.scalar(x.dtype, 0));
+  if (excludes)
+    weights = math.where(math.leaf(Tensor::from_ints(DType::Bool, shape, inside)), weights, math.scalar(x.dtype, 0));
   if (excludes || squeeze < 1) weights = math.div(weights, math.reduce(Reduction::Sum, weights, Sizes{stretch.axis}));
   shape = x.shape();
   shape[stretch.axis] = stretch.output;
@@ -264,7 +266,8 @@ Array extrapolated(KernelCall& call, const Array& y, const Stretch& stretch) {
   Sizes unsure;
   const Sizes outside = steps_of(source_coordinates(call, stretch), is_outside, unsure);
   const Array fill = call.math.scalar(y.dtype, call.attr<double>("extrapolation_value"));
-  return left_open(call.math, call.math.where(axis_mask(call, stretch, outside), fill, y), axis_mask(call, stretch, unsure));
+  return left_open(call.math, call.math.where(axis_mask(call, stretch, outside), fill, y),
+                   axis_mask(call, stretch, unsure));
 }
 
 Arrays resize(KernelCall& call) {
@@ -297,8 +300,9 @@ bool propose_sampling(Proposal& p) {
   if (!picks) p.leave("nearest_mode");
   if (mode != "cubic") p.leave("cubic_coeff_a");
   if (mode != "cubic" && !antialiases) p.leave("exclude_outside");
-  const std::string transformation = random.pick({"half_pixel", "half_pixel", "asymmetric", "asymmetric", "align_corners",
-                                                  "pytorch_half_pixel", "half_pixel_symmetric", "tf_crop_and_resize"});
+  const std::string transformation =
+      random.pick({"half_pixel", "half_pixel", "asymmetric", "asymmetric", "align_corners", "pytorch_half_pixel",
+                   "half_pixel_symmetric", "tf_crop_and_resize"});
   p.set("coordinate_transformation_mode", transformation);
   return transformation == "tf_crop_and_resize";
 }
