@@ -22,15 +22,25 @@ struct OnnxImport {
   std::optional<Diagnostic> error;
 };
 
-/// Lifts a model. What irvet does not model becomes opaque. External data is read from inside `folder` only.
-/// Throws InputError if the bytes are not a model, or its external data cannot be read.
-OnnxImport import_onnx(std::string bytes, const std::string& folder = {});
+enum class OnnxDialect : uint8_t {
+  Standard,
+  /// Of a runtime that adds operators and dtypes to ONNX's own domain. What the opset lacks is opaque, not an error.
+  Extended,
+};
+
+/// Lifts a model. What irvet does not model becomes opaque. External data is read from inside `folder` only, and the
+/// source is then the model with that data in it. Throws InputError if the bytes are not a model, or its external data
+/// cannot be read.
+OnnxImport import_onnx(std::string bytes, const std::string& folder = {}, OnnxDialect dialect = OnnxDialect::Standard);
 
 /// Writes a valid, typed program. Throws Unsupported if ONNX cannot express it.
 std::string export_onnx(const Module& module, const Spelling& spelling = {});
 
 /// The bytes that the module was lifted from if it has them, else its export.
 std::string onnx_bytes(const Module& module, const Spelling& spelling = {});
+
+/// The names that main's parameters have in ONNX: their own, unless those are missing or repeated.
+Strings onnx_input_names(const Module& module);
 
 /// A TensorProto, as in `input_0.pb`. Throws InputError if it is not one, and Unsupported for a dtype that irvet lacks.
 std::pair<std::string, Tensor> import_onnx_tensor(std::string_view bytes);

@@ -1,0 +1,282 @@
+#include "verifier/onnx/history.h"
+
+#include <algorithm>
+#include <map>
+
+#include "verifier/support/error.h"
+#include "verifier/support/strings.h"
+
+namespace irvet {
+namespace {
+
+using Histories = std::map<std::string, OpHistory, std::less<>>;
+
+/// A fact about several operators, whose names are separated by spaces.
+template <class Fact>
+struct Row {
+  std::string_view ops;
+  Fact fact;
+};
+
+constexpr Row<int> kFirstOpsets[] = {
+    {"Abs Acos Add And ArgMax ArgMin Asin Atan AveragePool BatchNormalization Cast Ceil Clip Concat Constant Conv "
+     "ConvTranspose Cos DepthToSpace Div Dropout Elu Equal Exp Flatten Floor GRU Gather Gemm GlobalAveragePool "
+     "GlobalLpPool GlobalMaxPool Greater HardSigmoid Hardmax Identity If InstanceNormalization LRN LSTM LeakyRelu Less "
+     "Log LogSoftmax Loop LpNormalization LpPool MatMul Max MaxPool MaxRoiPool Mean Min Mul Multinomial Neg Not Or "
+     "PRelu Pad Pow RNN RandomNormal RandomNormalLike RandomUniform RandomUniformLike Reciprocal ReduceL1 ReduceL2 "
+     "ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Reshape "
+     "Selu Shape Sigmoid Sin Size Slice Softmax Softplus Softsign SpaceToDepth Split Sqrt Squeeze Sub Sum Tan Tanh "
+     "Tile TopK Transpose Unsqueeze Upsample Xor",
+     7},
+    // Experimental operators, which ONNX's checker still lets through.
+    {"ATen Affine ConstantFill Crop DynamicSlice GRUUnit GivenTensorFill ImageScaler ParametricSoftplus Scale "
+     "ScaledTanh",
+     7},
+    {"Expand Scan", 8},
+    {"Acosh Asinh Atanh Compress ConstantOfShape Cosh Erf EyeLike IsNaN MaxUnpool MeanVarianceNormalization NonZero "
+     "OneHot Scatter Shrink Sign Sinh TfIdfVectorizer Where",
+     9},
+    {"ConvInteger DequantizeLinear IsInf MatMulInteger Mod NonMaxSuppression QLinearConv QLinearMatMul QuantizeLinear "
+     "Resize ReverseSequence RoiAlign StringNormalizer ThresholdedRelu",
+     10},
+    {"BitShift ConcatFromSequence CumSum Det DynamicQuantizeLinear GatherElements GatherND Range Round ScatterElements "
+     "ScatterND SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength SplitToSequence "
+     "Unique",
+     11},
+    {"Celu Einsum GreaterOrEqual LessOrEqual NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", 12},
+    {"HardSwish Trilu", 14},
+    {"Bernoulli CastLike Optional OptionalGetElement OptionalHasElement", 15},
+    {"GridSample", 16},
+    {"BlackmanWindow DFT HammingWindow HannWindow LayerNormalization MelWeightMatrix STFT SequenceMap", 17},
+    {"BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CenterCropPad Col2Im GroupNormalization Mish", 18},
+    {"DeformConv", 19},
+    {"AffineGrid Gelu ImageDecoder RegexFullMatch StringConcat StringSplit", 20},
+    {"Attention RMSNormalization RotaryEmbedding", 23},
+    {"Swish TensorScatter", 24},
+    {"BitCast CumProd", 26},
+    {"CausalConvWithState LinearAttention", 27},
+    {"SwiGLU", 28},
+    {"DequantizePacked Expm1 GeGLU GroupedMatMul Log1p LogCumSumExp Pack Unpack", 29},
+};
+
+constexpr Row<int> kLateBf16[] = {
+    {"BatchNormalization CumSum", 14},
+    {"GreaterOrEqual If LeakyRelu LessOrEqual Loop PRelu Where", 16},
+    {"DequantizeLinear QuantizeLinear", 19},
+    {"ConstantOfShape IsInf", 20},
+    {"AveragePool Conv ConvTranspose Cos Elu GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish "
+     "InstanceNormalization MaxPool Round Sin Softplus",
+     22},
+    {"TopK", 24},
+    {"Range", 27},
+    {"Einsum", 28},
+};
+
+constexpr Row<int> kDroppedInts[] = {{"Erf", 13}, {"ReduceLogSumExp", 28}};
+
+constexpr std::string_view kLateReductions =
+    "ReduceL1 ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare";
+
+constexpr Row<int> kMovedOpsets[] = {
+    {"Slice TopK", 10},   {"Clip Pad", 11}, {"Dropout", 12}, {"ReduceSum Split Squeeze Unsqueeze", 13},
+    {kLateReductions, 18},
+};
+
+constexpr Row<MovedAttr> kMovedAttrs[] = {
+    {"Clip", {"min", 1, MovedForm::Element}},
+    {"Clip", {"max", 2, MovedForm::Element}},
+    {"Dropout", {"ratio", 1, MovedForm::Float}},
+    {"Pad", {"pads", 1, MovedForm::Ints}},
+    {"Pad", {"value", 2, MovedForm::Element}},
+    {"ReduceSum Squeeze Unsqueeze", {"axes", 1, MovedForm::Ints}},
+    {kLateReductions, {"axes", 1, MovedForm::Ints}},
+    {"Slice", {"starts", 1, MovedForm::Ints}},
+    {"Slice", {"ends", 2, MovedForm::Ints}},
+    {"Slice", {"axes", 3, MovedForm::Ints}},
+    {"Split", {"split", 1, MovedForm::Ints}},
+    {"TopK", {"k", 1, MovedForm::OneInt}},
+};
+
+constexpr Row<NewAttr> kNewAttrs[] = {
+    {"ArgMax ArgMin", {"select_last_index", 12}},
+    {"AveragePool MaxPool", {"ceil_mode", 10}},
+    {"AveragePool", {"dilations", 19}},
+    {"BatchNormalization", {"training_mode", 14}},
+    {"Cast CastLike QuantizeLinear", {"saturate", 19}},
+    {"Cast CastLike", {"round_mode", 24}},
+    {"DepthToSpace", {"mode", 11}},
+    {"DequantizeLinear QuantizeLinear", {"axis", 13}},
+    {"DequantizeLinear QuantizeLinear", {"block_size", 21}},
+    {"DequantizeLinear", {"output_dtype", 23}},
+    {"Dropout", {"seed", 12}},
+    {"GatherND", {"batch_dims", 12}},
+    {"MaxPool", {"storage_order", 8}},
+    {"MaxPool", {"dilations", 10}},
+    {"QuantizeLinear", {"output_dtype", 21}},
+    {"QuantizeLinear", {"precision", 23}},
+    {"Range", {"stash_type", 27}},
+    {"ReduceSum", {"noop_with_empty_axes", 13}},
+    {kLateReductions, {"noop_with_empty_axes", 18}},
+    {"Reshape", {"allowzero", 14}},
+    {"Resize", {"coordinate_transformation_mode", 11}},
+    {"Resize", {"cubic_coeff_a", 11}},
+    {"Resize", {"exclude_outside", 11}},
+    {"Resize", {"extrapolation_value", 11}},
+    {"Resize", {"nearest_mode", 11}},
+    {"Resize", {"antialias", 18}},
+    {"Resize", {"axes", 18}},
+    {"Resize", {"keep_aspect_ratio_policy", 18}},
+    {"ScatterElements ScatterND", {"reduction", 16}},
+    {"Shape", {"start", 15}},
+    {"Shape", {"end", 15}},
+    {"SpaceToDepth", {"mode", 28}},
+    {"Split", {"num_outputs", 18}},
+    {"TopK", {"largest", 11}},
+    {"TopK", {"sorted", 11}},
+};
+
+constexpr Row<NewOperand> kNewOperands[] = {
+    {"Dropout", {2, 12}}, {"Pad", {3, 18}}, {"Resize", {2, 11}}, {"Resize", {3, 11}}, {"Slice", {4, 10}},
+};
+
+constexpr DTypeSet kInts8{DType::I8, DType::U8};
+constexpr DTypeSet kInts16{DType::I16, DType::U16};
+
+constexpr Row<NewDTypes> kNewDTypes[] = {
+    {"Add Div Mul Sub", {0, kInts8 | kInts16, 14}},
+    {"Clip Max MaxPool Min Pow", {0, kInts, 12}},
+    {"CumSum", {0, {DType::F16}, 14}},
+    {"DequantizeLinear", {0, kInts16, 21}},
+    {"DequantizeLinear QuantizeLinear", {1, {DType::F16, DType::I32}, 19}},
+    {"Dropout", {1, {DType::BF16}, 22}},
+    {"Equal", {0, kNumbers - DTypeSet{DType::I32, DType::I64}, 11}},
+    {"Flatten Gemm Greater Less MatMul PRelu", {0, kAnyDType - kFloats, 9}},
+    {"GatherND ScatterND", {1, {DType::I32}, 29}},
+    {"IsInf", {0, {DType::F16}, 20}},
+    {"Pad TopK", {0, kInts, 11}},
+    {"Pad", {0, {DType::Bool}, 13}},
+    {"Pow", {1, {DType::BF16}, 15}},
+    {"QuantizeLinear", {0, {DType::F16}, 19}},
+    {"QuantizeLinear", {2, kInts16, 21}},
+    {"Range", {0, {DType::F16}, 27}},
+    {"ReduceMax ReduceMin", {0, kInts8, 12}},
+    {"ReduceMax ReduceMin", {0, {DType::Bool}, 20}},
+    {"Relu", {0, kInts, 14}},
+};
+
+struct NewValue {
+  std::string_view op;
+  std::string_view attr;
+  std::string_view value;
+  int opset;
+};
+
+constexpr NewValue kNewValues[] = {
+    {"Pad", "mode", "wrap", 19},
+    {"Resize", "coordinate_transformation_mode", "half_pixel_symmetric", 19},
+    {"ScatterElements", "reduction", "max", 18},
+    {"ScatterElements", "reduction", "min", 18},
+    {"ScatterND", "reduction", "max", 18},
+    {"ScatterND", "reduction", "min", 18},
+};
+
+template <class Fact, size_t Count>
+void enter(Histories& histories, const Row<Fact> (&rows)[Count], Fact OpHistory::* field) {
+  for (const auto& [ops, fact] : rows) {
+    for (const std::string& op : split(ops, ' ')) histories[op].*field = fact;
+  }
+}
+
+template <class Fact, size_t Count>
+void enter(Histories& histories, const Row<Fact> (&rows)[Count], std::vector<Fact> OpHistory::* field) {
+  for (const auto& [ops, fact] : rows) {
+    for (const std::string& op : split(ops, ' ')) (histories.at(op).*field).push_back(fact);
+  }
+}
+
+Histories make_histories() {
+  Histories histories;
+  enter(histories, kFirstOpsets, &OpHistory::first_opset);
+  enter(histories, kLateBf16, &OpHistory::bf16_opset);
+  enter(histories, kDroppedInts, &OpHistory::no_ints_opset);
+  enter(histories, kMovedOpsets, &OpHistory::moved_opset);
+  enter(histories, kMovedAttrs, &OpHistory::moved);
+  enter(histories, kNewAttrs, &OpHistory::attrs);
+  enter(histories, kNewOperands, &OpHistory::operands);
+  enter(histories, kNewDTypes, &OpHistory::dtypes);
+  return histories;
+}
+
+std::optional<DType> operand_dtype(const TypedBinding& typed, size_t index) {
+  if (index >= typed.operands.size() || !typed.operands[index].is_tensor()) return std::nullopt;
+  return typed.operands[index].dtype();
+}
+
+bool has_bf16(const Types& types) {
+  return std::ranges::any_of(types, [](const Type& type) { return type.is_tensor() && type.dtype() == DType::BF16; });
+}
+
+bool mixes_dtypes(const TypedBinding& typed, int opset) {
+  const auto differs_from_first = [&](size_t index) {
+    const std::optional<DType> first = operand_dtype(typed, 0);
+    const std::optional<DType> other = operand_dtype(typed, index);
+    return first && other && first != other;
+  };
+  if (typed.binding.is("Pow")) return opset < 12 && differs_from_first(1);
+  if (typed.binding.is("QuantizeLinear")) return opset >= 19 && opset < 23 && differs_from_first(1);
+  if (!typed.binding.is("BatchNormalization")) return false;
+  return (opset < 14 && differs_from_first(3)) || (opset < 15 && differs_from_first(1));
+}
+
+std::optional<std::string> missing_value(const Binding& binding, int opset) {
+  for (const NewValue& added : kNewValues) {
+    if (opset >= added.opset || !binding.is(added.op)) continue;
+    const auto* value = std::get_if<std::string>(binding.attrs.find(added.attr));
+    if (value != nullptr && *value == added.value) return fmt::format("{}={}", added.attr, added.value);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool OpHistory::has_attr(std::string_view name, int opset) const {
+  const auto found = std::ranges::find(attrs, name, &NewAttr::name);
+  return found == attrs.end() || opset >= found->opset;
+}
+
+bool OpHistory::has_operand(size_t index, int opset) const {
+  if (opset < moved_opset && std::ranges::count(moved, index, &MovedAttr::operand) > 0) return false;
+  const auto found = std::ranges::find(operands, index, &NewOperand::operand);
+  return found == operands.end() || opset >= found->opset;
+}
+
+const OpHistory* find_history(std::string_view op) {
+  static const Histories histories = make_histories();
+  const auto found = histories.find(op);
+  return found == histories.end() ? nullptr : &found->second;
+}
+
+std::optional<std::string> missing_from_opset(const TypedBinding& typed, const OpHistory& history, int opset) {
+  if (opset < history.bf16_opset && (has_bf16(typed.operands) || has_bf16(typed.results))) return "bf16";
+  for (const NewDTypes& added : history.dtypes) {
+    const std::optional<DType> dtype = operand_dtype(typed, added.operand);
+    if (opset < added.opset && dtype && added.dtypes.contains(*dtype)) return std::string(to_text(*dtype));
+  }
+  if (history.no_ints_opset != 0 && opset >= history.no_ints_opset) {
+    const std::optional<DType> dtype = operand_dtype(typed, 0);
+    if (dtype && is_int(*dtype)) return std::string(to_text(*dtype));
+  }
+  if (mixes_dtypes(typed, opset)) return "operands of different dtypes";
+  if (opset < 29 && typed.binding.is("Gemm") && !typed.operands.empty()) {
+    const Type& a = typed.operands.front();
+    if (a.has_rank() && a.rank() != 2) return fmt::format("an A of rank {}", a.rank());
+  }
+  return missing_value(typed.binding, opset);
+}
+
+int ir_version_of(int opset) {
+  constexpr int kFirstOpsetOfVersion[] = {10, 11, 12, 15, 19, 21, 23, 24, 25, 28};
+  return 4 + static_cast<int>(std::ranges::count_if(kFirstOpsetOfVersion, [&](int first) { return opset >= first; }));
+}
+
+}  // namespace irvet

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "verifier/ir/module.h"
+#include "verifier/onnx/spelling.h"
+
+// The order and the names that a function has in ONNX.
+namespace irvet {
+
+/// Orders the bindings of every block.
+void reorder(Function& function, NodeOrder order);
+
+/// Gives every variable its ONNX name, by variable id. Adds an Identity where ONNX does not let a block give a value
+/// directly: one that it did not define, or under a second name.
+Strings assign_names(Function& function, NameStyle style);
+
+}  // namespace irvet

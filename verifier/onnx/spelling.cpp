@@ -1,0 +1,115 @@
+#include "verifier/onnx/spelling.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "verifier/onnx/history.h"
+#include "verifier/support/error.h"
+#include "verifier/support/strings.h"
+
+namespace irvet {
+namespace {
+
+/// A field of Spelling other than the opset. Its first value is the default.
+struct Choice {
+  std::string key;
+  Strings values;
+  std::vector<double> weights;
+  std::function<size_t(const Spelling&)> get;
+  std::function<void(Spelling&, size_t)> set;
+};
+
+template <class Field>
+Choice choice(std::string key, Field Spelling::* field, Strings values, std::vector<double> weights) {
+  return {std::move(key), std::move(values), std::move(weights),
+          [field](const Spelling& spelling) { return static_cast<size_t>(spelling.*field); },
+          [field](Spelling& spelling, size_t value) { spelling.*field = static_cast<Field>(value); }};
+}
+
+Choice flag(std::string key, bool Spelling::* field, double chance) {
+  return choice(std::move(key), field, {"false", "true"}, {1 - chance, chance});
+}
+
+// Most rewrites look only at initializers, and many fire only with value_info, so those are the likeliest.
+const std::vector<Choice>& choices() {
+  static const std::vector<Choice> all{
+      choice("constants", &Spelling::constants, {"initializers", "nodes", "short_nodes", "mixed"}, {14, 2, 2, 2}),
+      choice("order", &Spelling::order, {"program", "reversed", "by_depth"}, {6, 3, 1}),
+      choice("names", &Spelling::names, {"plain", "numeric", "generated", "suffixed"}, {7, 1, 1, 1}),
+      flag("defaults", &Spelling::defaults, 0.3),
+      flag("typed_data", &Spelling::typed_data, 0.25),
+      flag("empty_inputs", &Spelling::empty_inputs, 0.12),
+      flag("node_names", &Spelling::node_names, 0.5),
+      flag("value_info", &Spelling::value_info, 0.65),
+  };
+  return all;
+}
+
+int draw_opset(Random& random) {
+  if (random.chance(0.55)) return random.pick({13, 17, 18, 18, 21});
+  return static_cast<int>(random.between(kOldestExportedOpset, 23));
+}
+
+void parse_choice(Lexer& lexer, const Choice& choice, Spelling& spelling) {
+  const auto value = std::ranges::find_if(choice.values, [&](const std::string& name) { return lexer.at(name); });
+  if (value == choice.values.end()) lexer.fail_expecting("one of " + join(choice.values, ", "));
+  lexer.next();
+  choice.set(spelling, value - choice.values.begin());
+}
+
+int parse_opset(Lexer& lexer) {
+  const size_t offset = lexer.peek().offset;
+  const int64_t opset = lexer.expect_int();
+  if (opset < kOldestExportedOpset || opset > kNewestOpset) {
+    lexer.fail_at(offset, fmt::format("the opset must be from {} to {}", kOldestExportedOpset, kNewestOpset));
+  }
+  return static_cast<int>(opset);
+}
+
+}  // namespace
+
+Spelling draw_spelling(Random& random) {
+  Spelling spelling{.opset = draw_opset(random)};
+  for (const Choice& choice : choices()) choice.set(spelling, random.weighted(choice.weights));
+  return spelling;
+}
+
+std::vector<Spelling> simpler_spellings(const Spelling& spelling) {
+  std::vector<Spelling> simpler;
+  if (spelling.opset != Spelling{}.opset) simpler.emplace_back(spelling).opset = Spelling{}.opset;
+  for (const Choice& choice : choices()) {
+    if (choice.get(spelling) != 0) choice.set(simpler.emplace_back(spelling), 0);
+  }
+  return simpler;
+}
+
+std::string to_text(const Spelling& spelling) {
+  std::string text = fmt::format("opset={}", spelling.opset);
+  for (const Choice& choice : choices()) {
+    const size_t value = choice.get(spelling);
+    if (value != 0) text += fmt::format(" {}={}", choice.key, choice.values[value]);
+  }
+  return text;
+}
+
+Spelling parse_spelling(Lexer& lexer) {
+  Spelling spelling;
+  // The first pair may be the first token of the text.
+  while (!lexer.at_line_end() || (!lexer.at_end() && lexer.peek().offset == 0)) {
+    const size_t offset = lexer.peek().offset;
+    const std::string key = lexer.expect(TokenKind::Word, "a choice of spelling");
+    lexer.expect("=");
+    const auto found = std::ranges::find(choices(), key, &Choice::key);
+    if (found != choices().end()) {
+      parse_choice(lexer, *found, spelling);
+    } else if (key == "opset") {
+      spelling.opset = parse_opset(lexer);
+    } else {
+      lexer.fail_at(offset, fmt::format("'{}' is not a choice of spelling", key));
+    }
+  }
+  return spelling;
+}
+
+}  // namespace irvet
