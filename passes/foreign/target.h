@@ -36,7 +36,8 @@ struct ReproRequest {
 };
 
 /// A source of foreign passes, which run in a worker process: one of the known targets, or a user's `FILE.py:NAME`.
-/// After a fork, the child's first call starts a worker of its own, and leaves the parent's alone.
+/// After a fork, the child's first call gets a worker of its own, and leaves the parent's alone.
+/// Passes are named `TARGET:PASS`, and those of a user's list `FILE.py:NAME#FUNCTION`.
 class Target {
  public:
   virtual ~Target() = default;
@@ -50,9 +51,10 @@ class Target {
   virtual const Passes& group() const = 0;
   /// What the target runs by default, or the user's function or list, in order.
   virtual const Passes& default_pipeline() const = 0;
-  /// The default pipeline as the target itself runs it, if that is more than its passes one after another. Else null.
+  /// The default pipeline as the target itself runs it, named `TARGET:default`. Null for a user's function or list.
   virtual PassPtr whole() const = 0;
-  /// One pass that runs these together as the target does, for finding the smallest set that fails. Null if `whole` is.
+  /// One pass that runs these together as the target does, for finding the smallest set that fails. It is named
+  /// `TARGET:{A+B}`, and with no passes it is the control: the target only loads and saves. Null if `whole` is.
   virtual PassPtr together(const Passes& passes) const = 0;
   /// What the target accepts.
   virtual Constraints constraints() const = 0;

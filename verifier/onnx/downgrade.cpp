@@ -145,7 +145,8 @@ std::vector<Demand> find_demands(const Module& module) {
     const Constants constants = find_constants(*function);
     for_each_binding(function->body, [&](const Binding& binding) {
       if (binding.kind() == OpKind::Opaque || binding.kind() == OpKind::Call) return;
-      demands.push_back({{binding, function->types(binding.operands), function->types(binding.results)}, history_of(binding)});
+      demands.push_back(
+          {{binding, function->types(binding.operands), function->types(binding.results)}, history_of(binding)});
       for (const Var var : binding.operands) demands.back().constants.push_back(var ? constants[var.id] : nullptr);
     });
   }
@@ -203,7 +204,8 @@ class Downgrader {
       for (size_t i = 1; opset_ < 13 && binding.is("Resize") && i < 3; ++i) {
         if (binding.operands[i]) continue;
         binding.operands[i] = function_.new_var(Type::of(Tensor()));
-        block.bindings.push_back({.op = standard_op("const"), .attrs = {{"value", Tensor()}}, .results = {binding.operands[i]}});
+        block.bindings.push_back(
+            {.op = standard_op("const"), .attrs = {{"value", Tensor()}}, .results = {binding.operands[i]}});
       }
       block.bindings.push_back(std::move(binding));
     }

@@ -227,7 +227,8 @@ std::string export_onnx(const Module& module, const Spelling& spelling) {
   onnx::ModelProto model;
   Opsets opsets = import_for_opaque_nodes(module, model);
   Spelling chosen = spelling;
-  chosen.opset = choose_opset(module, spelling.opset, opsets.contains("") ? std::optional<int>(opsets[""]) : std::nullopt);
+  chosen.opset =
+      choose_opset(module, spelling.opset, opsets.contains("") ? std::optional<int>(opsets[""]) : std::nullopt);
   opsets[""] = chosen.opset;
 
   int version = std::max(ir_version_of(chosen.opset), model.functions().empty() ? 0 : kFirstVersionWithOverloads);

@@ -65,7 +65,8 @@ class ExternalData {
       throw InputError("the data of tensor '{}' is in '{}', outside the model's folder", tensor.name(), location);
     }
     if (error || !fs::is_regular_file(path, error)) {
-      throw InputError("the data of tensor '{}' is in '{}', which is missing from {}", tensor.name(), location, folder_);
+      throw InputError("the data of tensor '{}' is in '{}', which is missing from {}", tensor.name(), location,
+                       folder_);
     }
     return path;
   }
@@ -83,7 +84,8 @@ class ExternalData {
     bytes.resize(length);
     std::ifstream file(path, std::ios::binary);
     file.seekg(static_cast<std::streamoff>(offset));
-    if (!file.read(bytes.data(), static_cast<std::streamsize>(length))) throw InputError("cannot read {}", path.string());
+    if (!file.read(bytes.data(), static_cast<std::streamsize>(length)))
+      throw InputError("cannot read {}", path.string());
     tensor.clear_external_data();
     tensor.clear_data_location();
     any_ = true;

@@ -78,23 +78,17 @@ constexpr std::string_view kLateReductions =
     "ReduceL1 ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare";
 
 constexpr Row<int> kMovedOpsets[] = {
-    {"Slice TopK", 10},   {"Clip Pad", 11}, {"Dropout", 12}, {"ReduceSum Split Squeeze Unsqueeze", 13},
+    {"Slice TopK", 10},    {"Clip Pad", 11}, {"Dropout", 12}, {"ReduceSum Split Squeeze Unsqueeze", 13},
     {kLateReductions, 18},
 };
 
 constexpr Row<MovedAttr> kMovedAttrs[] = {
-    {"Clip", {"min", 1, MovedForm::Element}},
-    {"Clip", {"max", 2, MovedForm::Element}},
-    {"Dropout", {"ratio", 1, MovedForm::Float}},
-    {"Pad", {"pads", 1, MovedForm::Ints}},
-    {"Pad", {"value", 2, MovedForm::Element}},
-    {"ReduceSum Squeeze Unsqueeze", {"axes", 1, MovedForm::Ints}},
-    {kLateReductions, {"axes", 1, MovedForm::Ints}},
-    {"Slice", {"starts", 1, MovedForm::Ints}},
-    {"Slice", {"ends", 2, MovedForm::Ints}},
-    {"Slice", {"axes", 3, MovedForm::Ints}},
-    {"Split", {"split", 1, MovedForm::Ints}},
-    {"TopK", {"k", 1, MovedForm::OneInt}},
+    {"Clip", {"min", 1, MovedForm::Element}},        {"Clip", {"max", 2, MovedForm::Element}},
+    {"Dropout", {"ratio", 1, MovedForm::Float}},     {"Pad", {"pads", 1, MovedForm::Ints}},
+    {"Pad", {"value", 2, MovedForm::Element}},       {"ReduceSum Squeeze Unsqueeze", {"axes", 1, MovedForm::Ints}},
+    {kLateReductions, {"axes", 1, MovedForm::Ints}}, {"Slice", {"starts", 1, MovedForm::Ints}},
+    {"Slice", {"ends", 2, MovedForm::Ints}},         {"Slice", {"axes", 3, MovedForm::Ints}},
+    {"Split", {"split", 1, MovedForm::Ints}},        {"TopK", {"k", 1, MovedForm::OneInt}},
 };
 
 constexpr Row<NewAttr> kNewAttrs[] = {
@@ -176,6 +170,8 @@ constexpr NewValue kNewValues[] = {
     {"Resize", "coordinate_transformation_mode", "half_pixel_symmetric", 19},
     {"ScatterElements", "reduction", "max", 18},
     {"ScatterElements", "reduction", "min", 18},
+    {"ScatterElements", "reduction", "mean", 29},
+    {"ScatterND", "reduction", "mean", 29},
     {"ScatterND", "reduction", "max", 18},
     {"ScatterND", "reduction", "min", 18},
 };

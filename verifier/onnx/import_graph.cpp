@@ -19,7 +19,8 @@ bool has_initializer(const onnx::GraphProto& graph, const std::string& name) {
   return std::ranges::count(graph.initializer(), name, &onnx::TensorProto::name) > 0;
 }
 
-onnx::NodeProto constant_node(const std::string& name, const std::string& form, onnx::AttributeProto::AttributeType kind) {
+onnx::NodeProto constant_node(const std::string& name, const std::string& form,
+                              onnx::AttributeProto::AttributeType kind) {
   onnx::NodeProto node;
   node.set_op_type("Constant");
   node.add_output(name);
@@ -418,7 +419,8 @@ const ModelImport::Instance& GraphLifter::instantiate(const onnx::FunctionProto&
 
 void GraphLifter::lift_opaque(const onnx::NodeProto& node) {
   OpaqueNode opaque = encode_opaque(node, opsets_, shared_.model);
-  Binding binding{.op = standard_op("opaque"), .attrs = {{"name", node.op_type()}, {"node", std::move(opaque.encoding)}}};
+  Binding binding{.op = standard_op("opaque"),
+                  .attrs = {{"name", node.op_type()}, {"node", std::move(opaque.encoding)}}};
   if (!canonical_domain(node.domain()).empty()) binding.attrs.set("domain", node.domain());
   for (const std::string& operand : opaque.operands) binding.operands.push_back(use(operand));
   for (const std::string& output : node.output()) {

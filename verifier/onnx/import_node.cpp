@@ -116,7 +116,8 @@ onnx::FunctionProto specialize(onnx::FunctionProto function, const onnx::NodePro
   AttrValues values;
   for (const std::string& bytes : newer_field(function.unknown_fields(), kAttributeDefaultsField)) {
     onnx::AttributeProto fallback;
-    if (!fallback.ParseFromString(bytes)) throw MalformedOnnx("a default of function '{}' is cut short", function.name());
+    if (!fallback.ParseFromString(bytes))
+      throw MalformedOnnx("a default of function '{}' is cut short", function.name());
     values[fallback.name()] = fallback;
   }
   for (const onnx::AttributeProto& attr : call.attribute()) values[attr.name()] = attr;

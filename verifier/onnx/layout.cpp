@@ -21,7 +21,8 @@ std::vector<Positions> find_producers(const Block& block) {
   std::vector<Positions> producers(block.bindings.size());
   for (size_t i = 0; i < block.bindings.size(); ++i) {
     for_each_use(block.bindings[i], [&](Var var) {
-      if (const auto found = position_of.find(var.id); found != position_of.end()) producers[i].push_back(found->second);
+      if (const auto found = position_of.find(var.id); found != position_of.end())
+        producers[i].push_back(found->second);
     });
     for (const Var result : block.bindings[i].results) position_of[result.id] = i;
   }
@@ -151,7 +152,8 @@ class Namer {
     constexpr std::string_view kSuffixes[] = {"_0", "_1", "_token_0", "_2", "_cast"};
     const size_t number = counter_++;
     if (style_ == NameStyle::Numeric) return std::to_string(number);
-    if (style_ == NameStyle::Generated) return fmt::format("{}{}", kPrefixes[number % std::size(kPrefixes)], number / 2);
+    if (style_ == NameStyle::Generated)
+      return fmt::format("{}{}", kPrefixes[number % std::size(kPrefixes)], number / 2);
     if (style_ == NameStyle::Plain || in_scope_.empty()) return fmt::format("t{}", number);
     return in_scope_[number / 2 % in_scope_.size()] + std::string(kSuffixes[number % std::size(kSuffixes)]);
   }
@@ -162,7 +164,8 @@ class Namer {
     const size_t outer_names = in_scope_.size();
     const size_t outer_counter = counter_;
     Vars vars = block.params;
-    for (const Binding& binding : block.bindings) vars.insert(vars.end(), binding.results.begin(), binding.results.end());
+    for (const Binding& binding : block.bindings)
+      vars.insert(vars.end(), binding.results.begin(), binding.results.end());
     for (const Var var : vars) {
       if (style_ == NameStyle::Plain && names_[var.id].empty()) take(var, function_.vars[var.id].name);
     }

@@ -71,7 +71,8 @@ void append_old_softmax(Draft& draft, Binding binding) {
 void append_old_dropout(Draft& draft, Binding binding) {
   const DType dtype = subject_dtype(draft, binding);
   const Var mask = std::exchange(binding.results[1], draft.new_var());
-  Binding cast{.op = standard_op("Cast"), .operands = {binding.results[1]}, .attrs = {{"to", dtype}}, .results = {mask}};
+  Binding cast{
+      .op = standard_op("Cast"), .operands = {binding.results[1]}, .attrs = {{"to", dtype}}, .results = {mask}};
   draft.append(std::move(binding));
   draft.append(std::move(cast));
 }

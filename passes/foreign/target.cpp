@@ -1,0 +1,130 @@
+#include "passes/foreign/target.h"
+
+#include <algorithm>
+#include <map>
+
+#include "passes/foreign/session.h"
+#include "verifier/support/strings.h"
+
+namespace irvet {
+namespace {
+
+/// One call of the target, with any number of its passes on.
+class ForeignPass : public Pass {
+ public:
+  ForeignPass(PassInfo info, std::shared_ptr<Session> session, Strings own_names)
+      : Pass(std::move(info)), session_(std::move(session)), own_names_(std::move(own_names)) {}
+
+  Module transform(const Module& module, PassContext& /*context*/) const override {
+    return session_->apply(own_names_, module);
+  }
+  bool is_foreign() const override { return true; }
+  Runtime* runtime() const override { return session_->name().empty() ? nullptr : session_.get(); }
+
+ private:
+  std::shared_ptr<Session> session_;
+  Strings own_names_;
+};
+
+void loosen(Contract& contract, const Contract& other) {
+  contract.numerics = std::max(contract.numerics, other.numerics);
+  contract.waives.insert(other.waives.begin(), other.waives.end());
+}
+
+class WorkerTarget : public Target {
+ public:
+  WorkerTarget(std::string name, const WorkerOptions& options)
+      : name_(std::move(name)), session_(std::make_shared<Session>(name_, options)) {
+    const TargetDescription& description = session_->description();
+    std::map<std::string, PassPtr> by_own_name;
+    for (PassInfo info : description.passes) {
+      const std::string own = std::exchange(info.name, full_name(info.name));
+      loosen(info.contract, description.control);
+      own_names_[info.name] = {own};
+      passes_.push_back(by_own_name[own] = std::make_shared<ForeignPass>(std::move(info), session_, Strings{own}));
+    }
+    for (const std::string& own : description.group) group_.push_back(by_own_name.at(own));
+    for (const std::string& own : description.default_pipeline) default_pipeline_.push_back(by_own_name.at(own));
+    if (description.runs_sets) {
+      whole_ = as_one_pass({full_name("default"), "The default pipeline, as the target runs it"}, default_pipeline_);
+      own_names_[whole_->name()] = description.default_pipeline;
+    }
+  }
+
+  const std::string& version() const override { return session_->description().version; }
+  const Passes& passes() const override { return passes_; }
+  const Passes& group() const override { return group_; }
+  const Passes& default_pipeline() const override { return default_pipeline_; }
+  PassPtr whole() const override { return whole_; }
+  Constraints constraints() const override { return session_->description().constraints; }
+  Runtime* runtime() const override { return passes_.front()->runtime(); }
+
+  PassPtr together(const Passes& passes) const override {
+    if (!whole_) return nullptr;
+    const auto own_name = [&](const PassPtr& pass) { return join(own_names(pass->name()), "+"); };
+    return as_one_pass({full_name("{" + join(passes, "+", own_name) + "}")}, passes);
+  }
+
+  std::string repro_script(const ReproRequest& request) const override {
+    ReproRequest own = request;
+    own.passes.clear();
+    for (const std::string& name : request.passes) std::ranges::copy(own_names(name), std::back_inserter(own.passes));
+    return session_->repro_script(own);
+  }
+
+ private:
+  std::string full_name(const std::string& own) const {
+    if (own.empty()) return name_;
+    return name_ + (session_->description().runs_sets ? ":" : "#") + own;
+  }
+
+  const Strings& own_names(const std::string& name) const {
+    const auto found = own_names_.find(name);
+    if (found == own_names_.end()) throw InputError("{} is not a pass of {}", name, name_);
+    return found->second;
+  }
+
+  PassPtr as_one_pass(PassInfo info, const Passes& members) const {
+    info.contract = session_->description().control;
+    Strings own;
+    for (const PassPtr& member : members) {
+      loosen(info.contract, member->info().contract);
+      std::ranges::copy(own_names(member->name()), std::back_inserter(own));
+    }
+    return std::make_shared<ForeignPass>(std::move(info), session_, std::move(own));
+  }
+
+  std::string name_;
+  std::shared_ptr<Session> session_;
+  /// By full name.
+  std::map<std::string, Strings> own_names_;
+  Passes passes_;
+  Passes group_;
+  Passes default_pipeline_;
+  PassPtr whole_;
+};
+
+}  // namespace
+
+const std::vector<TargetInfo>& known_targets() {
+  static const std::vector<TargetInfo> targets{
+      {"ort", "ONNX Runtime's graph optimizations", "pip install onnxruntime onnx"},
+      {"onnxoptimizer", "ONNX's own optimizer", "pip install onnxoptimizer"},
+      {"onnxscript", "The rewrite rules and passes of ONNX Script", "pip install onnxscript"},
+      {"onnxsim", "ONNX Simplifier", "pip install onnxsim"},
+      {"onnxslim", "OnnxSlim", "pip install onnxslim"},
+      {"float16", "The two converters from f32 to f16", "pip install onnxconverter-common onnxruntime"},
+  };
+  return targets;
+}
+
+std::shared_ptr<Target> open_target(const std::string& name, const WorkerOptions& options) {
+  Strings known;
+  for (const TargetInfo& target : known_targets()) known.push_back(target.name);
+  if (std::ranges::count(known, name) == 0 && name.find(".py:") == std::string::npos) {
+    throw InputError("unknown target '{}'{}", name, did_you_mean(name, known));
+  }
+  return std::make_shared<WorkerTarget>(name, options);
+}
+
+}  // namespace irvet

@@ -1,0 +1,305 @@
+#include "passes/foreign/worker.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <climits>
+#include <csignal>
+#include <cstring>
+
+#include "passes/foreign/descriptor.h"
+#include "verifier/support/embedded_file.h"
+#include "verifier/support/strings.h"
+
+namespace irvet {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// As in boot.py.
+constexpr int kControlFd = 3;
+constexpr int kSourcesFd = 4;
+
+constexpr off_t kShownBytes = 800;
+constexpr size_t kShownLines = 6;
+
+int checked_call(int result, std::string_view what) {
+  if (result < 0) throw InternalError("cannot {}: {}", what, std::strerror(errno));
+  return result;
+}
+
+/// Numbered above those that the server is given, so that handing one over never overwrites another.
+Descriptor own(int fd) {
+  const Descriptor low(checked_call(fd, "open a descriptor"));
+  return Descriptor(checked_call(fcntl(fd, F_DUPFD_CLOEXEC, kSourcesFd + 1), "copy a descriptor"));
+}
+
+std::pair<Descriptor, Descriptor> socket_pair(int type) {
+  int ends[2];
+  checked_call(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends), "make a socket");
+  return {own(ends[0]), own(ends[1])};
+}
+
+Descriptor memory_file() {
+  Descriptor file = own(memfd_create("irvet", MFD_CLOEXEC));
+  checked_call(fcntl(file.get(), F_SETFL, O_APPEND), "set up a file");
+  return file;
+}
+
+Clock::time_point after_seconds(double seconds) {
+  constexpr double kForever = 1e8;
+  return Clock::now() + std::chrono::microseconds(static_cast<int64_t>(std::min(seconds, kForever) * 1e6));
+}
+
+/// False if the deadline comes first.
+bool wait_for(const Descriptor& socket, short event, Clock::time_point deadline) {
+  while (true) {
+    const int64_t left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    pollfd watched{socket.get(), event, 0};
+    if (poll(&watched, 1, static_cast<int>(std::clamp<int64_t>(left, 0, INT_MAX))) > 0) return true;
+    if (left <= 0) return false;
+  }
+}
+
+/// False if the other end is gone or the deadline passes.
+bool send_all(const Descriptor& socket, std::string_view bytes, Clock::time_point deadline) {
+  while (!bytes.empty()) {
+    const ssize_t sent = send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent < 0 && (errno != EAGAIN || !wait_for(socket, POLLOUT, deadline))) return false;
+    bytes.remove_prefix(std::max<ssize_t>(sent, 0));
+  }
+  return true;
+}
+
+bool receive_all(const Descriptor& socket, void* into, size_t count, Clock::time_point deadline) {
+  for (size_t done = 0; done < count;) {
+    const ssize_t got = recv(socket.get(), static_cast<char*>(into) + done, count - done, MSG_DONTWAIT);
+    if (got == 0 || (got < 0 && (errno != EAGAIN || !wait_for(socket, POLLIN, deadline)))) return false;
+    done += std::max<ssize_t>(got, 0);
+  }
+  return true;
+}
+
+/// The last lines, with only printable ASCII, since a dying process may print anything.
+Strings last_lines(const Descriptor& file) {
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  std::string text(std::min(size, kShownBytes), '\0');
+  text.resize(std::max<ssize_t>(0, pread(file.get(), text.data(), text.size(), size - std::ssize(text))));
+  std::ranges::replace_if(text, [](char c) { return c != '\n' && (c < ' ' || c > '~'); }, ' ');
+  Strings lines = split(text, '\n');
+  std::erase(lines, "");
+  lines.erase(lines.begin(), lines.end() - static_cast<ptrdiff_t>(std::min(lines.size(), kShownLines)));
+  return lines;
+}
+
+/// Jobs are processes, so libraries get one thread each. A fixed hash seed makes a run repeatable.
+Strings worker_environment() {
+  Strings variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
+  for (const auto& [name, value] :
+       {std::pair{"OMP_NUM_THREADS", 1}, {"OPENBLAS_NUM_THREADS", 1}, {"PYTHONHASHSEED", 0}}) {
+    if (std::getenv(name) == nullptr) variables.push_back(fmt::format("{}={}", name, value));
+  }
+  return variables;
+}
+
+std::vector<char*> c_strings(Strings& strings) {
+  std::vector<char*> pointers;
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// In a session of its own, so that Ctrl-C reaches irvet alone and does not look like a crash of the pass.
+pid_t spawn(Strings command, const std::vector<std::pair<int, const Descriptor*>>& descriptors) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  for (const auto& [number, descriptor] : descriptors)
+    posix_spawn_file_actions_adddup2(&actions, descriptor->get(), number);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+  Strings environment = worker_environment();
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, command[0].c_str(), &actions, &attributes, c_strings(command).data(),
+                                 c_strings(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw InputError("cannot run the interpreter {}: {}", command[0], std::strerror(error));
+  return pid;
+}
+
+PassFailure failure_of(int status, const std::string& printed) {
+  if (WIFEXITED(status))
+    return {"no-crash", fmt::format("it exited with code {}{}", WEXITSTATUS(status), printed), "exit"};
+  const char* name = sigabbrev_np(WTERMSIG(status));
+  const std::string signal = name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", WTERMSIG(status));
+  return {"no-crash", fmt::format("it was killed by {}{}", signal, printed), signal};
+}
+
+}  // namespace
+
+class Worker::Server {
+ public:
+  Server(const std::string& python, const std::string& target) {
+    const Descriptor sources = memory_file();
+    std::string boot;
+    for (const EmbeddedFile& file : python_files()) {
+      const std::string entry = fmt::format("{}{}{}{}", file.path, '\0', file.text, '\0');
+      ensure(write(sources.get(), entry.data(), entry.size()) == std::ssize(entry),
+             "the worker's sources fit in memory");
+      if (file.path == "irvet/worker/boot.py") boot = file.text;
+    }
+    auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+    control_ = std::move(ours);
+    pid_ = spawn({python, "-u", "-c", boot, target},
+                 {{STDOUT_FILENO, &output_}, {STDERR_FILENO, &output_}, {kControlFd, &theirs}, {kSourcesFd, &sources}});
+  }
+
+  ~Server() {
+    if (getpid() != owner_) return;
+    // The server ends its children before it goes, unless it is stuck in an import.
+    shutdown(control_.get(), SHUT_WR);
+    wait_for(control_, POLLIN, after_seconds(1));
+    kill(-pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+  }
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+
+  /// One message, so the requests of several processes never mix. If the server is gone, the descriptors just close.
+  void request_child(const std::array<int, 3>& descriptors) const {
+    char byte = 0;
+    iovec data{&byte, 1};
+    alignas(cmsghdr) char buffer[CMSG_SPACE(sizeof descriptors)] = {};
+    msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = buffer, .msg_controllen = sizeof buffer};
+    *CMSG_FIRSTHDR(&message) = {
+        .cmsg_len = CMSG_LEN(sizeof descriptors), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), descriptors.data(), sizeof descriptors);
+    sendmsg(control_.get(), &message, MSG_NOSIGNAL);
+  }
+
+  std::string last_words() const {
+    const Strings lines = last_lines(output_);
+    return lines.empty() ? "" : ": " + lines.back();
+  }
+
+ private:
+  pid_t owner_ = getpid();
+  pid_t pid_ = 0;
+  Descriptor control_;
+  Descriptor output_ = memory_file();
+};
+
+class Worker::Child {
+ public:
+  explicit Child(const Server& server) {
+    auto [channel, their_channel] = socket_pair(SOCK_STREAM);
+    auto [status, their_status] = socket_pair(SOCK_STREAM);
+    channel_ = std::move(channel);
+    status_ = std::move(status);
+    server.request_child({their_channel.get(), their_status.get(), output_.get()});
+  }
+
+  ~Child() {
+    // Closing would not reach the server while a fork of ours has the socket too.
+    if (is_ours()) shutdown(status_.get(), SHUT_WR);
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  bool is_ours() const { return owner_ == getpid(); }
+  bool has_served() const { return has_served_; }
+  const Descriptor& output() const { return output_; }
+
+  /// Nothing if the child is gone or the deadline passes.
+  std::optional<Strings> call(const std::vector<std::string_view>& request, Clock::time_point deadline) {
+    checked_call(ftruncate(output_.get(), 0), "empty a file");
+    if (!send_frame(request, deadline)) return std::nullopt;
+    uint64_t count = 0;
+    if (!receive_all(channel_, &count, sizeof count, deadline)) return std::nullopt;
+    std::vector<uint64_t> sizes(count);
+    if (!receive_all(channel_, sizes.data(), count * sizeof count, deadline)) return std::nullopt;
+    Strings parts;
+    for (const uint64_t size : sizes) {
+      if (!receive_all(channel_, parts.emplace_back(size, '\0').data(), size, deadline)) return std::nullopt;
+    }
+    has_served_ = true;
+    return parts;
+  }
+
+  /// As from `waitpid`. Nothing if the server is gone, or if the child lives until the deadline.
+  std::optional<int> exit_status(Clock::time_point deadline) const {
+    uint64_t status = 0;
+    return receive_all(status_, &status, sizeof status, deadline) ? std::optional<int>(status) : std::nullopt;
+  }
+
+ private:
+  /// Small parts go in one write, so that the child wakes once.
+  bool send_frame(const std::vector<std::string_view>& parts, Clock::time_point deadline) const {
+    constexpr size_t kLargePart = 1 << 16;
+    std::vector<uint64_t> head{parts.size()};
+    for (const std::string_view part : parts) head.push_back(part.size());
+    std::string pending(reinterpret_cast<const char*>(head.data()), head.size() * sizeof(uint64_t));
+    for (const std::string_view part : parts) {
+      if (part.size() < kLargePart) {
+        pending += part;
+      } else if (!send_all(channel_, std::exchange(pending, {}), deadline) || !send_all(channel_, part, deadline)) {
+        return false;
+      }
+    }
+    return send_all(channel_, pending, deadline);
+  }
+
+  pid_t owner_ = getpid();
+  bool has_served_ = false;
+  Descriptor channel_;
+  Descriptor status_;
+  Descriptor output_ = memory_file();
+};
+
+Worker::Worker(std::string python, std::string target)
+    : python_(std::move(python)), target_(std::move(target)), server_(std::make_unique<Server>(python_, target_)) {}
+
+Worker::~Worker() = default;
+
+Strings Worker::call(const std::vector<std::string_view>& request, double timeout_seconds) {
+  if (!child_ || !child_->is_ours()) child_ = std::make_unique<Child>(*server_);
+  const Clock::time_point deadline = after_seconds(timeout_seconds);
+  if (std::optional<Strings> reply = child_->call(request, deadline)) return std::move(*reply);
+
+  const std::optional<int> status = child_->exit_status(deadline);
+  const std::string output = printed();
+  const bool had_served = child_->has_served();
+  child_.reset();
+  if (!status && Clock::now() >= deadline) {
+    throw PassFailure("terminates", fmt::format("it did not end in {:g} s{}", timeout_seconds, output), "time-out");
+  }
+  if (!status) throw InputError("{} ended while it ran {}{}", python_, target_, server_->last_words());
+  // An earlier request may have corrupted the child, so only the death of a fresh one counts.
+  if (had_served) return call(request, timeout_seconds);
+  throw failure_of(*status, output);
+}
+
+std::string Worker::printed() const {
+  const Strings lines = child_ ? last_lines(child_->output()) : Strings();
+  return lines.empty() ? "" : "\nit printed:\n  " + join(lines, "\n  ");
+}
+
+std::string default_python() {
+  std::string program(PATH_MAX, '\0');
+  program.resize(std::max<ssize_t>(0, readlink("/proc/self/exe", program.data(), program.size())));
+  const std::string beside = program.substr(0, program.rfind('/') + 1) + "python3";
+  return access(beside.c_str(), X_OK) == 0 ? beside : "python3";
+}
+
+}  // namespace irvet

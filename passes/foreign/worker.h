@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "passes/pass.h"
+
+namespace irvet {
+
+/// The client of a Python process that serves one target. python/irvet/worker is the other side. That process is a
+/// fork server, and each process of ours that calls gets a child of its own. None outlives its last client.
+class Worker {
+ public:
+  /// Throws InputError if the interpreter cannot be started.
+  Worker(std::string python, std::string target);
+  ~Worker();
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  /// Sends a frame and gives the reply's parts. Throws PassFailure if the child dies or takes too long; the next call
+  /// then gets another. Throws InputError if the server itself ends.
+  Strings call(const std::vector<std::string_view>& request, double timeout_seconds);
+
+  /// The end of what the target printed during the last call, as lines to add to a message. Empty if it was silent.
+  std::string printed() const;
+
+ private:
+  class Server;
+  class Child;
+
+  std::string python_;
+  std::string target_;
+  std::unique_ptr<Server> server_;
+  std::unique_ptr<Child> child_;
+};
+
+/// The interpreter beside the running program, else `python3`.
+std::string default_python();
+
+}  // namespace irvet

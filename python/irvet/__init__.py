@@ -1,0 +1,1 @@
+"""irvet: a property-based verifier for tensor-compiler passes."""

@@ -1,0 +1,159 @@
+"""The checks that a `repro.py` is cut from. Each says what is wrong, or gives None once the bug is fixed."""
+
+from __future__ import annotations
+
+import os
+import signal
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx.reference
+
+HERE = Path(__file__).resolve().parent
+
+Optimize = Callable[[bytes], bytes]
+
+
+def crashes(optimize: Optimize, before: bytes, seconds: int) -> str | None:
+    returned = 42
+    if (pid := os.fork()) == 0:
+        signal.alarm(seconds)
+        try:
+            optimize(before)
+            os._exit(returned)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    if code == -signal.SIGALRM:
+        return f"it did not end in {seconds} seconds"
+    if code < 0:
+        return f"it was killed by {signal.Signals(-code).name}"
+    return None if code == returned else "it did not return a model"
+
+
+def stored(kind: str) -> list[tuple[str, Any]]:
+    paths = sorted(HERE.glob(f"test_data_set_0/{kind}_*.pb"), key=lambda path: int(path.stem.rpartition("_")[2]))
+    return [(tensor.name, onnx.numpy_helper.to_array(tensor)) for tensor in map(onnx.load_tensor, paths)]
+
+
+def feeds_for(model: bytes) -> dict[str, Any]:
+    given = dict(stored("input"))
+    return {
+        value.name: given[value.name].astype(onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type))
+        for value in onnx.load_from_string(model).graph.input
+        if value.name in given
+    }
+
+
+def run_on_onnxruntime(model: bytes) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, enable_fallback=0).run(None, feeds_for(model))
+
+
+def run_on_reference(model: bytes) -> Any:
+    return onnx.reference.ReferenceEvaluator(onnx.load_from_string(model)).run(None, feeds_for(model))
+
+
+def run_both(before: bytes, after: bytes) -> tuple[Any, Any]:
+    """The outputs of each, on a runtime that takes the first. The second's are a message if it does not run."""
+    try:
+        run, expected = run_on_onnxruntime, run_on_onnxruntime(before)
+    except Exception:
+        run, expected = run_on_reference, run_on_reference(before)
+    try:
+        return expected, run(after)
+    except Exception as error:
+        return expected, f"the result does not run: {error}"
+
+
+def changes_shapes(before: bytes, after: bytes) -> str | None:
+    expected, actual = run_both(before, after)
+    if isinstance(actual, str):
+        return actual
+    was, now = [np.shape(output) for output in expected], [np.shape(output) for output in actual]
+    return None if was == now else f"the shapes of the outputs were {was}, and are now {now}"
+
+
+def changes_values(before: bytes, after: bytes) -> str | None:
+    expected, actual = run_both(before, after)
+    if isinstance(actual, str):
+        return actual
+    # irvet's own evaluation is the more exact, and says how far rounding may move each element.
+    tolerances = [tolerance for _, tolerance in stored("tolerance")]
+    expected = [output for _, output in stored("output")] or expected
+    if [np.shape(output) for output in expected] != [np.shape(output) for output in actual]:
+        return "the outputs have other shapes"
+    for index, (was, now) in enumerate(zip(expected, actual)):
+        was, now = np.asarray(was, np.longdouble), np.asarray(now, np.longdouble)
+        allowed = tolerances[index] if tolerances else 1e-3 * np.abs(was[np.isfinite(was)]).max(initial=0)
+        with np.errstate(invalid="ignore"):
+            agrees = (was == now) | (np.abs(was - now) <= allowed) | np.isinf(allowed) | np.isnan(was)
+        if not agrees.all():
+            at = tuple(np.argwhere(~agrees)[0].tolist())
+            return f"output {index} at {list(at)} was {float(was[at])}, and is now {float(now[at])}"
+    return None
+
+
+def changes_bits(before: bytes, after: bytes) -> str | None:
+    expected, actual = run_both(before, after)
+    if isinstance(actual, str):
+        return actual
+    same = [(x.shape, x.tobytes()) for x in expected] == [(x.shape, x.tobytes()) for x in actual]
+    return None if same else f"the outputs were {expected}, and are now {actual}"
+
+
+def is_invalid(before: bytes, after: bytes) -> str | None:
+    try:
+        onnx.checker.check_model(after, full_check=True)
+    except Exception as error:
+        return f"the result is invalid: {error}"
+    # The checker lets some invalid models through.
+    return changes_shapes(before, after)
+
+
+def changes_dtypes(before: bytes, after: bytes) -> str | None:
+    def dtypes(model: bytes) -> dict[str, str]:
+        graph = onnx.load_from_string(model).graph
+        name_of = onnx.TensorProto.DataType.Name
+        return {value.name: name_of(value.type.tensor_type.elem_type) for value in [*graph.input, *graph.output]}
+
+    was, now = dtypes(before), dtypes(after)
+    changed = [f"{name} was {was[name]}, and is now {now[name]}" for name in was if was[name] != now.get(name, was[name])]
+    return "; ".join(changed) or None
+
+
+def changes_interface(before: bytes, after: bytes) -> str | None:
+    was, now = onnx.load_from_string(before).graph, onnx.load_from_string(after).graph
+    if [value.name for value in was.output] != [value.name for value in now.output]:
+        return f"the outputs are now {[value.name for value in now.output]}"
+    had, has = {value.name: value for value in was.input}, {value.name: value for value in now.input}
+    had_default, has_default = {x.name for x in was.initializer}, {x.name for x in now.initializer}
+    if needed := set(has) - has_default - (set(had) - had_default):
+        return f"the inputs {sorted(needed)} must now be given"
+    read = {name for node in was.node for name in node.input} | {value.name for value in was.output}
+    if gone := set(had) - set(has) - (had_default - read):
+        return f"the inputs {sorted(gone)} are gone"
+    for name in set(had) & set(has):
+        old, new = had[name].type.tensor_type.shape.dim, has[name].type.tensor_type.shape.dim
+        if len(old) != len(new) or any(b.HasField("dim_value") and a != b for a, b in zip(old, new)):
+            return f"input {name} has another shape"
+    return None
+
+
+def varies(optimize: Optimize, before: bytes) -> str | None:
+    results = {optimize(before) for _ in range(50)}
+    return None if len(results) == 1 else f"50 runs gave {len(results)} different results"
+
+
+def changes_again(optimize: Optimize, before: bytes) -> str | None:
+    once = optimize(before)
+    return None if optimize(once) == once else "a second run changed the model again"

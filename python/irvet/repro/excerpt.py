@@ -1,0 +1,47 @@
+"""Cuts a function out of a module's source, with what it needs and nothing else."""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+from dataclasses import dataclass
+
+
+@dataclass
+class Excerpt:
+    imports: list[str]
+    definitions: list[str]
+
+
+def bound_names(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef):
+        return {statement.name}
+    if isinstance(statement, ast.Assign):
+        return {target.id for target in statement.targets if isinstance(target, ast.Name)}
+    if isinstance(statement, (ast.Import, ast.ImportFrom)):
+        return {alias.asname or alias.name.partition(".")[0] for alias in statement.names}
+    return set()
+
+
+def source_of(module_name: str) -> str:
+    """Without importing the module, which may need packages that are not there."""
+    spec = importlib.util.find_spec(module_name)
+    return str(spec.loader.get_source(module_name))  # type: ignore[union-attr]
+
+
+def excerpt(module_name: str, *roots: str) -> Excerpt:
+    source = source_of(module_name)
+    statements = ast.parse(source).body
+    wanted: set[str] = set()
+    more = set(roots)
+    while more:
+        wanted |= more
+        kept = [statement for statement in statements if bound_names(statement) & wanted]
+        more = {node.id for statement in kept for node in ast.walk(statement) if isinstance(node, ast.Name)} - wanted
+
+    result = Excerpt([], [])
+    for statement in kept:
+        assert not getattr(statement, "level", 0), "an excerpt must not need irvet"
+        part = result.imports if isinstance(statement, (ast.Import, ast.ImportFrom)) else result.definitions
+        part.append(str(ast.get_source_segment(source, statement)))
+    return result

@@ -1,0 +1,69 @@
+"""Assembles a `repro.py`."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from .excerpt import excerpt
+
+if TYPE_CHECKING:
+    from ..targets.adapter import Adapter
+
+PREAMBLE = """\
+# Exits 1 while the bug is there, 0 once it is fixed, and 2 if this script cannot tell.
+from __future__ import annotations
+
+import os
+import sys
+
+sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(2))"""
+
+MAIN = """\
+def optimize(data: bytes) -> bytes:
+    return transform(data, {passes!a})
+
+
+before = (HERE / "before.onnx").read_bytes()
+problem = {check}
+print(problem or "the bug is not there")
+sys.exit(1 if problem else 0)"""
+
+PAIR_CHECKS = {
+    "well-formed": "is_invalid",
+    "well-typed": "is_invalid",
+    "runs": "changes_shapes",
+    "same-interface": "changes_interface",
+    "same-dtypes": "changes_dtypes",
+    "same-shapes": "changes_shapes",
+}
+PASS_CHECKS = {"deterministic": "varies", "idempotent": "changes_again"}
+
+
+def check_call(adapter: Adapter, request: dict[str, Any]) -> str:
+    broken = request["property"]
+    if broken in ("no-crash", "terminates"):
+        return f"crashes(optimize, before, seconds={math.ceil(request['timeout'])})"
+    if broken in PASS_CHECKS:
+        return f"{PASS_CHECKS[broken]}(optimize, before)"
+    check = PAIR_CHECKS.get(broken, "changes_bits" if request["numerics"] == "exact" else "changes_values")
+    if check == "is_invalid" and adapter.description.extends_onnx:
+        check = "changes_shapes"
+    return f"{check}(before, optimize(before))"
+
+
+def as_comment(text: str) -> str:
+    """Escaped, so that nothing in the text can end the comment."""
+    return "\n".join("# " + line.encode("unicode_escape").decode() for line in text.splitlines())
+
+
+def repro_script(adapter: Adapter, request: dict[str, Any]) -> str:
+    check = check_call(adapter, request)
+    checks = excerpt(f"{__package__}.checks", "HERE", check.partition("(")[0])
+    transform = adapter.transform_source()
+    heading = as_comment(f"{adapter.description.version} breaks {request['property']}:\n{request['detail']}")
+    # Python reads a declaration of the encoding from a comment in the first two lines, so those are ours.
+    preamble = f"#!/usr/bin/env python3\n#\n{heading}\n#\n{PREAMBLE}"
+    imports = "\n".join(sorted({*checks.imports, *transform.imports} - {"import os", "import sys"}, reverse=True))
+    main = MAIN.format(passes=request["passes"], check=check)
+    return "\n\n\n".join([f"{preamble}\n\n{imports}", *transform.definitions, *checks.definitions, main]) + "\n"

@@ -1,0 +1,30 @@
+"""onnxoptimizer."""
+
+from __future__ import annotations
+
+import onnx
+import onnxoptimizer
+
+from .adapter import Adapter, Description, PassSpec
+
+SPECIAL_PASSES = [
+    PassSpec("lift_lexical_references", "Leaves ONNX: lists captured values in an attribute", in_group=False),
+    PassSpec("split_init", "Keeps only the constant part of the model", in_group=False),
+    PassSpec("split_predict", "Turns the constant part of the model into inputs", in_group=False),
+    PassSpec("rename_input_output", "Renames inputs and outputs", waives=["same-interface"]),
+    PassSpec("rewrite_input_dtype", "Narrows i64 inputs to i32", waives=["same-dtypes"], in_group=False),
+]
+
+
+def transform(data: bytes, passes: list[str]) -> bytes:
+    return bytes(onnxoptimizer.optimize(onnx.load_from_string(data), passes).SerializeToString())
+
+
+def open_target(name: str) -> Adapter:
+    special = {spec.name: spec for spec in SPECIAL_PASSES}
+    description = Description(
+        version=f"onnxoptimizer {onnxoptimizer.__version__}",
+        passes=[special.get(name, PassSpec(name)) for name in onnxoptimizer.get_available_passes()],
+        default_pipeline=onnxoptimizer.get_fuse_and_elimination_passes(),
+    )
+    return Adapter(__name__, description)

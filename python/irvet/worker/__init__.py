@@ -1,0 +1,1 @@
+"""The process in which foreign passes run. It is pure Python, and needs only its target."""

@@ -1,0 +1,53 @@
+"""Runs models on ONNX Runtime with its optimizations off."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+# By irvet's name. NumPy has no bf16.
+DTYPES = {
+    "bool": np.dtype(bool),
+    **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
+}
+DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+
+
+def plain_session(model: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.enable_cpu_mem_arena = False
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
+
+
+class Runtime:
+    def __init__(self) -> None:
+        self.name = f"onnxruntime {onnxruntime.__version__}"
+        # The judge goes back and forth between the two programs of a pair.
+        self.session_of = functools.lru_cache(maxsize=2)(plain_session)
+
+    def run(self, model: bytes, inputs: list[dict[str, Any]], data: list[bytes]) -> tuple[dict[str, Any], list[bytes]]:
+        if any(tensor["dtype"] not in DTYPES for tensor in inputs):
+            return {"unsupported": f"{self.name} cannot be given bf16 from Python"}, []
+        feeds = {
+            tensor["name"]: np.frombuffer(elements, DTYPES[tensor["dtype"]]).reshape(tensor["shape"])
+            for tensor, elements in zip(inputs, data)
+        }
+        try:
+            session = self.session_of(model)
+            if any("bfloat16" in output.type for output in session.get_outputs()):
+                return {"unsupported": f"{self.name} cannot give bf16 to Python"}, []
+            outputs = session.run(None, feeds)
+        except Exception as error:
+            return {"error": str(error).strip() or type(error).__name__}, []
+        if not all(isinstance(output, np.ndarray) and output.dtype in DTYPE_NAMES for output in outputs):
+            return {"unsupported": "an output has a type that irvet lacks"}, []
+        described = [{"dtype": DTYPE_NAMES[output.dtype], "shape": output.shape} for output in outputs]
+        return {"outputs": described}, [output.tobytes() for output in outputs]
