@@ -42,7 +42,7 @@ void check_channels(Checks& c, const ConvShapes& shapes, const Dim& expected, co
             shapes.input[1], expected);
   c.require("conv.group-divides", floor_mod(shapes.weights[0], shapes.groups) == 0,
             "{} channels do not divide into {} groups", shapes.weights[0], shapes.groups);
-  if (!c.has(2)) return;
+  if (!c.has(2) || !is_float(c.type(2).dtype())) return;
   c.require("conv.bias", shape_of_rank(c, 2, 1)[0] == given, "the bias is {}, but the result has {} channels",
             c.type(2), given);
 }
@@ -57,7 +57,6 @@ Types infer_conv(Checks& c) {
 
 Shape kernel_of(KernelCall& call) { return dims_from(to_shape(call[1].shape()), 2); }
 
-/// Convolves, and adds the bias.
 Array convolved(KernelCall& call, const Array& x, const Array& weights, const Window& window) {
   const Sizes shape = call.result_shape();
   ConvGeometry geometry{.output_sizes = Sizes(shape.begin() + 2, shape.end()), .groups = call.attr<int64_t>("group")};
@@ -66,12 +65,32 @@ Array convolved(KernelCall& call, const Array& x, const Array& weights, const Wi
     geometry.dilations.push_back(axis.dilation);
     geometry.pads_begin.push_back(axis.pad_begin.value());
   }
-  const Array y = call.math.conv(x, weights, geometry);
-  return call.has(2) ? call.math.add(y, reshape(call[2], along_axis(y.rank(), 1, shape[1]))) : y;
+  return call.math.conv(x, weights, geometry);
 }
 
-Arrays conv(KernelCall& call) {
-  return {convolved(call, call[0], call[1], padded_window(call.binding(), to_shape(call[0].shape()), kernel_of(call)))};
+Array with_bias(KernelCall& call, const Array& y) {
+  return call.has(2) ? call.math.add(y, reshape(call[2], along_axis(y.rank(), 1, call[2].size()))) : y;
+}
+
+Window window_of(KernelCall& call) { return padded_window(call.binding(), to_shape(call[0].shape()), kernel_of(call)); }
+
+Arrays conv(KernelCall& call) { return {with_bias(call, convolved(call, call[0], call[1], window_of(call)))}; }
+
+Types infer_conv_integer(Checks& c) {
+  const Type result = infer_conv(c)[0].with_dtype(DType::I32);
+  require_scalar(c, 2);
+  require_broadcasts_to(c, 3, Type(c.type(1).dtype(), {result.has_rank() ? result.dim(1) : Dim::unknown()}));
+  return {result};
+}
+
+Arrays conv_integer(KernelCall& call) {
+  const auto centred = [&](size_t operand) {
+    const Array x = call.math.cast(call[operand], DType::I32);
+    if (!call.has(operand + 2)) return x;
+    const Array zero = call.math.cast(call[operand + 2], DType::I32);
+    return call.math.sub(x, reshape(zero, along_axis(x.rank(), 0, zero.size())));
+  };
+  return {convolved(call, centred(0), centred(1), window_of(call))};
 }
 
 /// Adds the operands and returns the window. The weights' first two dims are swapped for a transposed convolution.
@@ -88,8 +107,14 @@ Window propose_convolution(Proposal& p, WindowUse use) {
   if (random.chance(0.5)) p.set("kernel_shape", kernel_sizes(window));
   p.add_subject();
   p.add_weight(dtype, joined(front, to_shape(kernel_sizes(window))));
-  if (random.chance(0.5)) p.add_weight(dtype, {groups * per_group});
+  if (is_float(dtype) && random.chance(0.5)) p.add_weight(dtype, {groups * per_group});
   return window;
+}
+
+void propose_conv_integer(Proposal& p) {
+  propose_convolution(p, WindowUse::Conv);
+  for (int zero_points = p.random().pick({0, 1, 2, 2}); zero_points > 0; --zero_points)
+    p.add_weight(p.subject().dtype(), {});
 }
 
 /// The length of a transposed convolution's result on one axis, before its pads are cropped.
@@ -163,7 +188,7 @@ Arrays conv_transpose(KernelCall& call) {
     axis.stride = 1;
     axis.pad_begin = 0;
   }
-  return {convolved(call, spread, flipped_weights(call[1], call.attr<int64_t>("group")), window)};
+  return {with_bias(call, convolved(call, spread, flipped_weights(call[1], call.attr<int64_t>("group")), window))};
 }
 
 void propose_conv_transpose(Proposal& p) {
@@ -203,7 +228,14 @@ std::vector<Op> convolution_ops() {
   transposed.infer = infer_conv_transpose;
   transposed.kernel = conv_transpose;
   transposed.propose = propose_conv_transpose;
-  return {plain, transposed};
+
+  Op integer = convolution("ConvInteger", "The i32 convolution of bytes, less their zero points");
+  integer.operands = {operand("x", kBytes, 'X'), operand("w", kBytes, 'W'),
+                      optional(operand("x_zero_point", kBytes, 'X')), optional(operand("w_zero_point", kBytes, 'W'))};
+  integer.infer = infer_conv_integer;
+  integer.kernel = conv_integer;
+  integer.propose = propose_conv_integer;
+  return {plain, transposed, integer};
 }
 
 }  // namespace irvet::ops

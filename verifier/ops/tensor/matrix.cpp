@@ -93,8 +93,6 @@ Arrays matmul_integer(KernelCall& call) {
   return {product(call, centred(0), centred(1))};
 }
 
-constexpr DTypeSet kBytes{DType::I8, DType::U8};
-
 void propose_matmul_integer(Proposal& p) {
   const DType dtype = p.draw_dtype(kBytes);
   const Shape right = draw_right_shape(p);

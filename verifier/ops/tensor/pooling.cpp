@@ -163,7 +163,7 @@ Op max_pool_op() {
   return {
       .name = "MaxPool",
       .summary = "The maximum of each window, and where it is",
-      .operands = {operand("X", kFloats | DTypeSet{DType::I8, DType::U8})},
+      .operands = {operand("X", kFloats | kBytes)},
       .attrs = window_attrs({required_attr("kernel_shape", AttrKind::Ints), flag("ceil_mode"), flag("storage_order")}),
       .max_results = 2,
       .infer =

@@ -219,7 +219,7 @@ Op cum_sum_op() {
 }  // namespace
 
 std::vector<Op> reduction_ops() {
-  constexpr DTypeSet kOrdered = kWideNumbers | DTypeSet{DType::Bool, DType::I8, DType::U8};
+  constexpr DTypeSet kOrdered = kWideNumbers | kBool | kBytes;
   return {
       reduction("ReduceL1", "The sum of absolute values along axes", kWideNumbers, sum_of_magnitudes),
       reduction("ReduceL2", "The Euclidean norm along axes", kWideNumbers, euclidean_norm),

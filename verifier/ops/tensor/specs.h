@@ -9,6 +9,7 @@
 namespace irvet::ops {
 
 inline constexpr DTypeSet kBool{DType::Bool};
+inline constexpr DTypeSet kBytes{DType::I8, DType::U8};
 inline constexpr DTypeSet kI64{DType::I64};
 inline constexpr DTypeSet kIndexInts{DType::I32, DType::I64};
 /// What ONNX allows where it sums.
