@@ -72,20 +72,22 @@ Array bounded_floats(Binary function, const Array& a, const Array& b, const Arit
   const auto walk = Walk<2>::broadcasting(result.shape(), {a.shape(), b.shape()});
 
   bool exact = left.are_exact() && right.are_exact();
-  if (exact) {
+  const bool selects = function == Binary::Min || function == Binary::Max;
+  if (exact && !selects) {
     walk.for_each([&](int64_t, const auto& at) {
       exact = exact && is_exact_result(function, left[at[0]], right[at[1]], precision);
     });
   }
   result.lineage = computed_lineage(a.lineage & b.lineage, exact, precision);
 
-  const auto rule = exact ? exact_binary_ball : binary_ball;
+  const auto rule = exact && !selects ? exact_binary_ball : binary_ball;
   walk.for_each_row([&](int64_t first, const auto& at) {
     const simd::BallRow x = ball_row(a, at[0], walk.steps()[0]);
     const simd::BallRow y = ball_row(b, at[1], walk.steps()[1]);
     const std::span<double> mids = result.mid.mutable_lanes<double>().subspan(first, walk.row_length());
     double* radii = &result.radius->mutable_lanes<double>()[first];
-    int64_t i = options.simd && !exact ? simd::binary_balls(function, x, y, operands, precision, mids, radii) : 0;
+    int64_t i =
+        options.simd && rule == binary_ball ? simd::binary_balls(function, x, y, operands, precision, mids, radii) : 0;
     for (; i < walk.row_length(); ++i) set_ball(result, first + i, rule(function, x[i], y[i], operands, precision));
   });
   return result;
@@ -101,7 +103,15 @@ bool is_square(const Array& base, const Array& exponent) {
 Array Arithmetic::leaf(const Tensor& tensor) const {
   const Array given{tensor.dtype(), tensor, std::nullopt, {.exact = true, .signed_zeros = true}};
   if (!is_bounded() || !is_float(tensor.dtype())) return given;
-  return rounded_balls(given, Precision::of(tensor.dtype(), options_));
+  const Precision precision = Precision::of(tensor.dtype(), options_);
+  if (options_.simd && lane_of(tensor.dtype()) == Lane::Float && precision.budget == DType::F64) {
+    Array balls = uninitialized_balls(tensor.dtype(), tensor.shape(), given.lineage);
+    balls.lineage.coarse = precision.is_coarse();
+    double* radii = balls.radius->mutable_lanes<double>().data();
+    if (simd::leaf_balls(tensor.lanes<float>(), precision, balls.mid.mutable_lanes<double>().data(), radii))
+      return balls;
+  }
+  return rounded_balls(given, precision);
 }
 
 Array Arithmetic::scalar(DType dtype, double value) const {
@@ -123,6 +133,7 @@ Array Arithmetic::unspecified(DType dtype, Sizes shape) const {
 Array Arithmetic::unary(Unary function, const Array& x) const {
   if (!is_bounded()) return concrete(values_of(function, x.mid, options_.simd));
   if (!is_float(x.dtype) || function == Unary::IsInf || function == Unary::IsNaN) return bounded_integers(function, x);
+  if (function == Unary::Relu) return binary(Binary::Max, x, scalar(x.dtype, 0));
 
   const Precision precision = Precision::of(x.dtype, options_);
   const bool exact = Balls(x).are_exact();

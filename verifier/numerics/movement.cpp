@@ -1,6 +1,7 @@
 #include "verifier/numerics/movement.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -16,16 +17,21 @@ Tensor copy_along(const Walk<1>& walk, const Tensor& x, Sizes shape, int64_t off
   Tensor result = Tensor::uninitialized(x.dtype(), std::move(shape));
   const int64_t length = walk.row_length();
   const int64_t step = walk.steps()[0];
+  // A transpose is copied in strips, so that each cache line that is read serves several rows.
+  const int64_t strip = std::abs(step) >= 16 && result.size() > 4096 ? 16 : length;
   with_lane(x.dtype(), [&]<class T>(T) {
-    walk.for_each_row([&](int64_t first, const Walk<1>::Offsets& at) {
-      const T* from = x.lanes<T>().data() + offset + at[0];
-      T* to = result.mutable_lanes<T>().data() + first;
-      if (step == 1) {
-        std::copy_n(from, length, to);
-      } else {
-        for (int64_t i = 0; i < length; ++i) to[i] = from[i * step];
-      }
-    });
+    for (int64_t start = 0; start < length; start += strip) {
+      const int64_t count = std::min(strip, length - start);
+      walk.for_each_row([&](int64_t first, const Walk<1>::Offsets& at) {
+        const T* from = x.lanes<T>().data() + offset + at[0] + start * step;
+        T* to = result.mutable_lanes<T>().data() + first + start;
+        if (step == 1) {
+          std::copy_n(from, count, to);
+        } else {
+          for (int64_t i = 0; i < count; ++i) to[i] = from[i * step];
+        }
+      });
+    }
   });
   return result;
 }

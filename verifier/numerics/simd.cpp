@@ -14,6 +14,7 @@
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first: it includes this file again for each instruction set.
 #include <hwy/aligned_allocator.h>
+#include <hwy/cache_control.h>
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
@@ -43,6 +44,10 @@ HWY_INLINE Vector<T> load(const T* from) {
 template <class T>
 HWY_INLINE Vector<T> load(Row<T> row, int64_t index) {
   return row.step == 0 ? all(*row.data) : load(row.data + index);
+}
+
+HWY_INLINE Vector<double> load_wide(const float* from) {
+  return hn::PromoteTo(Tag<double>(), hn::LoadU(hn::Rebind<float, Tag<double>>(), from));
 }
 
 template <class T>
@@ -260,11 +265,24 @@ int64_t binary_ball_row(Binary function, BallRow a, BallRow b, const Operands& o
   }
 }
 
-// Reductions, in f64.
-
-HWY_INLINE Vector<double> load_wide(const float* from) {
-  return hn::PromoteTo(Tag<double>(), hn::LoadU(hn::Rebind<float, Tag<double>>(), from));
+bool leaf_row(std::span<const float> x, Precision precision, double* mids, double* radii) {
+  auto is_normal = hn::FirstN(Tag<double>(), kLanes<double>);
+  for (int64_t next = 0; next < std::ssize(x); next += kLanes<double>) {
+    // The last vector overlaps the one before it.
+    const int64_t i = std::min(next, std::ssize(x) - kLanes<double>);
+    if (i < 0) return false;
+    const Vector<double> mid = load_wide(&x[i]);
+    const Vector<double> size = hn::Abs(mid);
+    const auto is_zero = size == all(0.0);
+    store(mid, mids + i);
+    store(hn::IfThenZeroElse(is_zero, all(precision.unit) * size + all(precision.tiny)), radii + i);
+    is_normal =
+        hn::And(is_normal, hn::Or(is_zero, hn::And(size >= all(precision.tiny), size <= all(precision.largest))));
+  }
+  return hn::AllTrue(Tag<double>(), is_normal);
 }
+
+// Reductions, in f64.
 
 /// Folds `count` vectors that are `step` apart.
 template <Binary kStep>
@@ -399,19 +417,33 @@ void pack(const RightFactor<T>& right, int64_t top, int64_t depth, int64_t first
   }
 }
 
+/// The rows of a tile are too short for the processor to foresee, and weights are seldom in the cache.
+template <class T>
+HWY_INLINE void prefetch_next_rows(const Tile<T>& tile) {
+  constexpr int64_t kLine = 64 / sizeof(T);
+  for (int64_t row = kTileRows; row < 2 * kTileRows; ++row) {
+    for (int64_t k = 0; k < tile.depth; k += kLine) hwy::Prefetch(tile.left + row * tile.left_stride + k);
+  }
+}
+
 template <class T>
 void multiply_blocks(const MatrixProduct<T>& product) {
   const int64_t panel_columns = std::min(product.columns + kTileColumns<T>, kBlockColumns<T>);
-  const auto panels = hwy::AllocateAligned<T>(std::min(product.depth, kBlockDepth) * panel_columns);
+  const int64_t panel_size = std::min(product.depth, kBlockDepth) * panel_columns;
+  HWY_ALIGN std::array<T, 1024> few;
+  hwy::AlignedFreeUniquePtr<T[]> many;
+  if (panel_size > std::ssize(few)) many = hwy::AllocateAligned<T>(panel_size);
+  T* panels = many ? many.get() : few.data();
   for (int64_t first = 0; first < product.columns; first += kBlockColumns<T>) {
     const int64_t width = std::min(kBlockColumns<T>, product.columns - first);
     for (int64_t top = 0; top < product.depth; top += kBlockDepth) {
       const int64_t depth = std::min(kBlockDepth, product.depth - top);
-      pack(product.right, top, depth, first, width, panels.get());
+      pack(product.right, top, depth, first, width, panels);
       for (int64_t row = 0; row < product.rows;) {
-        const Tile<T> tile{product.left + row * product.depth + top,    product.depth,   panels.get(), depth,
-                           product.out + row * product.columns + first, product.columns, width,        top > 0};
+        const Tile<T> tile{product.left + row * product.depth + top,    product.depth,   panels, depth,
+                           product.out + row * product.columns + first, product.columns, width,  top > 0};
         const bool is_whole = row + kTileRows <= product.rows;
+        if (row + 2 * kTileRows <= product.rows) prefetch_next_rows(tile);
         is_whole ? multiply_rows<kTileRows>(tile) : multiply_rows<1>(tile);
         row += is_whole ? kTileRows : 1;
       }
@@ -444,6 +476,7 @@ HWY_EXPORT(unary_f64);
 HWY_EXPORT(binary_f32);
 HWY_EXPORT(binary_f64);
 HWY_EXPORT(binary_ball_row);
+HWY_EXPORT(leaf_row);
 HWY_EXPORT(reduce_f32);
 HWY_EXPORT(multiply_f32);
 HWY_EXPORT(multiply_f64);
@@ -467,6 +500,10 @@ int64_t binary(Binary function, Row<double> a, Row<double> b, std::span<double> 
 int64_t binary_balls(Binary function, BallRow a, BallRow b, const Operands& operands, const Precision& precision,
                      std::span<double> mids, double* radii) {
   return HWY_DYNAMIC_DISPATCH(binary_ball_row)(function, a, b, operands, precision, mids, radii);
+}
+
+bool leaf_balls(std::span<const float> x, const Precision& precision, double* mids, double* radii) {
+  return HWY_DYNAMIC_DISPATCH(leaf_row)(x, precision, mids, radii);
 }
 
 bool reduce(Reduction reduction, std::span<const float> x, int64_t count, int64_t inner, std::span<float> out) {

@@ -48,6 +48,9 @@ struct BallRow {
 int64_t binary_balls(Binary function, BallRow a, BallRow b, const Operands& operands, const Precision& precision,
                      std::span<double> mids, double* radii);
 
+/// rounded_ball of each number. It returns false, and its results mean nothing, unless all are 0 or normal.
+bool leaf_balls(std::span<const float> x, const Precision& precision, double* mids, double* radii);
+
 /// Reduces the middle of x, seen as [outer, count, inner], or returns false. Min and Max are bit-identical to the
 /// scalar path; Sum accumulates in f64 as that does, but in another order.
 bool reduce(Reduction reduction, std::span<const float> x, int64_t count, int64_t inner, std::span<float> out);
