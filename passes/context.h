@@ -42,6 +42,8 @@ struct ContextOptions {
   Config config;
   /// Passes besides the built-in ones that `PassInfo::required` may name, and whose settings `config` may hold.
   Passes known_passes;
+  /// Takes what passes have to warn of. Without it they are silent.
+  std::function<void(const std::string&)> warn;
 };
 
 /// The settings of the built-in passes and of these, at any depth.

@@ -44,6 +44,15 @@ Module rewrite_and_sweep(const Module& module, const Rewriter::Rule& rule) {
   return rewritten.is_copy_of(module) ? module : without_dead_code(rewritten);
 }
 
+Module rewrite_each_and_sweep(const Module& module, const std::function<Rewriter::Rule(const Function&)>& rule_for) {
+  std::vector<Module::FunctionPtr> functions = module.functions();
+  for (Module::FunctionPtr& function : functions) {
+    std::optional<Function> rewritten = rewrite(module, *function, rule_for(*function));
+    if (rewritten) function = std::make_shared<const Function>(std::move(*rewritten));
+  }
+  return functions == module.functions() ? module : without_dead_code(module.with_functions(std::move(functions)));
+}
+
 Module refine_until_stable(const Module& module, const std::function<Module(const Module&)>& step) {
   Module current = module;
   try {

@@ -6,6 +6,7 @@
 #include "passes/builtin/builtin.h"
 #include "passes/context.h"
 #include "verifier/ir/rewrite.h"
+#include "verifier/ops/op.h"
 
 // What several built-in passes share.
 namespace irvet {
@@ -19,6 +20,9 @@ Module without_dead_code(const Module& module);
 
 /// The rewritten program, without the code that the rule left dead.
 Module rewrite_and_sweep(const Module& module, const Rewriter::Rule& rule);
+
+/// The same, for a rule that remembers something of the function that it is in.
+Module rewrite_each_and_sweep(const Module& module, const std::function<Rewriter::Rule(const Function&)>& rule_for);
 
 /// Repeats a step that reveals more of a program's types, until it changes nothing. It also stops short of a step
 /// which reveals that some binding would fail if it were reached, since no well-typed program can say that.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "passes/builtin/common.h"
+#include "passes/builtin/rules.h"
 #include "verifier/eval/evaluate.h"
 #include "verifier/ops/kernel_call.h"
 
@@ -25,34 +26,6 @@ std::optional<Tensor> value_from_type(const Type& type) {
 bool is_too_large(const Type& result, int64_t limit) {
   const std::optional<Sizes> sizes = result.sizes();
   return sizes && element_count(*sizes) > limit;
-}
-
-/// Nothing unless every operand is a constant, the results are small enough, and the operator accepts the values.
-std::optional<std::vector<Array>> evaluate_on_constants(const Rewriter& rewriter, const Binding& binding,
-                                                        int64_t max_elements) {
-  const auto is_known = [&](Var operand) { return !operand || rewriter.constant_value(operand) != nullptr; };
-  if (!std::ranges::all_of(binding.operands, is_known)) return std::nullopt;
-  const Arithmetic math;
-  std::vector<Array> arrays(binding.operands.size());
-  std::vector<const Array*> operands(binding.operands.size());
-  int64_t operand_elements = 0;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (!binding.operands[i]) continue;
-    arrays[i] = math.leaf(*rewriter.constant_value(binding.operands[i]));
-    operands[i] = &arrays[i];
-    operand_elements += arrays[i].size();
-  }
-  try {
-    for (const Type& result : infer_tensor_op(binding, rewriter.function().types(binding.operands))) {
-      if (is_too_large(result, std::max(max_elements, operand_elements))) return std::nullopt;
-    }
-    return evaluate_op(binding, operands, math);
-  } catch (const TypeError&) {
-    // The binding fails if it is reached, and it may not be.
-    return std::nullopt;
-  } catch (const RunError&) {
-    return std::nullopt;
-  }
 }
 
 std::optional<Vars> fold_tensor_op(Rewriter& rewriter, const Binding& binding, int64_t max_elements) {
@@ -109,6 +82,33 @@ Module fold_constants(const Module& module, PassContext& context) {
 }
 
 }  // namespace
+
+std::optional<std::vector<Array>> evaluate_on_constants(const Rewriter& rewriter, const Binding& binding,
+                                                        int64_t max_elements) {
+  const auto is_known = [&](Var operand) { return !operand || rewriter.constant_value(operand) != nullptr; };
+  if (!std::ranges::all_of(binding.operands, is_known)) return std::nullopt;
+  const Arithmetic math;
+  std::vector<Array> arrays(binding.operands.size());
+  std::vector<const Array*> operands(binding.operands.size());
+  int64_t operand_elements = 0;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!binding.operands[i]) continue;
+    arrays[i] = math.leaf(*rewriter.constant_value(binding.operands[i]));
+    operands[i] = &arrays[i];
+    operand_elements += arrays[i].size();
+  }
+  try {
+    for (const Type& result : infer_tensor_op(binding, rewriter.function().types(binding.operands))) {
+      if (is_too_large(result, std::max(max_elements, operand_elements))) return std::nullopt;
+    }
+    return evaluate_op(binding, operands, math);
+  } catch (const TypeError&) {
+    // The binding fails if it is reached, and it may not be.
+    return std::nullopt;
+  } catch (const RunError&) {
+    return std::nullopt;
+  }
+}
 
 PassPtr fold_constants_pass() {
   return module_pass({.name = "fold-constants",
