@@ -16,3 +16,7 @@ foreach(folder IN LISTS folders)
   add_test(NAME ${folder} COMMAND ${folder}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
+
+# These tests write their models as protobuf text.
+target_link_libraries(onnx_tests PRIVATE onnx_proto)
+irvet_program(onnx_round_trip onnx/tools/round_trip.cpp)

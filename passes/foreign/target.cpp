@@ -40,14 +40,15 @@ class WorkerTarget : public Target {
     for (PassInfo info : description.passes) {
       const std::string own = std::exchange(info.name, full_name(info.name));
       loosen(info.contract, description.control);
-      own_names_[info.name] = {own};
+      own_names_[info.name] = own;
       passes_.push_back(by_own_name[own] = std::make_shared<ForeignPass>(std::move(info), session_, Strings{own}));
     }
     for (const std::string& own : description.group) group_.push_back(by_own_name.at(own));
     for (const std::string& own : description.default_pipeline) default_pipeline_.push_back(by_own_name.at(own));
     if (description.runs_sets) {
-      whole_ = as_one_pass({full_name("default"), "The default pipeline, as the target runs it"}, default_pipeline_);
-      own_names_[whole_->name()] = description.default_pipeline;
+      PassInfo info{full_name("default"), "The default pipeline, as the target runs it", contract_of(default_pipeline_)};
+      own_names_[info.name] = "default";
+      whole_ = std::make_shared<ForeignPass>(std::move(info), session_, Strings{"default"});
     }
   }
 
@@ -61,14 +62,14 @@ class WorkerTarget : public Target {
 
   PassPtr together(const Passes& passes) const override {
     if (!whole_) return nullptr;
-    const auto own_name = [&](const PassPtr& pass) { return join(own_names(pass->name()), "+"); };
-    return as_one_pass({full_name("{" + join(passes, "+", own_name) + "}")}, passes);
+    Strings own;
+    for (const PassPtr& pass : passes) own.push_back(own_name(pass->name()));
+    return std::make_shared<ForeignPass>(PassInfo{full_name("{" + join(own, "+") + "}"), "", contract_of(passes)}, session_, own);
   }
 
   std::string repro_script(const ReproRequest& request) const override {
     ReproRequest own = request;
-    own.passes.clear();
-    for (const std::string& name : request.passes) std::ranges::copy(own_names(name), std::back_inserter(own.passes));
+    for (std::string& name : own.passes) name = own_name(name);
     return session_->repro_script(own);
   }
 
@@ -78,26 +79,22 @@ class WorkerTarget : public Target {
     return name_ + (session_->description().runs_sets ? ":" : "#") + own;
   }
 
-  const Strings& own_names(const std::string& name) const {
+  const std::string& own_name(const std::string& name) const {
     const auto found = own_names_.find(name);
     if (found == own_names_.end()) throw InputError("{} is not a pass of {}", name, name_);
     return found->second;
   }
 
-  PassPtr as_one_pass(PassInfo info, const Passes& members) const {
-    info.contract = session_->description().control;
-    Strings own;
-    for (const PassPtr& member : members) {
-      loosen(info.contract, member->info().contract);
-      std::ranges::copy(own_names(member->name()), std::back_inserter(own));
-    }
-    return std::make_shared<ForeignPass>(std::move(info), session_, std::move(own));
+  Contract contract_of(const Passes& members) const {
+    Contract contract = session_->description().control;
+    for (const PassPtr& member : members) loosen(contract, member->info().contract);
+    return contract;
   }
 
   std::string name_;
   std::shared_ptr<Session> session_;
   /// By full name.
-  std::map<std::string, Strings> own_names_;
+  std::map<std::string, std::string> own_names_;
   Passes passes_;
   Passes group_;
   Passes default_pipeline_;

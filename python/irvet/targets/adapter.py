@@ -31,7 +31,7 @@ class Description:
     version: str
     passes: list[PassSpec]
     default_pipeline: list[str]
-    # Whether `transform` takes any set of passes, even none, and runs it as one unit.
+    # Whether `transform` runs any set of passes, even none, as one unit, and ["default"] as the target's users do.
     runs_sets: bool = True
     # The contract of a run with no pass, which every other run includes.
     control: PassSpec = field(default_factory=lambda: PassSpec(""))
@@ -56,12 +56,12 @@ class Adapter:
         """Defines the same `transform` without irvet."""
         return excerpt(self.module.__name__, "transform")
 
-    def refusal(self, data: bytes) -> str | None:
-        """Why the target need not take this model, if so. An exception on it is then nobody's bug."""
+    def refusal(self, data: bytes, error: BaseException) -> str | None:
+        """Why the target need not take the model on which it raised, if so. The exception is then nobody's bug."""
         import onnx
 
         try:
             onnx.checker.check_model(data)
-        except onnx.checker.ValidationError as error:
-            return f"onnx {onnx.__version__} rejects the input: {str(error).splitlines()[0]}"
+        except onnx.checker.ValidationError as fault:
+            return f"onnx {onnx.__version__} rejects the input: {str(fault).splitlines()[0]}"
         return None

@@ -17,7 +17,8 @@ SPECIAL_PASSES = [
 
 
 def transform(data: bytes, passes: list[str]) -> bytes:
-    return bytes(onnxoptimizer.optimize(onnx.load_from_string(data), passes).SerializeToString())
+    model = onnxoptimizer.optimize(onnx.load_from_string(data), None if passes == ["default"] else passes)
+    return bytes(model.SerializeToString())
 
 
 def open_target(name: str) -> Adapter:

@@ -48,6 +48,9 @@ def crash_of(error: BaseException) -> Header:
         return {"crash": str(error), "site": "wrong result"}
     if isinstance(error, SystemExit):
         return {"crash": f"it called exit({error.code!r})", "site": "exit"}
+    # A pass manager wraps what its passes raise.
+    while error.__cause__ is not None:
+        error = error.__cause__
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("irvet/")]
     places = [f"at {os.path.basename(frame.filename)}:{frame.lineno} in {frame.name}" for frame in frames]
     site = type(error).__name__
@@ -96,7 +99,7 @@ class Service:
         try:
             result = self.adapter.transform(model, header["passes"])
         except BaseException as error:
-            refusal = self.adapter.refusal(model)
+            refusal = self.adapter.refusal(model, error)
             return {"unsupported": refusal} if refusal else crash_of(error), []
         return {}, [] if result == model else [result]
 

@@ -1,0 +1,107 @@
+"""ONNX Runtime's graph optimizations. The result is the model that it saves after optimizing."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import tempfile
+from collections import defaultdict
+
+import onnxruntime
+
+from ..worker.runtime import DTYPE_NAMES, plain_session
+from .adapter import Adapter, Description, PassSpec
+
+# The log names only the transformer that holds these. A release ignores names that it does not have.
+REWRITE_RULES = """
+    EliminateIdentity EliminateSlice UnsqueezeElimination EliminateDropout ExpandElimination CastElimination
+    CastChainElimination PreShapeNodeElimination NoopElimination DivMulFusion FuseReluClip GemmSumFusion
+    GemmTransposeFusion NotWhereFusion ConvAddFusion ConvMulFusion ConvBNFusion Pad_Fusion
+    MatMul_BatchNormalization_Fusion LabelEncoderFusion ClipQuantRewrite ReluQuantRewrite
+""".split()
+
+# These cannot be switched off, so they are part of every run.
+ALWAYS_ON = {"EnsureUniqueDQForNodeUnit", "RemoveDuplicateCastTransformer", "CastFloat16Transformer", "MemcpyTransformer"}
+
+# These quantize anew, so they move values on purpose.
+REQUANTIZING = ["DoubleQDQPairsRemover", "WeightBiasQuantization"]
+
+# `y = Relu(x)` on an f32 scalar.
+PROBE_MODEL = bytes.fromhex(
+    "08083a2b0a0c0a0178120179220452656c751201675a0b0a017812060a0408011200620b0a017912060a04080112004202100d"
+)
+
+
+def optimize_without(data: bytes, disabled: list[str], log_level: int = 4) -> bytes:
+    with tempfile.TemporaryFile() as file:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = log_level
+        options.optimized_model_filepath = f"/dev/fd/{file.fileno()}"
+        providers = ["CPUExecutionProvider"]
+        onnxruntime.InferenceSession(data, options, providers, disabled_optimizers=disabled, enable_fallback=0)
+        file.seek(0)
+        return file.read()
+
+
+@functools.cache
+def all_passes() -> list[str]:
+    """There is no call that lists the transformers, but the log names each."""
+    with tempfile.TemporaryFile() as log:
+        stderr = os.dup(2)
+        os.dup2(log.fileno(), 2)
+        try:
+            optimize_without(PROBE_MODEL, [], log_level=1)
+        finally:
+            os.dup2(stderr, 2)
+        log.seek(0)
+        logged = re.findall(r"GraphTransformer (\w+) modified", log.read().decode())
+    return REWRITE_RULES + [name for name in dict.fromkeys(logged) if name not in ALWAYS_ON and "RuleBased" not in name]
+
+
+def transform(data: bytes, passes: list[str]) -> bytes:
+    disabled = REQUANTIZING if passes == ["default"] else [name for name in all_passes() if name not in passes]
+    return optimize_without(data, disabled)
+
+
+def missing_kernels() -> list[tuple[str, str]]:
+    """Judged by each operator's first type. f16 is not missing where f32 is there, since the runtime casts it."""
+    onnx_names = {"float32": "float", "float64": "double"}
+    dtypes = {f"tensor({onnx_names.get(dtype.name, dtype.name)})": name for dtype, name in DTYPE_NAMES.items()}
+    present: dict[str, set[str]] = defaultdict(set)
+    for kernel in onnxruntime.capi._pybind_state.get_all_opkernel_def():
+        constraints = kernel.type_constraints
+        if kernel.provider == "CPUExecutionProvider" and not kernel.domain and constraints:
+            first = next((name for name in ("T", "V", "T1") if name in constraints), min(constraints))
+            present[kernel.op_name] |= {dtypes[name] for name in constraints[first] if name in dtypes}
+    return [
+        (op, dtype)
+        for op, has in present.items()
+        for dtype in [*dtypes.values(), "bf16"]
+        if dtype not in has and not (dtype == "f16" and "f32" in has)
+    ]
+
+
+class OnnxRuntime(Adapter):
+    def refusal(self, data: bytes, error: BaseException) -> str | None:
+        try:
+            plain_session(data)
+        except Exception as fault:
+            return f"ONNX Runtime does not load the model even unoptimized: {fault}"
+        return None
+
+
+def open_target(name: str) -> Adapter:
+    passes = [
+        PassSpec(name, "Quantizes anew", waives=["same-values"]) if name in REQUANTIZING else PassSpec(name)
+        for name in all_passes()
+    ]
+    description = Description(
+        version=f"onnxruntime {onnxruntime.__version__}",
+        passes=passes,
+        default_pipeline=[name for name in all_passes() if name not in REQUANTIZING],
+        extends_onnx=True,
+        missing_kernels=missing_kernels(),
+    )
+    return OnnxRuntime(__name__, description)
