@@ -28,7 +28,7 @@ bool accepts_shapes(const Type& now, const Type& was) {
   return was.has_rank() && std::ranges::equal(now.shape(), was.shape(), accepts);
 }
 
-std::optional<Judgement> judge_params(const Function& before, const Function& after, bool names_matter) {
+std::optional<Judgement> judge_params(const Function& before, const Function& after, bool names_matter, bool may_drop) {
   const auto matches = match_params(after, before);
   std::vector<bool> kept(before.body.params.size());
   for (size_t i = 0; i < matches.size(); ++i) {
@@ -49,7 +49,7 @@ std::optional<Judgement> judge_params(const Function& before, const Function& af
                        fmt::format("input {} was {}, and is now {}", param_name(after, i), was.type, now.type));
     }
   }
-  for (size_t i = 0; i < kept.size(); ++i) {
+  for (size_t i = 0; i < kept.size() && !may_drop; ++i) {
     if (kept[i] || (param(before, i).default_value && count_uses(before)[before.body.params[i].id] == 0)) continue;
     return violation("same-interface", "input.dropped", "input " + param_name(before, i) + " is gone");
   }
@@ -77,11 +77,11 @@ std::vector<std::optional<size_t>> match_params(const Function& to, const Functi
   return matches;
 }
 
-std::optional<Judgement> judge_interface(const Module& before, const Module& after) {
+std::optional<Judgement> judge_interface(const Module& before, const Module& after, bool may_drop_inputs) {
   const Function& was = before.main();
   const Function& now = after.main();
   // A foreign model is called by the names of its inputs.
-  if (auto fault = judge_params(was, now, before.source() != nullptr && after.source() != nullptr)) return fault;
+  if (auto fault = judge_params(was, now, before.source() != nullptr && after.source() != nullptr, may_drop_inputs)) return fault;
 
   if (was.body.results.size() != now.body.results.size()) {
     return violation(

@@ -95,7 +95,7 @@ class ValueJudge {
 
   /// A pass that may change the interface may also turn a default into a constant.
   bool overrides_dropped_default(const Inputs& inputs) const {
-    if (!options_.waived.contains("same-interface")) return false;
+    if (!options_.waived.contains("same-interface") && !options_.waived.contains("input.dropped")) return false;
     const std::optional<Inputs> there = inputs_for(after_, before_, inputs);
     const std::optional<Inputs> back = inputs_for(before_, after_, *there);
     const auto given = [](const Inputs& set) {

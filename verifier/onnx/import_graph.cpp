@@ -344,8 +344,14 @@ void GraphLifter::lift_operator(const onnx::NodeProto& node, int opset) {
 
 void GraphLifter::lift_if(const onnx::NodeProto& node) {
   Binding binding = start_binding("if", node);
-  binding.blocks.push_back(lift_subgraph(node, "then_branch", {}));
-  binding.blocks.push_back(lift_subgraph(node, "else_branch", {}));
+  const std::optional<Shape> condition = draft_.inferred(binding.operand(0)).values();
+  for (const bool branch : {true, false}) {
+    const int faults_before = draft_.faults;
+    binding.blocks.push_back(lift_subgraph(node, branch ? "then_branch" : "else_branch", {}));
+    // Models branch on a rank or a size, and then only the branch that is taken need fit it.
+    const bool never_taken = condition && condition->size() == 1 && condition->front().is(branch ? 0 : 1);
+    if (never_taken && draft_.faults > faults_before) throw Unsupported("a branch that never runs is ill-typed");
+  }
   Types results = draft_.inferred(binding.blocks[0].results);
   const Types others = draft_.inferred(binding.blocks[1].results);
   require_modelled(results);

@@ -137,6 +137,7 @@ void Draft::append(Binding binding) {
       results = infer_tensor_op(binding, inferred(binding.operands));
     } catch (const TypeError&) {
       // The checker will find it again, and say where it is.
+      ++faults;
     }
   }
   for (size_t i = 0; i < std::min(results.size(), binding.results.size()); ++i) {
