@@ -12,6 +12,7 @@ namespace irvet {
 std::vector<std::optional<size_t>> match_params(const Function& to, const Function& from);
 
 /// Every call of `before` is a call of `after`. So a parameter with a default may be added, or dropped if it is unused.
+/// A contract that waives `input.dropped` may drop any.
 std::optional<Judgement> judge_interface(const Module& before, const Module& after, bool may_drop_inputs);
 
 std::optional<Judgement> judge_dtypes(const Module& before, const Module& after);

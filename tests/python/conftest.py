@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,3 +29,9 @@ class Irvet:
 @pytest.fixture
 def irvet(tmp_path):
     return Irvet(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def this_python(monkeypatch):
+    """Makes the tests' interpreter the `python3` on which irvet falls back."""
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)

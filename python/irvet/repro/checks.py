@@ -127,7 +127,9 @@ def changes_dtypes(before: bytes, after: bytes) -> str | None:
         return {value.name: name_of(value.type.tensor_type.elem_type) for value in [*graph.input, *graph.output]}
 
     was, now = dtypes(before), dtypes(after)
-    changed = [f"{name} was {was[name]}, and is now {now[name]}" for name in was if was[name] != now.get(name, was[name])]
+    changed = [
+        f"{name} was {was[name]}, and is now {now[name]}" for name in was if was[name] != now.get(name, was[name])
+    ]
     return "; ".join(changed) or None
 
 

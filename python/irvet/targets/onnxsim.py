@@ -12,13 +12,19 @@ import onnxsim
 from .adapter import Adapter, Description, PassSpec
 
 # Copying the schemas of custom operators takes most of a call's time, and there are none. Old releases never do it.
-OPTIONS = {"import_custom_schemas": False} if "import_custom_schemas" in inspect.signature(onnxsim.simplify).parameters else {}
+OPTIONS = (
+    {"import_custom_schemas": False}
+    if "import_custom_schemas" in inspect.signature(onnxsim.simplify).parameters
+    else {}
+)
 
 
 @functools.cache
 def optimizers() -> list[str]:
     # Its own optimizers are registered by the first call.
-    onnxsim.simplify(onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 13]> g (float x) => (float y) {y = Relu(x)}'))
+    onnxsim.simplify(
+        onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 13]> g (float x) => (float y) {y = Relu(x)}')
+    )
     return list(onnxsim.onnx_simplifier.C._list_optimizers())
 
 

@@ -22,7 +22,12 @@ REWRITE_RULES = """
 """.split()
 
 # These cannot be switched off, so they are part of every run.
-ALWAYS_ON = {"EnsureUniqueDQForNodeUnit", "RemoveDuplicateCastTransformer", "CastFloat16Transformer", "MemcpyTransformer"}
+ALWAYS_ON = {
+    "EnsureUniqueDQForNodeUnit",
+    "RemoveDuplicateCastTransformer",
+    "CastFloat16Transformer",
+    "MemcpyTransformer",
+}
 
 # These quantize anew, so they move values on purpose.
 REQUANTIZING = ["DoubleQDQPairsRemover", "WeightBiasQuantization"]

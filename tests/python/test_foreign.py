@@ -1,0 +1,205 @@
+"""Foreign passes: a fault of any kind is a finding with a working repro.py, and the worker leaves nothing behind."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+MODEL = """
+func @main(%x: f32[2,3]) {
+  %t = Neg %x
+  %y = Relu %t
+  return %y as "y"
+}
+"""
+
+PASSES = """
+import ctypes, itertools, os, subprocess, sys, time
+import onnx
+
+def fine(model):
+    print("a pass may print")
+    return model
+
+def raises(model):
+    raise ValueError("no \\"\\"\\" good\\nraise SystemExit(7)")
+
+def segfaults(model):
+    print("last words")
+    ctypes.string_at(0)
+
+def hangs(model):
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
+    with open("pids.part", "w") as file:
+        print(os.getppid(), os.getpid(), child.pid, file=file)
+    os.rename("pids.part", "pids")
+    time.sleep(60)
+
+def sleeps(model):
+    time.sleep(60)
+
+def exits(model):
+    sys.exit(0)
+
+def quits(model):
+    os._exit(0)
+
+def returns_nothing(model):
+    pass
+
+def empties(model):
+    return onnx.ModelProto()
+
+def dangles(model):
+    model.graph.node[-1].input[0] = "nowhere"
+    return model
+
+def misstates(model):
+    model.graph.output[0].type.tensor_type.shape.dim.add().dim_value = 7
+    return model
+
+def renames(model):
+    model.graph.node[-1].output[0] = model.graph.output[0].name = "other"
+    return model
+
+def append(model, op, **attributes):
+    model.graph.node[-1].output[0] = "inner"
+    model.graph.node.append(onnx.helper.make_node(op, ["inner"], [model.graph.output[0].name], **attributes))
+    return model
+
+def narrows(model):
+    model.graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    return append(model, "Cast", to=onnx.TensorProto.FLOAT16)
+
+def reshapes(model):
+    del model.graph.output[0].type.tensor_type.shape.dim[:]
+    return append(model, "ReduceSum", keepdims=0)
+
+def miscomputes(model):
+    return append(model, "Exp")
+
+calls = itertools.count()
+
+def varies(model):
+    return append(model, "Identity") if next(calls) % 2 == 0 else model
+
+pipeline = [fine, lambda model: model, miscomputes, raises]
+"""
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    (tmp_path / "model.ir").write_text(MODEL)
+    (tmp_path / "my passes.py").write_text(PASSES)
+
+
+def only_finding(irvet, name, *flags):
+    (finding,) = irvet.json("test", f"my passes.py:{name}", "model.ir", "--jobs", 1, "--seed", 1, *flags)["findings"]
+    return finding, irvet.folder / finding["path"]
+
+
+def run_repro(folder):
+    return subprocess.run([sys.executable, folder / "repro.py"], cwd="/", capture_output=True, text=True).returncode
+
+
+@pytest.mark.parametrize(
+    ("name", "broken", "words"),
+    [
+        ("raises", "no-crash", "ValueError"),
+        ("segfaults", "no-crash", "last words"),
+        ("sleeps", "terminates", "did not end"),
+        ("exits", "no-crash", "exit(0)"),
+        ("quits", "no-crash", "exited with code 0"),
+        ("returns_nothing", "no-crash", "returned None"),
+        ("empties", "well-formed", "empty"),
+        ("dangles", "well-formed", "nowhere"),
+        ("misstates", "well-typed", "stale-type"),
+        ("renames", "same-interface", "other"),
+        ("narrows", "same-dtypes", "f16"),
+        ("reshapes", "same-shapes", "f32[]"),
+        ("miscomputes", "same-values", "Exp"),
+        ("varies", "deterministic", "second run"),
+    ],
+)
+def test_a_fault_is_a_finding_that_its_repro_shows_until_it_is_fixed(irvet, name, broken, words):
+    finding, folder = only_finding(irvet, name, *(["--pass-timeout", 0.3] if name == "sleeps" else []))
+    assert (finding["passes"], finding["property"]) == ([f"my passes.py:{name}"], broken)
+    assert words in (folder / "report.txt").read_text()
+    assert run_repro(folder) == 1
+    (irvet.folder / "my passes.py").write_text(f"{PASSES}\n{name} = fine\n")
+    assert run_repro(folder) == 0
+
+
+def test_a_list_is_blamed_pass_by_pass(irvet):
+    finding, folder = only_finding(irvet, "pipeline")
+    assert (finding["passes"], finding["property"]) == (["my passes.py:pipeline#miscomputes"], "same-values")
+    assert irvet("replay", folder).returncode == 1
+    assert run_repro(folder) == 1
+
+    (irvet.folder / "my passes.py").write_text("import a_package_that_is_not_there")
+    assert run_repro(folder) == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (None, "no such file"),
+        ("def fuse_all(model): pass", "did you mean 'fuse_all'"),
+        ("fuse = 3", "not a function"),
+        ("def fuse(:", "SyntaxError"),
+        ("\nraise RuntimeError('first\\nsecond')", "other.py:2: RuntimeError: first"),
+        ("import ctypes; ctypes.string_at(0)", "ended"),
+    ],
+)
+def test_a_broken_file_gets_one_line(irvet, source, words):
+    if source is not None:
+        (irvet.folder / "other.py").write_text(source)
+    run = irvet("test", "other.py:fuse")
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert words in run.stderr
+
+
+def test_a_missing_target_or_interpreter_gets_one_line(irvet):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", irvet.folder / "bare"], check=True)
+    for python, words in [("bare/bin/python", "pip install onnxslim"), ("no/python", "cannot run the interpreter")]:
+        run = irvet("test", "onnxslim", "--python", python)
+        assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+        assert words in run.stderr
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def eventually(holds):
+    deadline = time.monotonic() + 30
+    while not holds() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return holds()
+
+
+def test_no_process_outlives_a_killed_irvet(irvet):
+    command = [irvet.path, "test", "my passes.py:hangs", "model.ir", "--jobs", "1", "--pass-timeout", "60"]
+    with subprocess.Popen(command, cwd=irvet.folder) as process:
+        started = eventually((irvet.folder / "pids").exists)
+        os.kill(process.pid, signal.SIGKILL)
+    assert started
+    pids = (irvet.folder / "pids").read_text().split()
+    assert eventually(lambda: not any(map(is_running, pids)))
+
+
+@pytest.mark.parametrize("target", ["ort", "onnxoptimizer", "onnxscript", "onnxsim", "onnxslim", "float16"])
+def test_each_target_changes_a_program_and_keeps_its_meaning(irvet, target):
+    (irvet.folder / "model.ir").write_text(MODEL.replace("Neg", "Identity"))
+    result = irvet.json("test", target, "model.ir", "--jobs", 1, "--seed", 1)
+    changing = {run["name"] for run in result["passes"] if run["changed"]}
+    assert f"{target}:default" in changing
+    assert len(changing) > 1
+    assert (result["findings"], result["verdicts"]["tool_error"]) == ([], 0)
