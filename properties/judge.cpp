@@ -28,7 +28,8 @@ Judgement worse(const Judgement& first, Judgement second) {
 Judgement judge_typed(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
                       const JudgeOptions& options) {
   const auto checks = [&](std::string_view property) { return !options.waived.contains(property); };
-  if (auto fault = checks("same-interface") ? judge_interface(before, after, !checks("input.dropped")) : std::nullopt) return *fault;
+  if (auto fault = checks("same-interface") ? judge_interface(before, after, !checks("input.dropped")) : std::nullopt)
+    return *fault;
   if (structurally_equal(before, after)) return judge_contract(after, options);
   if (before.main().body.results.size() != after.main().body.results.size()) {
     return worse(judge_contract(after, options),

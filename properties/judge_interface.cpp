@@ -81,7 +81,8 @@ std::optional<Judgement> judge_interface(const Module& before, const Module& aft
   const Function& was = before.main();
   const Function& now = after.main();
   // A foreign model is called by the names of its inputs.
-  if (auto fault = judge_params(was, now, before.source() != nullptr && after.source() != nullptr, may_drop_inputs)) return fault;
+  if (auto fault = judge_params(was, now, before.source() != nullptr && after.source() != nullptr, may_drop_inputs))
+    return fault;
 
   if (was.body.results.size() != now.body.results.size()) {
     return violation(

@@ -46,7 +46,8 @@ class WorkerTarget : public Target {
     for (const std::string& own : description.group) group_.push_back(by_own_name.at(own));
     for (const std::string& own : description.default_pipeline) default_pipeline_.push_back(by_own_name.at(own));
     if (description.runs_sets) {
-      PassInfo info{full_name("default"), "The default pipeline, as the target runs it", contract_of(default_pipeline_)};
+      PassInfo info{full_name("default"), "The default pipeline, as the target runs it",
+                    contract_of(default_pipeline_)};
       own_names_[info.name] = "default";
       whole_ = std::make_shared<ForeignPass>(std::move(info), session_, Strings{"default"});
     }
@@ -64,7 +65,8 @@ class WorkerTarget : public Target {
     if (!whole_) return nullptr;
     Strings own;
     for (const PassPtr& pass : passes) own.push_back(own_name(pass->name()));
-    return std::make_shared<ForeignPass>(PassInfo{full_name("{" + join(own, "+") + "}"), "", contract_of(passes)}, session_, own);
+    return std::make_shared<ForeignPass>(PassInfo{full_name("{" + join(own, "+") + "}"), "", contract_of(passes)},
+                                         session_, own);
   }
 
   std::string repro_script(const ReproRequest& request) const override {

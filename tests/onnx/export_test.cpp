@@ -45,7 +45,8 @@ TEST(Interface, KeepsItsOrderAndItsNames) {
       %sum = Add %a, %b
       %one = const f32[] {1}
       return %sum as "z", %b as "copy", %sum as "again", %one as "one", %a as "a"
-    })"), {.names = NameStyle::Numeric}));
+    })"),
+                                            {.names = NameStyle::Numeric}));
   EXPECT_THAT(onnx_input_names(program), ElementsAre("b", "a"));
   EXPECT_THAT(program.main().result_names, ElementsAre("z", "copy", "again", "one", "a"));
 }

@@ -16,7 +16,9 @@ using testing::ThrowsMessage;
 constexpr int kInt8 = 3;
 constexpr int kBool = 9;
 
-std::string x_to_y(const Strings& in, const Strings& out) { return value("input", "x", in) + value("output", "y", out); }
+std::string x_to_y(const Strings& in, const Strings& out) {
+  return value("input", "x", in) + value("output", "y", out);
+}
 
 std::string float_attr(std::string_view name, double number) {
   return fmt::format("attribute {{ name: '{}' type: FLOAT f: {} }} ", name, number);
@@ -53,7 +55,8 @@ TEST(OldOpsets, SoftmaxFlattensAtItsAxis) {
       %y = Reshape %soft, %shape
       return %y as "y"
     })");
-  EXPECT_EQ(count_ops(lifted(model_bytes(11, x_to_y({"2", "3", "1"}, {"2", "3", "1"}) + node("Softmax", "x", "y")))), 1);
+  EXPECT_EQ(count_ops(lifted(model_bytes(11, x_to_y({"2", "3", "1"}, {"2", "3", "1"}) + node("Softmax", "x", "y")))),
+            1);
 }
 
 TEST(OldOpsets, SplitCountsItsOutputs) {
@@ -69,7 +72,9 @@ TEST(OldOpsets, InitializersAreConstantsBeforeIrVersion4) {
 }
 
 TEST(InvalidModels, EachFaultIsFound) {
-  const auto fault = [](int opset, const std::string& rest) { return fault_of(model_bytes(opset, x_to_y({"2"}, {"2"}) + rest)); };
+  const auto fault = [](int opset, const std::string& rest) {
+    return fault_of(model_bytes(opset, x_to_y({"2"}, {"2"}) + rest));
+  };
   const std::string relu = node("Relu", "x", "y");
   EXPECT_EQ(fault(18, relu), "");
   EXPECT_EQ(fault(18, node("Relu", "t", "y") + node("Relu", "x", "t")), "use-before-definition");
@@ -90,12 +95,15 @@ TEST(InvalidModels, EachFaultIsFound) {
 
 TEST(InvalidModels, ABranchMustDefineItsOutput) {
   const std::string branch = value("output", "x", {"2"});
-  const std::string choice = node("If", "c", "y", graph_attr("then_branch", branch) + graph_attr("else_branch", branch));
+  const std::string choice =
+      node("If", "c", "y", graph_attr("then_branch", branch) + graph_attr("else_branch", branch));
   EXPECT_EQ(fault_of(model_bytes(18, x_to_y({"2"}, {"2"}) + value("input", "c", {}, kBool) + choice)), "onnx.output");
 }
 
 TEST(ValidOddities, AreNoFaults) {
-  const auto fault = [](const std::string& rest) { return fault_of(model_bytes(18, x_to_y({"N"}, {"unk__0"}) + rest)); };
+  const auto fault = [](const std::string& rest) {
+    return fault_of(model_bytes(18, x_to_y({"N"}, {"unk__0"}) + rest));
+  };
   const std::string relu = node("Relu", "x", "y");
   EXPECT_EQ(fault(relu + value("value_info", "removed", {"7"})), "");
   EXPECT_EQ(fault(relu + value("output", "y", {"-1"}) + value("output", "x", {"N"})), "");
@@ -104,7 +112,8 @@ TEST(ValidOddities, AreNoFaults) {
 
   // Both branches use the name `t`, and so does a later node outside them.
   const std::string branch = node("Neg", "x", "t") + value("output", "t", {"N"});
-  const std::string choice = node("If", "c", "y", graph_attr("then_branch", branch) + graph_attr("else_branch", branch));
+  const std::string choice =
+      node("If", "c", "y", graph_attr("then_branch", branch) + graph_attr("else_branch", branch));
   EXPECT_EQ(fault(value("input", "c", {}, kBool) + choice + node("Abs", "y", "t")), "");
 }
 
@@ -117,11 +126,13 @@ TEST(ValidOddities, ARuntimesOwnOperatorsAreOpaque) {
 }
 
 TEST(LocalFunctions, AreSpecializedForEachSetOfAttributes) {
-  const std::string leak = "opset_import { domain: 'my' version: 1 } functions { name: 'Leak' domain: 'my' input: 'a' "
-                           "output: 'b' attribute: 'slope' opset_import { version: 18 } " +
-                           node("LeakyRelu", "a", "b", "attribute { name: 'alpha' type: FLOAT ref_attr_name: 'slope' }") + "}";
+  const std::string leak =
+      "opset_import { domain: 'my' version: 1 } functions { name: 'Leak' domain: 'my' input: 'a' "
+      "output: 'b' attribute: 'slope' opset_import { version: 18 } " +
+      node("LeakyRelu", "a", "b", "attribute { name: 'alpha' type: FLOAT ref_attr_name: 'slope' }") + "}";
   const std::string half = "domain: 'my'" + float_attr("slope", 0.5);
-  const std::string calls = node("Leak", "x", "t", half) + node("Leak", "t", "u", half) + node("Leak", "u", "y", "domain: 'my'");
+  const std::string calls =
+      node("Leak", "x", "t", half) + node("Leak", "t", "u", half) + node("Leak", "u", "y", "domain: 'my'");
   expect_program(model_bytes(18, x_to_y({"2"}, {"2"}) + calls, leak), R"(
     func @Leak(%a: f32[2]) {
       %b = LeakyRelu %a, alpha=0.5
@@ -188,13 +199,15 @@ class ExternalData : public testing::Test {
   }
 
   void TearDown() override {
-    for (const char* path : {"/model/link.bin", "/model/w.bin", "/model", "/secret.bin", ""}) std::remove((root_ + path).c_str());
+    for (const char* path : {"/model/link.bin", "/model/w.bin", "/model", "/secret.bin", ""})
+      std::remove((root_ + path).c_str());
   }
 
   OnnxImport import(const std::string& location, int offset) const {
     const std::string tensor = fmt::format(
         "initializer {{ name: 'y' data_type: 1 data_location: EXTERNAL external_data {{ key: 'location' value: '{}' }} "
-        "external_data {{ key: 'offset' value: '{}' }} }}", location, offset);
+        "external_data {{ key: 'offset' value: '{}' }} }}",
+        location, offset);
     return import_onnx(model_bytes(18, value("output", "y", {}) + tensor), folder_);
   }
 

@@ -19,12 +19,14 @@ std::string value(std::string_view field, std::string_view name, const Strings& 
   const std::string shape = join(dims, " ", [](const std::string& dim) {
     return std::isalpha(dim[0]) != 0 ? "dim { dim_param: '" + dim + "' }" : "dim { dim_value: " + dim + " }";
   });
-  return fmt::format("{} {{ name: '{}' type {{ tensor_type {{ elem_type: {} shape {{ {} }} }} }} }} ", field, name, dtype, shape);
+  return fmt::format("{} {{ name: '{}' type {{ tensor_type {{ elem_type: {} shape {{ {} }} }} }} }} ", field, name,
+                     dtype, shape);
 }
 
 std::string node(std::string_view op, std::string_view inputs, std::string_view outputs, std::string_view more) {
   const auto list = [](std::string_view names) {
-    return join(names.empty() ? Strings() : split(names, ','), ",", [](const std::string& name) { return "'" + name + "'"; });
+    return join(names.empty() ? Strings() : split(names, ','), ",",
+                [](const std::string& name) { return "'" + name + "'"; });
   };
   return fmt::format("node {{ op_type: '{}' input: [{}] output: [{}] {} }} ", op, list(inputs), list(outputs), more);
 }

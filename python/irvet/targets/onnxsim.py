@@ -19,8 +19,24 @@ OPTIONS = (
 )
 
 
+# Those of the releases that cannot list their own, such as 0.4.36.
+OLD_OPTIMIZERS = """
+    eliminate_nop_cast eliminate_nop_dropout eliminate_nop_flatten extract_constant_to_initializer
+    eliminate_consecutive_idempotent_ops eliminate_if_with_const_cond eliminate_nop_monotone_argmax eliminate_nop_pad
+    eliminate_nop_concat eliminate_nop_split eliminate_nop_expand eliminate_shape_gather eliminate_slice_after_shape
+    eliminate_nop_transpose fuse_add_bias_into_conv fuse_bn_into_conv fuse_consecutive_concats
+    fuse_consecutive_log_softmax fuse_consecutive_reduce_unsqueeze fuse_consecutive_squeezes
+    fuse_consecutive_transposes fuse_matmul_add_bias_into_gemm fuse_pad_into_conv fuse_pad_into_pool
+    fuse_transpose_into_gemm fuse_concat_into_reshape eliminate_nop_reshape eliminate_nop_with_unit
+    eliminate_common_subexpression fuse_qkv fuse_consecutive_unsqueezes eliminate_deadend eliminate_identity
+    eliminate_shape_op fuse_consecutive_slices eliminate_unused_initializer eliminate_duplicate_initializer
+""".split()
+
+
 @functools.cache
 def optimizers() -> list[str]:
+    if not hasattr(onnxsim.onnx_simplifier.C, "_list_optimizers"):
+        return OLD_OPTIMIZERS
     # Its own optimizers are registered by the first call.
     onnxsim.simplify(
         onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 13]> g (float x) => (float y) {y = Relu(x)}')
