@@ -87,7 +87,7 @@ class FunctionParser {
       if (!lexer_.accept(",")) break;
     }
     lexer_.expect("=");
-    binding.op = parse_op();
+    binding.op = parse_op(lexer_, ops_);
     if (binding.kind() == OpKind::Const) {
       binding.attrs.set("value", parse_tensor(lexer_));
       return binding;
@@ -103,30 +103,15 @@ class FunctionParser {
 
   bool at_block() const { return lexer_.at("{") || lexer_.at("("); }
 
-  const Op* parse_op() {
-    const size_t offset = lexer_.peek().offset;
-    const std::string name = lexer_.expect_name("an operator");
-    if (const Op* op = ops_.find(name)) return op;
-    Strings known;
-    for (const Op* op : ops_.all()) known.push_back(op->name);
-    lexer_.fail_at(offset, "unknown operator " + name + did_you_mean(name, known));
-  }
-
   void parse_argument(Binding& binding) {
     if (lexer_.accept("_")) return binding.operands.push_back({});
     if (lexer_.peek().kind == TokenKind::Variable) return binding.operands.push_back(parse_var());
 
     const size_t offset = lexer_.peek().offset;
-    const std::string name = lexer_.expect(TokenKind::Word, "an operand or an attribute");
-    const AttrSpec* spec = binding.op->find_attr(name);
-    if (spec == nullptr) {
-      Strings known;
-      for (const AttrSpec& other : binding.op->attrs) known.push_back(other.name);
-      lexer_.fail_at(offset, fmt::format("{} has no attribute {}{}", binding.name(), name, did_you_mean(name, known)));
-    }
-    if (binding.attrs.find(name) != nullptr) lexer_.fail_at(offset, "attribute " + name + " is given twice");
+    const AttrSpec& spec = parse_attr_name(lexer_, *binding.op);
+    if (binding.attrs.find(spec.name) != nullptr) lexer_.fail_at(offset, "attribute " + spec.name + " is given twice");
     lexer_.expect("=");
-    binding.attrs.set(name, parse_attr(lexer_, spec->kind));
+    binding.attrs.set(spec.name, parse_attr(lexer_, spec.kind));
   }
 
   Lexer& lexer_;
@@ -144,6 +129,24 @@ Module parse_whole(Lexer& lexer, ModuleParser& parser) {
 }
 
 }  // namespace
+
+const Op* parse_op(Lexer& lexer, const OpRegistry& ops) {
+  const size_t offset = lexer.peek().offset;
+  const std::string name = lexer.expect_name("an operator");
+  if (const Op* op = ops.find(name)) return op;
+  Strings known;
+  for (const Op* op : ops.all()) known.push_back(op->name);
+  lexer.fail_at(offset, "unknown operator " + name + did_you_mean(name, known));
+}
+
+const AttrSpec& parse_attr_name(Lexer& lexer, const Op& op) {
+  const size_t offset = lexer.peek().offset;
+  const std::string name = lexer.expect(TokenKind::Word, "an operand or an attribute");
+  if (const AttrSpec* spec = op.find_attr(name)) return *spec;
+  Strings known;
+  for (const AttrSpec& other : op.attrs) known.push_back(other.name);
+  lexer.fail_at(offset, fmt::format("{} has no attribute {}{}", op.name, name, did_you_mean(name, known)));
+}
 
 Function ModuleParser::parse_function() {
   Offsets offsets{.function = lexer_.peek().offset};

@@ -19,6 +19,8 @@ Tensor parse_tensor(Lexer& lexer);
 /// The part of a tensor that is in braces.
 Tensor parse_elements(Lexer& lexer, const Type& type);
 Attr parse_attr(Lexer& lexer, AttrKind kind);
+const Op* parse_op(Lexer& lexer, const OpRegistry& ops);
+const AttrSpec& parse_attr_name(Lexer& lexer, const Op& op);
 
 /// Reads the line `irvet VERSION` if it is next, and refuses a version newer than this release's.
 void parse_version(Lexer& lexer);
