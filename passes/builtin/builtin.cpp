@@ -1,5 +1,6 @@
 #include "passes/builtin/builtin.h"
 
+#include "passes/builtin/simplify.h"
 #include "passes/builtin/to_mixed_precision.h"
 
 namespace irvet {
@@ -17,6 +18,7 @@ const Passes& builtin_passes() {
       lift_lambdas_pass(),
       lower_loops_pass(),
       quantize_pass(),
+      simplify_pass(),
       to_anf_pass(),
       to_mixed_precision_pass(),
       to_mixed_precision_pass({.low = DType::BF16}),
@@ -25,7 +27,7 @@ const Passes& builtin_passes() {
 }
 
 Passes default_pipeline() {
-  return {to_anf_pass(), inline_pass(), fold_constants_pass(), fuse_pad_pass(), fold_batchnorm_pass(),
+  return {to_anf_pass(), inline_pass(), fold_constants_pass(), simplify_pass(), fuse_pad_pass(), fold_batchnorm_pass(),
           cse_pass(),    dce_pass()};
 }
 
