@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,7 +12,8 @@ namespace irvet {
 
 /// The names of one rule so far. Positions are those of a Scope.
 struct RuleNames {
-  Strings vars;
+  /// None for a variable whose block has ended.
+  std::vector<std::optional<std::string>> vars;
   std::vector<std::pair<std::string, Sort>> attributes;
   bool reads_dtypes = false;
 };

@@ -51,7 +51,10 @@ Type constant_type(const RuleBinding& binding, const Scope& scope) {
     return scalar ? Type::of(*scalar) : Type();
   }
   const bool is_scalar = binding.contents.sort == Sort::Int;
-  const Shape values = is_scalar ? Shape{std::get<Dim>(contents)} : std::get<Shape>(contents);
+  return integers_type(is_scalar, is_scalar ? Shape{std::get<Dim>(contents)} : std::get<Shape>(contents));
+}
+
+Type integers_type(bool is_scalar, const Shape& values) {
   const Sizes shape = is_scalar ? Sizes() : Sizes{std::ssize(values)};
   if (const std::optional<Sizes> numbers = to_sizes(values)) return Type::of(Tensor::from_ints(DType::I64, shape, *numbers));
   return Type(DType::I64, to_shape(shape)).with_values(values);

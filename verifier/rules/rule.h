@@ -89,6 +89,9 @@ std::optional<Binding> resolve(const RuleBinding& binding, const Scope& scope);
 /// The type of a constant of a guard or replacement, with its contents, which may be symbolic. None if they are not known.
 Type constant_type(const RuleBinding& binding, const Scope& scope);
 
+/// An i64 vector or scalar that holds these values: a constant, if they all are.
+Type integers_type(bool is_scalar, const Shape& values);
+
 /// The types of the binding's operands.
 Types operand_types(const RuleBinding& binding, const Scope& scope);
 

@@ -66,8 +66,7 @@ class RuleParser {
     block.result = parse_use();
     if (rule_.vars[block.result.id].optional) lexer_.fail_at(offset, "this operand may be left out");
     lexer_.expect("}");
-    // Its names go out of scope.
-    std::fill(names_.vars.begin() + static_cast<ptrdiff_t>(first_local), names_.vars.end(), "%");
+    for (size_t i = first_local; i < names_.vars.size(); ++i) names_.vars[i].reset();
     return block;
   }
 
@@ -77,7 +76,7 @@ class RuleParser {
   }
 
   Var new_var(const std::string& name) {
-    names_.vars.push_back(name);
+    names_.vars.emplace_back(name);
     rule_.vars.push_back({name});
     return {static_cast<uint32_t>(rule_.vars.size() - 1)};
   }
