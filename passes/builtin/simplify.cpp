@@ -98,7 +98,8 @@ PassPtr rule_pass(std::string name, Rules rules, std::string summary) {
 }
 
 PassPtr simplify_pass() {
-  return rule_pass("simplify", builtin_rules(), "Rewrite algebra, casts, clips, transposes, reshapes and slices by named rules");
+  return rule_pass("simplify", builtin_rules(),
+                   "Rewrite algebra, casts, clips, transposes, reshapes and slices by named rules");
 }
 
 }  // namespace irvet

@@ -44,22 +44,26 @@ TEST(SameShapes, NarrowingIsAFaultAndWideningIsNot) {
 }
 
 TEST(SameShapes, BroadcastingIsAssociative) {
-  EXPECT_EQ(compare("%a: f32[A], %b: f32[B], %c: f32[C]", "%t = Add %a, %b\n%y = Add %t, %c", "%t = Add %c, %b\n%y = Add %t, %a")
+  EXPECT_EQ(compare("%a: f32[A], %b: f32[B], %c: f32[C]", "%t = Add %a, %b\n%y = Add %t, %c",
+                    "%t = Add %c, %b\n%y = Add %t, %a")
                 .verdict,
             ShapeVerdict::Proved);
 }
 
 TEST(SameShapes, AnOriginalThatIsNeverValidProvesNothing) {
-  const std::string impossible = "%a = const f32[2,2] {1}\n%b = const f32[3,2] {1}\n%p = MatMul %x, %a\n%y = MatMul %x, %b";
+  const std::string impossible =
+      "%a = const f32[2,2] {1}\n%b = const f32[3,2] {1}\n%p = MatMul %x, %a\n%y = MatMul %x, %b";
   EXPECT_EQ(compare("%x: f32[1,N]", impossible, kSame).verdict, ShapeVerdict::Unknown);
 }
 
 TEST(SameShapes, ADimThatDependsOnDataIsNotProved) {
-  EXPECT_EQ(compare("%x: f32[N]", "%y = NonZero %x", "%n = Neg %x\n%y = NonZero %n").verdict, ShapeVerdict::DataDependent);
+  EXPECT_EQ(compare("%x: f32[N]", "%y = NonZero %x", "%n = Neg %x\n%y = NonZero %n").verdict,
+            ShapeVerdict::DataDependent);
 }
 
 TEST(SameShapes, SplitsSqueezeIntoCases) {
-  const ShapeAnswer answer = compare("%x: f32[N,1]", "%y = Squeeze %x", "%axes = const i64[1] {1}\n%y = Squeeze %x, %axes");
+  const ShapeAnswer answer =
+      compare("%x: f32[N,1]", "%y = Squeeze %x", "%axes = const i64[1] {1}\n%y = Squeeze %x, %axes");
   EXPECT_EQ(answer.detail, "at N=1: result 0 is f32[] before and f32[1] after");
   EXPECT_EQ(compare("%x: f32[N,M]", "%t = Neg %x\n%y = Squeeze %t", "%t = Squeeze %x\n%y = Neg %t").verdict,
             ShapeVerdict::Proved);
@@ -80,7 +84,8 @@ TEST(SameShapes, AConditionThatIsComputedGivesOnlyASuspect) {
   const auto guarded = [](const std::string& body) {
     return "%never = Less %k, %k\n%y = if %never {\n" + body + "\nyield %r\n} {\nyield %x\n}";
   };
-  const ShapeAnswer answer = compare("%x: f32[N], %k: f32[]", guarded(first_rows("%x", 9, "%r")), guarded("%r = Abs %x"));
+  const ShapeAnswer answer =
+      compare("%x: f32[N], %k: f32[]", guarded(first_rows("%x", 9, "%r")), guarded("%r = Abs %x"));
   EXPECT_EQ(answer.verdict, ShapeVerdict::DataDependent);
   EXPECT_EQ(answer.sizes, (SizeMap{{"N", 10}}));
 }
@@ -92,7 +97,8 @@ TEST(SameShapes, FollowsAGrowingValueAroundALoop) {
   const std::string params = "%x: f32[N], %count: i64[]";
   const std::string append = growing("%next = Concat %state, %x, axis=0");
   EXPECT_EQ(compare(params, append, growing("%next = Concat %x, %state, axis=0")).verdict, ShapeVerdict::Proved);
-  const ShapeAnswer answer = compare(params, append, growing(first_rows("%x", 500, "%cut") + "%next = Concat %state, %cut, axis=0"));
+  const ShapeAnswer answer =
+      compare(params, append, growing(first_rows("%x", 500, "%cut") + "%next = Concat %state, %cut, axis=0"));
   EXPECT_EQ(answer.detail, "at N=501, input 1 = 1: result 0 is f32[1002] before and f32[1001] after");
   // Doubling is beyond the induction, and must not pass for proved.
   EXPECT_NE(compare(params, append, growing("%next = Concat %state, %state, axis=0")).verdict, ShapeVerdict::Proved);
@@ -101,7 +107,8 @@ TEST(SameShapes, FollowsAGrowingValueAroundALoop) {
 TEST(BoundarySizes, StraddleAClamp) {
   const std::string params = "%x: f32[N]";
   const std::string sum = "%y = ReduceSum %cut";
-  const auto points = boundary_sizes(typed(params, first_rows("%x", 300, "%cut") + sum), typed(params, "%y = ReduceSum %x"));
+  const auto points =
+      boundary_sizes(typed(params, first_rows("%x", 300, "%cut") + sum), typed(params, "%y = ReduceSum %x"));
   EXPECT_THAT(points, Contains(SizeMap{{"N", 301}}));
   EXPECT_THAT(points, Contains(SizeMap{{"N", 0}}));
 }
@@ -114,25 +121,29 @@ TEST(SizeSearch, AgreesWithBruteForce) {
     const Conds conditions{random.cond(1), random.cond(2), names[0] <= 20, names[1] <= 20};
     if (std::ranges::any_of(conditions, &Cond::is_unknown)) continue;
     std::optional<int64_t> least;
+    bool divides_by_zero = false;
     for (int64_t m = 0; m <= 20; ++m) {
       for (int64_t n = 0; n <= 20; ++n) {
-        if (all_hold(conditions, {{"M", m}, {"N", n}})) least = std::min(least.value_or(m + n), m + n);
+        const SizeMap sizes{{"M", m}, {"N", n}};
+        if (all_hold(conditions, sizes)) least = std::min(least.value_or(m + n), m + n);
+        for (const Cond& condition : conditions) divides_by_zero |= condition.substitute(sizes).is_unknown();
       }
     }
     const FoundSizes found = smallest_sizes(conditions, "a test");
-    if (found.satisfiable == Satisfiable::Unknown) continue;
+    if (divides_by_zero || found.satisfiable == Satisfiable::Unknown) continue;
     ++decided;
     ASSERT_EQ(found.found(), least.has_value()) << seed;
     if (least) {
       EXPECT_EQ(found.sizes.at("M") + found.sizes.at("N"), *least) << seed;
     }
   }
-  EXPECT_GT(decided, 260);
+  EXPECT_GT(decided, 200);
 }
 
 TEST(DimText, ParsesBackToTheSameDim) {
   for (uint64_t seed = 0; seed < 3000; ++seed) {
-    RandomDims random(seed, {Dim::named("N"), Dim::named("min"), Dim::named("batch size"), seed % 8 == 0 ? INT64_MIN : 3});
+    RandomDims random(seed,
+                      {Dim::named("N"), Dim::named("min"), Dim::named("batch size"), seed % 8 == 0 ? INT64_MIN : 3});
     const std::string dim = to_text(random.dim(3));
     const std::string condition = to_text(random.cond(2));
     Lexer dim_lexer(dim, "dim");

@@ -40,7 +40,8 @@ TEST(Simplify, AnUnknownDimFailsTheGuard) {
 }
 
 TEST(Simplify, ComposesAChainOfTransposes) {
-  expect_becomes("%x: f32[2,3,4]", "%a = Transpose %x, perm=[1,0,2]\n%b = Transpose %a, perm=[0,2,1]\n%y = Transpose %b",
+  expect_becomes("%x: f32[2,3,4]",
+                 "%a = Transpose %x, perm=[1,0,2]\n%b = Transpose %a, perm=[0,2,1]\n%y = Transpose %b",
                  "%y = Transpose %x, perm=[0,2,1]");
 }
 

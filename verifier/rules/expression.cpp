@@ -130,17 +130,25 @@ void add_operators(Functions& functions) {
   functions.push_back({"==", {Sort::DType, Sort::DType}, Sort::Bool, same});
   functions.push_back({"==", {Sort::Other, Sort::Other}, Sort::Bool, same});
   functions.push_back({"!", {Sort::Bool}, Sort::Bool, [](Arguments x) { return !to_cond(x[0]); }});
-  functions.push_back({"&&", {Sort::Bool, Sort::Bool}, Sort::Bool, [](Arguments x) { return to_cond(x[0]) && to_cond(x[1]); }});
-  functions.push_back({"||", {Sort::Bool, Sort::Bool}, Sort::Bool, [](Arguments x) { return to_cond(x[0]) || to_cond(x[1]); }});
+  functions.push_back(
+      {"&&", {Sort::Bool, Sort::Bool}, Sort::Bool, [](Arguments x) { return to_cond(x[0]) && to_cond(x[1]); }});
+  functions.push_back(
+      {"||", {Sort::Bool, Sort::Bool}, Sort::Bool, [](Arguments x) { return to_cond(x[0]) || to_cond(x[1]); }});
 }
 
 RuleValue shape(Arguments x) { return as_tensor(x[0]).has_rank() ? RuleValue(as_tensor(x[0]).shape()) : RuleValue(); }
 
-RuleValue rank(Arguments x) { return as_tensor(x[0]).has_rank() ? RuleValue(Dim(as_tensor(x[0]).rank())) : RuleValue(); }
+RuleValue rank(Arguments x) {
+  return as_tensor(x[0]).has_rank() ? RuleValue(Dim(as_tensor(x[0]).rank())) : RuleValue();
+}
 
-RuleValue dtype(Arguments x) { return as_tensor(x[0]).is_tensor() ? RuleValue(Attr(as_tensor(x[0]).dtype())) : RuleValue(); }
+RuleValue dtype(Arguments x) {
+  return as_tensor(x[0]).is_tensor() ? RuleValue(Attr(as_tensor(x[0]).dtype())) : RuleValue();
+}
 
-RuleValue values(Arguments x) { return as_tensor(x[0]).is_tensor() ? or_nothing(as_tensor(x[0]).values()) : RuleValue(); }
+RuleValue values(Arguments x) {
+  return as_tensor(x[0]).is_tensor() ? or_nothing(as_tensor(x[0]).values()) : RuleValue();
+}
 
 Functions make_functions() {
   using enum Sort;
@@ -152,7 +160,10 @@ Functions make_functions() {
       {"given", {Tensor}, Bool, [](Arguments x) { return Cond(!as_tensor(x[0]).is_none()); }},
       {"is_float", {DType}, Bool, [](Arguments x) { return Cond(is_float(as_dtype(x[0]))); }},
       {"is_int", {DType}, Bool, [](Arguments x) { return Cond(is_int(as_dtype(x[0]))); }},
-      {"lossless", {DType, DType}, Bool, [](Arguments x) { return Cond(is_lossless_cast(as_dtype(x[0]), as_dtype(x[1]))); }},
+      {"lossless",
+       {DType, DType},
+       Bool,
+       [](Arguments x) { return Cond(is_lossless_cast(as_dtype(x[0]), as_dtype(x[1]))); }},
       {"[]", {List, Int}, Int, item},
       {"[]", {List, List}, List, [](Arguments x) { return or_nothing(picked(as_list(x[0]), as_list(x[1]))); }},
       {"len", {List}, Int, [](Arguments x) { return Dim(std::ssize(as_list(x[0]))); }},
@@ -176,7 +187,8 @@ const std::vector<RuleFunction>& rule_functions() {
 }
 
 std::string_view to_text(Sort sort) {
-  constexpr std::string_view kNames[] = {"an integer", "a list", "a condition", "a dtype", "a tensor", "a float or string"};
+  constexpr std::string_view kNames[] = {"an integer", "a list",   "a condition",
+                                         "a dtype",    "a tensor", "a float or string"};
   return kNames[static_cast<int>(sort)];
 }
 

@@ -109,8 +109,10 @@ class ExpressionParser {
     }
     lexer_.expect(TokenKind::Word, "an expression");
     if (lexer_.at("(")) return call(token.text, token.offset, parse_list(lexer_, "(", ")", [&] { return binary(); }));
-    if (const std::optional<DType> dtype = parse_dtype(token.text)) return constant_expression(Sort::DType, Attr(*dtype));
-    if (token.text == "true" || token.text == "false") return constant_expression(Sort::Bool, Cond(token.text == "true"));
+    if (const std::optional<DType> dtype = parse_dtype(token.text))
+      return constant_expression(Sort::DType, Attr(*dtype));
+    if (token.text == "true" || token.text == "false")
+      return constant_expression(Sort::Bool, Cond(token.text == "true"));
     return attribute(token);
   }
 
@@ -142,10 +144,12 @@ class ExpressionParser {
   Expression attribute(const Token& token) const {
     Strings known;
     for (const auto& [name, sort] : names_.attributes) {
-      if (name == token.text) return {sort, [index = known.size()](const Scope& scope) { return scope.attributes[index]; }};
+      if (name == token.text)
+        return {sort, [index = known.size()](const Scope& scope) { return scope.attributes[index]; }};
       known.push_back(name);
     }
-    lexer_.fail_at(token.offset, fmt::format("the pattern binds no attribute to {}{}", token.text, did_you_mean(token.text, known)));
+    lexer_.fail_at(token.offset,
+                   fmt::format("the pattern binds no attribute to {}{}", token.text, did_you_mean(token.text, known)));
   }
 
   Expression call(const std::string& name, size_t offset, Expressions arguments) {
@@ -153,12 +157,15 @@ class ExpressionParser {
     Strings known;
     for (const RuleFunction& function : rule_functions()) {
       known.emplace_back(function.name);
-      if (function.name != name || !std::ranges::equal(function.parameters, arguments, {}, {}, &Expression::sort)) continue;
+      if (function.name != name || !std::ranges::equal(function.parameters, arguments, {}, {}, &Expression::sort))
+        continue;
       Expression result = applied(function, std::move(arguments));
       return name == "static" ? open_when_generic(std::move(result), offset) : result;
     }
-    if (std::ranges::count(known, name) == 0) lexer_.fail_at(offset, "unknown function " + name + did_you_mean(name, known));
-    const std::string sorts = join(arguments, " and ", [](const Expression& argument) { return to_text(argument.sort); });
+    if (std::ranges::count(known, name) == 0)
+      lexer_.fail_at(offset, "unknown function " + name + did_you_mean(name, known));
+    const std::string sorts =
+        join(arguments, " and ", [](const Expression& argument) { return to_text(argument.sort); });
     lexer_.fail_at(offset, fmt::format("'{}' cannot be applied to {}", name, arguments.empty() ? "nothing" : sorts));
   }
 

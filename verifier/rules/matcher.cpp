@@ -55,7 +55,11 @@ class Match {
  public:
   /// Bit i of `swaps` is for the i-th commutative binding from the end.
   Match(Rewriter& rewriter, const Rule& rule, unsigned swaps)
-      : rewriter_(rewriter), rule_(rule), swaps_(swaps), vars_(rule.vars.size()), matched_(rule.pattern.bindings.size()) {}
+      : rewriter_(rewriter),
+        rule_(rule),
+        swaps_(swaps),
+        vars_(rule.vars.size()),
+        matched_(rule.pattern.bindings.size()) {}
 
   bool holds(const Binding& root) {
     if (!match_structure(root)) return false;
@@ -68,7 +72,8 @@ class Match {
     for (size_t i = 0; i < matched_.size(); ++i) {
       if (matched_[i] != nullptr && !match_attrs(rule_.pattern.bindings[i], *matched_[i])) return false;
     }
-    return rule_.guard(scope_).is_true() && std::ranges::all_of(rule_.tests, [&](const RuleBlock& test) { return passes(test); }) &&
+    return rule_.guard(scope_).is_true() &&
+           std::ranges::all_of(rule_.tests, [&](const RuleBlock& test) { return passes(test); }) &&
            plan(rule_.replacement);
   }
 

@@ -5,7 +5,8 @@
 namespace irvet {
 
 std::optional<Tensor> Literal::in(DType dtype) const {
-  if (kind != Kind::Number) return Tensor::scalar(dtype, kind == Kind::Lowest ? lowest_value(dtype) : highest_value(dtype));
+  if (kind != Kind::Number)
+    return Tensor::scalar(dtype, kind == Kind::Lowest ? lowest_value(dtype) : highest_value(dtype));
   const Tensor scalar = Tensor::scalar(dtype, number);
   const double value = scalar.as_double(0);
   const bool fits = is_float(dtype) ? std::isinf(value) == std::isinf(number) : value == number;
@@ -56,7 +57,8 @@ Type constant_type(const RuleBinding& binding, const Scope& scope) {
 
 Type integers_type(bool is_scalar, const Shape& values) {
   const Sizes shape = is_scalar ? Sizes() : Sizes{std::ssize(values)};
-  if (const std::optional<Sizes> numbers = to_sizes(values)) return Type::of(Tensor::from_ints(DType::I64, shape, *numbers));
+  if (const std::optional<Sizes> numbers = to_sizes(values))
+    return Type::of(Tensor::from_ints(DType::I64, shape, *numbers));
   return Type(DType::I64, to_shape(shape)).with_values(values);
 }
 

@@ -86,7 +86,8 @@ using Rules = std::vector<Rule>;
 /// not known. Names that it binds have their values in the scope already.
 std::optional<Binding> resolve(const RuleBinding& binding, const Scope& scope);
 
-/// The type of a constant of a guard or replacement, with its contents, which may be symbolic. None if they are not known.
+/// The type of a constant of a guard or replacement, with its contents, which may be symbolic. None if they are not
+/// known.
 Type constant_type(const RuleBinding& binding, const Scope& scope);
 
 /// An i64 vector or scalar that holds these values: a constant, if they all are.

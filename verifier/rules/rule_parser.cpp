@@ -50,7 +50,9 @@ class RuleParser {
     } while (!lexer_.accept("}"));
     if (bindings.back().op == nullptr) lexer_.fail_at(offsets.back(), "a pattern ends in the operator to replace");
     for (size_t i = 0; i + 1 < bindings.size(); ++i) {
-      const auto reads = [&](const RuleBinding& other) { return std::ranges::count(other.operands, bindings[i].result) > 0; };
+      const auto reads = [&](const RuleBinding& other) {
+        return std::ranges::count(other.operands, bindings[i].result) > 0;
+      };
       if (std::ranges::none_of(bindings, reads)) lexer_.fail_at(offsets[i], "nothing in the pattern reads this");
     }
     rule_.pattern.result = bindings.back().result;
@@ -149,7 +151,8 @@ class RuleParser {
     } while (lexer_.accept(","));
 
     for (size_t i = 0; i < op.operands.size(); ++i) {
-      if (op.operands[i].presence == Presence::Optional || (i < binding.operands.size() && binding.operands[i])) continue;
+      if (op.operands[i].presence == Presence::Optional || (i < binding.operands.size() && binding.operands[i]))
+        continue;
       lexer_.fail_at(offset, fmt::format("{} needs its operand {}", op.name, op.operands[i].name));
     }
     for (const AttrSpec& spec : op.attrs) {
@@ -187,7 +190,8 @@ class RuleParser {
       attr.binds = names_.attributes.size();
       names_.attributes.emplace_back(lexer_.peek().text, sort);
     }
-    const bool is_literal = sort == Sort::Other && (lexer_.peek().kind != TokenKind::Word || parse_dtype(lexer_.peek().text));
+    const bool is_literal =
+        sort == Sort::Other && (lexer_.peek().kind != TokenKind::Word || parse_dtype(lexer_.peek().text));
     attr.value = is_literal ? constant_expression(sort, parse_attr(lexer_, attr.spec->kind))
                             : parse_expression(lexer_, names_, sort);
     binding.attrs.push_back(std::move(attr));
@@ -198,7 +202,8 @@ class RuleParser {
     Lexer ahead = lexer_;
     const Token word = ahead.next();
     const auto is_word = [&](const auto& attribute) { return attribute.first == word.text; };
-    if (word.kind != TokenKind::Word || parse_dtype(word.text) || std::ranges::any_of(names_.attributes, is_word)) return false;
+    if (word.kind != TokenKind::Word || parse_dtype(word.text) || std::ranges::any_of(names_.attributes, is_word))
+      return false;
     return ahead.at_line_end() || ahead.at(",") || ahead.at("}");
   }
 
@@ -220,7 +225,8 @@ Rules parse_rules(std::string_view text, std::string_view origin, const OpRegist
     lexer.expect("rule");
     const size_t offset = lexer.peek().offset;
     Rule rule = RuleParser(lexer, ops).parse();
-    if (std::ranges::count(rules, rule.name, &Rule::name) > 0) lexer.fail_at(offset, "there is already a rule " + rule.name);
+    if (std::ranges::count(rules, rule.name, &Rule::name) > 0)
+      lexer.fail_at(offset, "there is already a rule " + rule.name);
     rules.push_back(std::move(rule));
   } while (!lexer.at_end());
   return rules;

@@ -48,13 +48,19 @@ Cond under(const Cond& condition, const Conds& facts) {
 
 /// Simplifies the conditions by each other, and moves each size that they fix into `fixed`. False on a contradiction.
 bool propagate(Conds& conditions, SizeMap& fixed) {
+  const Conds original = conditions;
   for (bool changed = true; changed;) {
     changed = false;
     Conds conjuncts;
     for (const Cond& condition : conditions) {
       const Cond simpler = fixed.empty() ? condition : condition.substitute(fixed);
-      // It divides by 0 there, which no valid program does.
-      if (simpler.is_unknown()) return false;
+      if (simpler.is_unknown()) {
+        // Some part of it divides by 0 or overflows there, and that part may not matter.
+        conditions = original;
+        std::erase_if(conditions, [](const Cond& each) { return each.is_true(); });
+        fixed.clear();
+        return std::ranges::none_of(conditions, &Cond::is_false);
+      }
       add_conjuncts(simpler, conjuncts);
     }
     for (Cond& conjunct : conjuncts) {
