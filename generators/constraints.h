@@ -40,11 +40,24 @@ struct Constraints {
   /// Conditions that the fields above cannot say, on the typed program. It is drawn again until they hold.
   std::vector<std::function<bool(const Module&)>> filters;
 
+  bool allows(Feature feature) const { return !forbidden.contains(feature); }
   /// Also keeps to the other's.
   void merge(const Constraints& other);
 };
 
 /// What ONNX can express.
 Constraints onnx_constraints();
+
+/// Whether it is a tensor whose rank, or one of whose dims, is unknown.
+bool has_unknown_dims(const Type& type);
+
+/// The features that a typed program uses.
+std::set<Feature> features_of(const Module& module);
+
+/// Whether a typed binding's tensors have these dtypes, or else the i64 and bool that steering needs.
+bool keeps_dtypes(const Function& function, const Binding& binding, DTypeSet dtypes);
+
+/// Whether a typed program uses only the features, dtypes and operators that are allowed.
+bool keeps_to(const Module& module, const Constraints& constraints);
 
 }  // namespace irvet

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
+#include "generators/roles.h"
 #include "verifier/eval/value.h"
 #include "verifier/support/random.h"
 
@@ -12,5 +15,38 @@ namespace irvet {
 /// are sometimes given. Named and unknown dims take the values in `sizes` (under the names of `name_unknown_sizes`),
 /// and otherwise small ones at which the program is valid. Throws Unsupported if a parameter is not a tensor.
 std::vector<Inputs> generate_inputs(const Module& program, Random& random, int count, const SizeMap& sizes = {});
+
+/// Small values for the named and unknown dims of main's parameters at which the typed program is valid, as far as a
+/// search finds. Those in `given` are kept.
+SizeMap draw_valid_sizes(const Module& program, Random& random, const SizeMap& given = {});
+
+/// The defaults suit generated programs.
+struct RunLimits {
+  /// Beyond what running each binding a few times takes.
+  int64_t fuel = 2000;
+  /// In one tensor.
+  int64_t elements = 20000;
+};
+
+/// Draws runs of one typed program, in the profiles of `generate_inputs`.
+class InputSource {
+ public:
+  /// Parameters that are named in `pinned` always get those values. Throws Unsupported as `generate_inputs` does.
+  explicit InputSource(Module program, std::map<std::string, Tensor> pinned = {});
+
+  /// The run's number picks its profile. The program has no unknown dims among its parameters.
+  Inputs draw(Random& random, int run, const SizeMap& sizes) const;
+  /// Whether the types alone show that the program runs on all that `draw` gives at valid sizes.
+  bool always_runs() const { return always_runs_; }
+  /// Whether a run ends within the limits, with no error and no integer divided by 0.
+  bool runs(const Inputs& inputs, const RunLimits& limits = {}) const;
+
+ private:
+  Module program_;
+  std::map<std::string, Tensor> pinned_;
+  std::vector<Role> roles_;
+  Vars integer_divisors_;
+  bool always_runs_ = true;
+};
 
 }  // namespace irvet

@@ -1,0 +1,188 @@
+#include "generators/inputs.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <limits>
+
+#include "generators/constraints.h"
+#include "generators/values.h"
+#include "verifier/eval/evaluate.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/solver/same_shapes.h"
+
+namespace irvet {
+namespace {
+
+/// Larger programs are not run just to try their inputs.
+constexpr int kMaxOpsToTry = 40;
+
+/// Ends a trial run early.
+class BadRun : public Error {
+  using Error::Error;
+};
+
+Profile draw_profile(Random& random, int run) {
+  if (run == 0) return Profile::Normal;
+  if (run == 1) return Profile::Dyadic;
+  if (run == 2) {
+    return random.pick({Profile::Special, Profile::Special, Profile::Special, Profile::Large, Profile::Large,
+                        Profile::Tiny, Profile::Positive, Profile::Negative});
+  }
+  constexpr std::array kLater{Profile::Positive, Profile::Tiny,   Profile::Large, Profile::Special,
+                              Profile::Negative, Profile::Normal, Profile::Dyadic};
+  return kLater[(run - 3) % kLater.size()];
+}
+
+bool is_mask(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name.find("mask") != std::string::npos;
+}
+
+/// Ones, then sometimes padding. The first of each row stays, since attention over nothing means nothing.
+Tensor draw_mask(Random& random, DType dtype, const Sizes& shape, int run) {
+  const int64_t width = shape.empty() ? 1 : shape.back();
+  Sizes values(element_count(shape), 1);
+  for (auto row = values.begin(); run > 0 && row != values.end(); row += width) {
+    std::fill(row + random.between(1, width), row + width, 0);
+  }
+  return Tensor::from_ints(dtype, shape, values);
+}
+
+/// The size of the smallest table that the role indexes.
+int64_t table_size(const Role& role, const SizeMap& sizes) {
+  int64_t smallest = std::numeric_limits<int64_t>::max();
+  for (const Dim& dim : role.tables) {
+    const Dim known = dim.substitute(sizes);
+    smallest = std::min(smallest, known.is_constant() ? known.value() : 1);
+  }
+  return std::max<int64_t>(smallest, 1);
+}
+
+bool has_zero(const Tensor& tensor) { return !is_in_domain(tensor, Domain::NonZero); }
+
+bool holds_at(const std::vector<Constraint>& constraints, const SizeMap& sizes) {
+  return std::ranges::none_of(constraints,
+                              [&](const Constraint& open) { return open.condition.substitute(sizes).is_false(); });
+}
+
+/// Early tries are small and mostly distinct. Later ones take the sizes that real models need, such as an image's.
+int64_t draw_size(Random& random, int tries, int64_t common) {
+  if (tries < 24) return random.chance(0.12) ? 1 : random.between(2, tries < 12 ? 4 : 6);
+  return random.chance(0.5) ? common : random.between(1, 3);
+}
+
+}  // namespace
+
+SizeMap draw_valid_sizes(const Module& program, Random& random, const SizeMap& given) {
+  const Module named = name_unknown_sizes(program);
+  const std::set<std::string> names = size_names(named);
+  SizeMap sizes = given;
+  if (std::ranges::all_of(names, [&](const std::string& name) { return given.contains(name); })) return sizes;
+
+  constexpr std::array<int64_t, 22> kCommon{2,  3,  4,  5,  6,  7,   8,   9,   10,  12,  16,
+                                            24, 28, 32, 64, 96, 128, 224, 256, 299, 384, 512};
+  constexpr int kTriesEach = 24;
+  const std::vector<Constraint> constraints = infer_types(named).constraints;
+  SizeMap first;
+  for (int tries = 0; tries < kTriesEach * std::ssize(kCommon); ++tries) {
+    for (const std::string& name : names) {
+      if (!given.contains(name)) sizes[name] = draw_size(random, tries, kCommon[tries / kTriesEach]);
+    }
+    if (holds_at(constraints, sizes)) return sizes;
+    if (tries == 0) first = sizes;
+  }
+  return first;
+}
+
+InputSource::InputSource(Module program, std::map<std::string, Tensor> pinned)
+    : program_(std::move(program)), pinned_(std::move(pinned)), roles_(find_roles(program_.main())) {
+  const Function& main = program_.main();
+  for (const Var param : main.body.params) {
+    if (!main.type(param).is_tensor()) {
+      throw Unsupported("cannot make an input of type {} for parameter '{}'", to_text(main.type(param)),
+                        main.vars[param.id].name);
+    }
+  }
+  for_each_definition(main.body, [&](Var var) {
+    const Type& type = main.type(var);
+    const Role& role = roles_[var.id];
+    if (role.domain == Domain::NonZero && type.is_tensor() && is_int(type.dtype())) integer_divisors_.push_back(var);
+    if (has_unknown_dims(type) || !role.tables.empty() || (role.steers && type.constant() == nullptr))
+      always_runs_ = false;
+  });
+  const bool may_repeat =
+      program_.functions().size() > 1 || has_op(program_, OpKind::Loop) || has_op(program_, OpKind::Apply);
+  if (may_repeat || !integer_divisors_.empty()) always_runs_ = false;
+}
+
+Inputs InputSource::draw(Random& random, int run, const SizeMap& sizes) const {
+  const Function& main = program_.main();
+  const Profile profile = draw_profile(random, run);
+  Inputs inputs;
+  for (const Var param : main.body.params) {
+    const VarInfo& info = main.vars[param.id];
+    const Role& role = roles_[param.id];
+    const DType dtype = info.type.dtype();
+    // A parameter of unknown rank is most likely to suit its readers as a matrix.
+    const Sizes shape =
+        info.type.substitute(sizes).sizes().value_or(info.default_value ? info.default_value->shape() : Sizes{2, 2});
+    if (info.default_value && (run == 0 || !random.chance(role.steers ? 0.3 : 0.8))) {
+      inputs.emplace_back();
+    } else if (const auto pin = pinned_.find(info.name); pin != pinned_.end()) {
+      inputs.emplace_back(pin->second);
+    } else if (!role.tables.empty()) {
+      const int64_t last = std::min<double>(static_cast<double>(table_size(role, sizes) - 1), highest_value(dtype));
+      inputs.emplace_back(draw_between(random, dtype, shape, 0, last));
+    } else if (role.steers) {
+      inputs.emplace_back(draw_between(random, dtype, shape, role.names_axes ? 0 : 1, role.names_axes ? 1 : 3));
+    } else if (is_mask(info.name)) {
+      inputs.emplace_back(draw_mask(random, dtype, shape, run));
+    } else {
+      // A float outside its domain only leaves elements undecided, and the edge of a domain is worth a visit.
+      const bool strays = is_float(dtype) && run > 0 && random.chance(0.35);
+      inputs.emplace_back(draw_tensor(random, dtype, shape, profile, strays ? Domain::Any : role.domain));
+    }
+  }
+  return inputs;
+}
+
+bool InputSource::runs(const Inputs& inputs, const RunLimits& limits) const {
+  const Function& main = program_.main();
+  const auto divides = [&](Var var) { return std::ranges::count(integer_divisors_, var) > 0; };
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Var param = main.body.params[i];
+    const Tensor* value = inputs[i] ? &*inputs[i] : main.vars[param.id].default_value.get();
+    if (value != nullptr && divides(param) && has_zero(*value)) return false;
+  }
+  EvalOptions options{.fuel = limits.fuel + 20 * static_cast<int64_t>(main.vars.size())};
+  options.on_value = [&](const Function& function, Var var, const Array& value) {
+    if (value.size() > limits.elements) throw BadRun("a tensor is too large");
+    if (&function == &main && divides(var) && has_zero(value.mid)) throw BadRun("an integer is divided by 0");
+  };
+  try {
+    const EvalStatus status = evaluate(program_, inputs, options).status;
+    return status == EvalStatus::Done || status == EvalStatus::Unsupported;
+  } catch (const BadRun&) {
+    return false;
+  }
+}
+
+std::vector<Inputs> generate_inputs(const Module& program, Random& random, int count, const SizeMap& sizes) {
+  constexpr int kTries = 12;
+  const InputSource source(checked(name_unknown_sizes(program)));
+  const bool tries_runs = !source.always_runs() && count_ops(program) <= kMaxOpsToTry;
+  std::vector<Inputs> runs;
+  for (int run = 0; run < count; ++run) {
+    const Inputs first = source.draw(random, run, draw_valid_sizes(program, random, sizes));
+    Inputs inputs = first;
+    for (int tries = 0; tries_runs && !source.runs(inputs); ++tries) {
+      inputs = tries < kTries ? source.draw(random, run, draw_valid_sizes(program, random, sizes)) : first;
+      if (tries == kTries) break;
+    }
+    runs.push_back(std::move(inputs));
+  }
+  return runs;
+}
+
+}  // namespace irvet

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "generators/program/draft.h"
+#include "generators/roles.h"
+
+// Small random changes to one binding or one constant. They know no operator and no bug: a rewrite's side conditions
+// are whatever these can break.
+namespace irvet {
+
+/// Places a tensor operator with one thing changed: an attribute, an operand that steers, the order or number of its
+/// operands, or the operator itself. Its operands are variables of the draft, and it has `result_count` results if
+/// it can. Gives nothing if no change that was tried is valid.
+std::optional<Vars> place_perturbed(Draft& draft, const Binding& binding, size_t result_count);
+
+/// Places a tensor operator as it is, or nothing if it is not valid.
+std::optional<Vars> place_exactly(Draft& draft, Binding binding, size_t result_count);
+
+/// Proposes the operator anew on its own main operand, keeping the other operands where they fit.
+std::optional<Vars> place_refitted(Draft& draft, const Binding& binding, bool keep_attrs);
+
+/// A value near the constant: with other elements or another shape, or not a constant at all.
+Var perturb_constant(Draft& draft, const Tensor& value, const Role& role);
+
+/// The shape with a dim or the rank changed.
+Shape perturb_shape(Draft& draft, Shape shape);
+
+}  // namespace irvet

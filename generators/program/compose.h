@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "generators/generator.h"
+#include "generators/program/draft.h"
+
+namespace irvet {
+
+/// Fills an empty draft as the recipe says, and gives main's results. It may be refused.
+Vars compose(Draft& draft, const Recipe& recipe);
+
+/// The typed program with these results, and with a name for every size. The draft is spent. Gives nothing if the
+/// program is not valid as a whole.
+std::optional<Module> finish(Draft& draft, Vars results);
+
+/// The program with these named sizes made unknown. Gives nothing if a result's rank then is too.
+std::optional<Module> hide_sizes(const Module& program, const std::set<std::string>& names);
+
+}  // namespace irvet

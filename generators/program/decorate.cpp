@@ -1,0 +1,107 @@
+#include "generators/program/decorate.h"
+
+#include <algorithm>
+#include <array>
+
+#include "generators/patterns/perturb.h"
+#include "generators/program/operators.h"
+#include "generators/values.h"
+
+namespace irvet {
+namespace {
+
+class Decorator {
+ public:
+  Decorator(Draft& draft, size_t first, Vars& results) : draft_(draft), random_(draft.random), results_(results) {
+    for (size_t i = first; i < draft.bindings().size(); ++i) {
+      const Binding& binding = draft.bindings()[i];
+      if (binding.kind() == OpKind::Const) continue;
+      if (binding.kind() == OpKind::Tensor) operators_.push_back(i);
+      for (const Var operand : binding.operands) classify(operand);
+    }
+  }
+
+  void decorate() {
+    const auto weight = [](const auto& choices, double if_any) { return choices.empty() ? 0 : if_any; };
+    const std::array weights{weight(inner_, 3),    weight(inner_, 3),    weight(constants_, 2), weight(constants_, 0.7),
+                             weight(inputs_, 0.6), weight(inputs_, 0.3), weight(operators_, 3), 0.3};
+    switch (random_.weighted(weights)) {
+      case 0:
+        return add_second_reader(random_.pick(inner_));
+      case 1:
+        return add_result(random_.pick(inner_));
+      case 2:
+        return add_second_reader(random_.pick(constants_));
+      case 3:
+        return add_result(random_.pick(constants_));
+      case 4:
+        return add_second_reader(random_.pick(inputs_));
+      case 5:
+        return add_result(random_.pick(inputs_));
+      case 6:
+        return add_twin(draft_.bindings()[random_.pick(operators_)]);
+      default:
+        return add_result(random_.pick(results_));
+    }
+  }
+
+ private:
+  void classify(Var operand) {
+    if (!operand) return;
+    const Type type = draft_.type(operand);
+    if (!type.has_rank() || !draft_.vocabulary.constraints.dtypes.contains(type.dtype())) return;
+    const bool is_input = std::ranges::count(draft_.function().body.params, operand) > 0;
+    (type.constant() != nullptr ? constants_ : is_input ? inputs_ : inner_).push_back(operand);
+  }
+
+  void add_result(Var var) { results_.insert(random_.chance(0.7) ? results_.end() : results_.begin(), var); }
+
+  /// A constant gets a reader with an input, which folding cannot remove.
+  void add_second_reader(Var var) {
+    const Type type = draft_.type(var);
+    if (type.constant() != nullptr && random_.chance(0.7)) {
+      Var sum;
+      const auto add = [&] {
+        return static_cast<bool>(sum = draft_.emit("Add", {draft_.input(type.dtype(), type.shape()), var}));
+      };
+      if (draft_.attempt(add)) return add_result(sum);
+    }
+    if (random_.chance(0.7)) return add_result(add_same_type_reader(draft_, var));
+    if (const auto read = add_reader(draft_, var)) add_result(read->front());
+  }
+
+  /// The same operator again: exactly, with equal or nearly equal constants of its own, or with one change.
+  void add_twin(Binding twin) {
+    const size_t count = twin.results.size();
+    const double kind = random_.unit();
+    for (size_t i = 0; kind < 0.4 && i < twin.operands.size(); ++i) {
+      const Type type = twin.operands[i] ? draft_.type(twin.operands[i]) : Type();
+      if (type.constant() == nullptr) continue;
+      const OperandSpec& spec = *twin.op->operand_spec(i);
+      const bool differs = !spec.steers && spec.indexes < 0 && random_.chance(0.5);
+      twin.operands[i] =
+          differs ? perturb_constant(draft_, *type.constant(), {}) : draft_.private_constant(*type.constant());
+    }
+    const std::optional<Vars> made =
+        kind < 0.6 ? place_exactly(draft_, twin, count) : place_perturbed(draft_, twin, count);
+    if (!made) return;
+    const Var result = random_.chance(0.75) ? made->front() : made->back();
+    add_result(random_.chance(0.5) && draft_.type(result).has_rank() ? add_same_type_reader(draft_, result) : result);
+  }
+
+  Draft& draft_;
+  Random& random_;
+  Vars& results_;
+  std::vector<size_t> operators_;
+  Vars inner_;
+  Vars constants_;
+  Vars inputs_;
+};
+
+}  // namespace
+
+void decorate(Draft& draft, size_t first, Vars& results) {
+  if (!results.empty()) Decorator(draft, first, results).decorate();
+}
+
+}  // namespace irvet

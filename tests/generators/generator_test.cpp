@@ -1,0 +1,176 @@
+#include "generators/generator.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <map>
+#include <set>
+
+#include "generators/stated_types.h"
+#include "verifier/check/check.h"
+#include "verifier/eval/evaluate.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/ir/equality.h"
+#include "verifier/text/text.h"
+
+namespace irvet {
+namespace {
+
+using testing::IsEmpty;
+
+std::vector<Case> some_cases(const Constraints& constraints, int count, int ops = 0) {
+  const Generator generator(constraints);
+  std::vector<Case> cases;
+  for (int seed = 0; seed < count; ++seed) {
+    Random random(seed);
+    cases.push_back(generator.generate(random, ops));
+  }
+  return cases;
+}
+
+const std::vector<Case>& free_cases() {
+  static const std::vector<Case> cases = some_cases({}, 8000);
+  return cases;
+}
+
+/// Why the case is not what the generator promises, or nothing.
+std::string fault_of(const Case& test_case) {
+  const Module& program = test_case.program;
+  if (const auto fault = check_well_formed(program)) return to_text(*fault);
+  const Inference inference = infer_types(map_stated_types(program, [](const Type& type) { return type; }));
+  if (inference.error) return to_text(*inference.error);
+  if (to_text(inference.module) != to_text(program)) return "its types are stale:\n" + to_text(inference.module);
+  if (!structurally_equal(parse_checked(to_text(program)), program)) return "it does not survive the text form";
+  for (const Inputs& inputs : test_case.inputs) {
+    const Evaluation run = evaluate(program, inputs);
+    if (!run.done()) return run.message;
+  }
+  return "";
+}
+
+TEST(Generator, MakesProgramsThatAreValidRunAndSurviveText) {
+  for (const Case& test_case : free_cases()) {
+    ASSERT_EQ(test_case.inputs.size(), 3);
+    ASSERT_EQ(fault_of(test_case), "") << to_text(test_case.program);
+  }
+}
+
+TEST(Generator, UsesEveryOperatorFeatureAndDType) {
+  std::set<std::string> unused_ops;
+  for (const Op* op : standard_ops().all()) unused_ops.insert(op->name);
+  unused_ops.erase("opaque");
+  std::map<Feature, int> features;
+  std::set<DType> dtypes;
+  for (const Case& test_case : free_cases()) {
+    for_each_binding(test_case.program, [&](const Binding& binding) { unused_ops.erase(binding.name()); });
+    for (const Feature feature : features_of(test_case.program)) ++features[feature];
+    const Function& main = test_case.program.main();
+    for (const Var param : main.body.params) dtypes.insert(main.type(param).dtype());
+  }
+  EXPECT_THAT(unused_ops, IsEmpty());
+  EXPECT_EQ(dtypes.size(), kAllDTypes.size());
+  for (int feature = 0; feature <= static_cast<int>(Feature::Effects); ++feature) {
+    EXPECT_GE(features[static_cast<Feature>(feature)], free_cases().size() / 100) << "feature " << feature;
+  }
+}
+
+TEST(Generator, KeepsEachFeatureOutOnRequest) {
+  for (int number = 0; number <= static_cast<int>(Feature::Effects); ++number) {
+    const auto feature = static_cast<Feature>(number);
+    for (const Case& test_case : some_cases({.forbidden = {feature}}, 600)) {
+      ASSERT_FALSE(features_of(test_case.program).contains(feature)) << number << "\n" << to_text(test_case.program);
+    }
+  }
+}
+
+TEST(Generator, KeepsToOperatorsDTypesAndSizes) {
+  const Constraints constraints{
+      .dtypes = {DType::F16, DType::I32}, .forbidden_ops = {"Add", "Abs", "Cast"}, .size_multiple = 4};
+  for (const Case& test_case : some_cases(constraints, 1000)) {
+    ASSERT_TRUE(keeps_to(test_case.program, constraints)) << to_text(test_case.program);
+    for (const auto& input : test_case.inputs.back()) {
+      for (const int64_t size : input ? input->shape() : Sizes()) ASSERT_EQ(size % 4, 0) << to_text(test_case.program);
+    }
+  }
+}
+
+TEST(Generator, MakesUnwantedKernelsRarely) {
+  const auto count_uses = [](const Constraints& constraints) {
+    int count = 0;
+    for (const Case& test_case : some_cases(constraints, 1500)) {
+      const Function& main = test_case.program.main();
+      for_each_binding(main.body, [&](const Binding& binding) {
+        count += binding.is("Mul") && main.type(binding.result()).dtype() == DType::F32 ? 1 : 0;
+      });
+    }
+    return count;
+  };
+  EXPECT_LT(count_uses({.unwanted_kernels = {{"Mul", DType::F32}}}) * 4, count_uses({}));
+}
+
+TEST(Generator, DrawsAgainUntilFiltersHoldAndThenGivesUp) {
+  const auto has_branch = [](const Module& program) { return has_op(program, OpKind::If); };
+  for (const Case& test_case : some_cases({.filters = {has_branch}}, 30)) EXPECT_TRUE(has_branch(test_case.program));
+  EXPECT_THROW(some_cases({.filters = {[](const Module&) { return false; }}}, 1), Unsupported);
+}
+
+TEST(Generator, DependsOnlyOnItsDraws) {
+  const Generator generator;
+  for (int seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    const Case again = generator.generate(random);
+    ASSERT_EQ(to_text(again.program), to_text(free_cases()[seed].program));
+    ASSERT_EQ(again.inputs, free_cases()[seed].inputs);
+    Random same(seed);
+    ASSERT_EQ(to_text(generator.generate(same, 0, 0).program), to_text(again.program));
+  }
+}
+
+TEST(Generator, MakesAboutAsManyOperatorsAsAsked) {
+  for (const int ops : {3, 10, 40}) {
+    int total = 0;
+    for (const Case& test_case : some_cases({}, 200, ops)) total += count_ops(test_case.program);
+    EXPECT_NEAR(total / 200.0, ops, 1 + 0.2 * ops);
+  }
+}
+
+TEST(Generator, PlantsEveryPatternBothAsItIsAndPerturbed) {
+  const auto operators_of = [](const Module& program) {
+    std::multiset<std::string> names;
+    for_each_binding(program, [&](const Binding& binding) { names.insert(binding.name()); });
+    return names;
+  };
+  const Generator generator;
+  for (const Pattern& pattern : standard_patterns()) {
+    std::set<uint64_t> programs;
+    int whole = 0;
+    for (int seed = 0; seed < 20; ++seed) {
+      Random random(hash_combine(hash_text(pattern.name), seed));
+      const Case test_case = generator.generate(random, Recipe{&pattern}, 1);
+      ASSERT_EQ(fault_of(test_case), "") << pattern.name << "\n" << to_text(test_case.program);
+      whole += std::ranges::includes(operators_of(test_case.program), operators_of(pattern.program)) ? 1 : 0;
+      programs.insert(hash_dataflow(test_case.program));
+    }
+    EXPECT_GE(whole, 4) << pattern.name;
+    EXPECT_GE(programs.size(), 10) << pattern.name;
+  }
+}
+
+TEST(Generator, LeavesMostResultsDecided) {
+  int64_t decided = 0;
+  int64_t all = 0;
+  for (const Case& test_case : some_cases({.forbidden = {Feature::Tuples}, .dtypes = {DType::F32}}, 1000, 8)) {
+    const Evaluation run =
+        evaluate(test_case.program, test_case.inputs.front(), {.arithmetic = {.bounds = Numerics::Rounding}});
+    for (const Value& result : run.results) {
+      const Array& array = result.array();
+      for (int64_t i = 0; i < array.size(); ++i)
+        decided += !array.radius || std::isfinite(array.radius->as_double(i)) ? 1 : 0;
+      all += array.size();
+    }
+  }
+  EXPECT_GE(static_cast<double>(decided) / static_cast<double>(all), 0.9);
+}
+
+}  // namespace
+}  // namespace irvet
