@@ -1,0 +1,103 @@
+#include "driver/campaign/guard.h"
+
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+namespace irvet {
+namespace {
+
+/// While it lives, SIGALRM is due after so many seconds.
+class Alarm {
+ public:
+  explicit Alarm(double seconds) { set(seconds); }
+  ~Alarm() { set(0); }
+  Alarm(const Alarm&) = delete;
+  Alarm& operator=(const Alarm&) = delete;
+
+ private:
+  static void set(double seconds) {
+    const auto micros = static_cast<int64_t>(std::ceil(std::min(seconds, 1e8) * 1e6));
+    const itimerval timer{{}, {micros / 1'000'000, micros % 1'000'000}};
+    setitimer(ITIMER_REAL, &timer, nullptr);
+  }
+};
+
+class GuardedPass : public Pass {
+ public:
+  GuardedPass(PassPtr inner, Guard guard, double timeout)
+      : Pass(inner->info()), inner_(std::move(inner)), guard_(guard), timeout_(timeout) {}
+
+  Module transform(const Module& module, PassContext& context) const override {
+    if (guard_ == Guard::Isolate) {
+      probe(module, context);
+      return inner_->transform(module, context);
+    }
+    const Alarm alarm(timeout_);
+    return inner_->transform(module, context);
+  }
+
+  const Contract& contract(const PassContext& context) const override { return inner_->contract(context); }
+  Runtime* runtime() const override { return inner_->runtime(); }
+
+ private:
+  /// A pass that calls exit(0) must not look as if it had returned.
+  static constexpr int kReturned = 113;
+
+  void probe(const Module& module, PassContext& context) const {
+    std::fflush(nullptr);
+    const pid_t child = fork();
+    if (child < 0) throw Unsupported("cannot start a process: {}", std::strerror(errno));
+    if (child == 0) run_and_exit(module, context);
+
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    if (WIFEXITED(status) && WEXITSTATUS(status) == kReturned) return;
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) {
+      throw PassFailure("terminates", fmt::format("it did not end within {} s", timeout_));
+    }
+    throw PassFailure("no-crash", "it ended with " + describe_exit(status), describe_exit(status));
+  }
+
+  [[noreturn]] void run_and_exit(const Module& module, PassContext& context) const {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const Alarm alarm(timeout_);
+    try {
+      inner_->transform(module, context);
+    } catch (...) {
+      // The parent runs the pass again, and sees the exception for itself.
+      _exit(kReturned);
+    }
+    _exit(kReturned);
+  }
+
+  PassPtr inner_;
+  Guard guard_;
+  double timeout_;
+};
+
+}  // namespace
+
+PassPtr guarded(const PassPtr& pass, Guard guard, double timeout_seconds) {
+  if (guard == Guard::None || pass->is_foreign()) return pass;
+  Passes children = pass->children();
+  if (children.empty()) return std::make_shared<GuardedPass>(pass, guard, timeout_seconds);
+  for (PassPtr& child : children) child = guarded(child, guard, timeout_seconds);
+  return sequential(pass->name(), std::move(children), pass->info().contract, pass->info().opt_level);
+}
+
+std::string describe_exit(int wait_status) {
+  if (!WIFSIGNALED(wait_status)) return fmt::format("exit status {}", WEXITSTATUS(wait_status));
+  const char* name = sigabbrev_np(WTERMSIG(wait_status));
+  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", WTERMSIG(wait_status));
+}
+
+}  // namespace irvet

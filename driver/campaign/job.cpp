@@ -1,0 +1,192 @@
+#include "driver/campaign/job.h"
+
+#include <algorithm>
+
+#include "driver/files/case_file.h"
+#include "generators/inputs.h"
+#include "passes/context.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/ir/equality.h"
+#include "verifier/support/strings.h"
+#include "verifier/text/text.h"
+
+namespace irvet {
+namespace {
+
+constexpr int kInputSets = 3;
+
+bool changed_any(const PipelineOutcome& outcome) { return std::ranges::any_of(outcome.runs, &PassRun::changed); }
+
+/// Whether the pass may do something with the program. It is not judged.
+bool may_fire(const Pass& pass, const Module& program) {
+  try {
+    PassContext context;
+    const Module after = pass.transform(program, context);
+    return check_well_formed(after) || hash_dataflow(after) != hash_dataflow(program);
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+}  // namespace
+
+Constraints constraints_for(Catalog& catalog, const Strings& pipeline) {
+  Constraints constraints = input_constraints(catalog.find(pipeline));
+  for (const std::string& name : pipeline) {
+    if (const Target* target = catalog.target_of(name)) constraints.merge(target->constraints());
+  }
+  return constraints;
+}
+
+Job::Job(Catalog& catalog, const Suite& suite, const CampaignOptions& options, const StopSignal& stop)
+    : catalog_(catalog),
+      suite_(suite),
+      options_(options),
+      stop_(stop),
+      fast_(catalog, options.test, Guard::Timer),
+      isolated_(catalog, options.test, Guard::Isolate) {}
+
+Reply Job::serve(const Request& request) {
+  Trial& trial = request.isolate ? isolated_ : fast_;
+  Reply reply;
+  for (const Hit& hit : request.to_finish) reply.findings.push_back(finish(trial, hit));
+  for (const Task& task : request.tasks) {
+    if (!stop_.is_due(kSearchShare)) reply.results.push_back(run(trial, task));
+  }
+  return reply;
+}
+
+const Generator& Job::generator_for(const Strings& pipeline) {
+  // Sampled orders are too many to keep a generator for each. Without needs, only the target matters.
+  const auto has_needs = [&](const std::string& name) { return !catalog_.find(name)->info().contract.needs.empty(); };
+  const bool is_plain = !suite_.pool.empty() && std::ranges::none_of(pipeline, has_needs);
+  const Strings key = is_plain ? Strings() : pipeline;
+  if (const auto found = generators_.find(key); found != generators_.end()) return found->second;
+
+  const Target* target = is_plain ? catalog_.target_of(suite_.pool.front()) : nullptr;
+  return generators_.emplace(key, target != nullptr ? target->constraints() : constraints_for(catalog_, key)).first->second;
+}
+
+const Pattern* Job::pattern_for(const Task& task) {
+  if (task.source < 0) return nullptr;
+  if (task.learned_pattern.empty()) return &options_.patterns[task.source];
+  if (!learned_.contains(task.source)) learned_[task.source] = {"learned", parse_checked(task.learned_pattern)};
+  return &learned_[task.source];
+}
+
+Case Job::make_case(const Task& task) {
+  Random random(hash_combine(options_.seed, task.index));
+  Case test_case;
+  if (options_.models.empty()) {
+    const Generator& generator = generator_for(task.pipeline);
+    const Pattern* pattern = pattern_for(task);
+    test_case = generator.generate(random, {pattern != nullptr && generator.can_plant(*pattern) ? pattern : nullptr, options_.ops}, kInputSets);
+  } else {
+    test_case = options_.models[task.source];
+    // Small models are cheap to run on every profile of inputs.
+    const int count = count_ops(test_case.program) < 30 ? 3 * kInputSets : kInputSets - 1;
+    for (Inputs& inputs : generate_inputs(test_case.program, random, count, options_.sizes)) test_case.inputs.push_back(std::move(inputs));
+  }
+  test_case.pipeline = task.pipeline;
+  return test_case;
+}
+
+TaskResult Job::run(Trial& trial, const Task& task) {
+  TaskResult result{task.index};
+  const auto not_judged = [&](Verdict verdict, const char* reason) {
+    if (verdict <= result.verdict) return;
+    result.verdict = verdict;
+    result.detail = reason;
+  };
+  try {
+    const Case test_case = make_case(task);
+    if (task.pipeline.empty()) {
+      survey(trial, task, test_case, suite_.pool, result);
+    } else {
+      attempt(trial, task, test_case, result);
+    }
+  } catch (const Unsupported& gap) {
+    not_judged(Verdict::Skipped, gap.what());
+  } catch (const std::exception& error) {
+    not_judged(Verdict::ToolError, error.what());
+  }
+  return result;
+}
+
+void Job::attempt(Trial& trial, const Task& task, const Case& test_case, TaskResult& result) {
+  PipelineOutcome outcome = trial.run(test_case);
+  const Judgement& judgement = outcome.judgement;
+  // A survey's program is not steered, so it is no skip if some pass's needs are not met.
+  const bool is_unmet_need = task.pipeline.empty() && outcome.culprit == Culprit::Input;
+  if (judgement.verdict > result.verdict && !is_unmet_need) {
+    result.verdict = judgement.verdict;
+    result.detail = judgement.held() || judgement.violated() ? "" : join(test_case.pipeline, ",") + ": " + judgement.detail;
+  }
+  result.elements += judgement.elements;
+  result.decided += judgement.decided;
+  result.runs.insert(result.runs.end(), outcome.runs.begin(), outcome.runs.end());
+  result.attempts.push_back({test_case.pipeline, changed_any(outcome), judgement.violated()});
+
+  if (judgement.violated()) return result.hits.push_back(triage(trial, {test_case, std::move(outcome)}));
+  if (test_case.pipeline.size() != 1 || !changed_any(outcome)) return;
+  if (std::ranges::count(task.shy_passes, test_case.pipeline.front()) == 0) return;
+  const auto still_fires = [&](const Case& candidate) { return changed_any(trial.run_for(candidate, "")); };
+  const Module pattern = shrink(test_case, still_fires, shrink_options(/*structure_only=*/true)).smallest.program;
+  result.learned.emplace_back(test_case.pipeline.front(), to_text(pattern, {.types = false}));
+}
+
+/// Where the target can run a set of passes at once, one call clears all of those that do nothing here.
+void Job::survey(Trial& trial, const Task& task, const Case& test_case, const Strings& passes, TaskResult& result) {
+  constexpr size_t kParts = 4;
+  Case candidate = test_case;
+  if (const auto set = passes.size() > 2 ? catalog_.set_of(passes) : std::nullopt) {
+    candidate.pipeline = {set->name()};
+    if (!may_fire(*catalog_.find(set->name()), trial.spelled(candidate).program)) {
+      for (const std::string& name : passes) result.attempts.push_back({{name}});
+      return;
+    }
+  }
+  if (passes.size() == 1) {
+    candidate.pipeline = passes;
+    return attempt(trial, task, candidate, result);
+  }
+  const size_t part = (passes.size() + kParts - 1) / kParts;
+  for (size_t start = 0; start < passes.size() && !stop_.is_due(kSearchShare); start += part) {
+    const auto names = std::span(passes).subspan(start, std::min(part, passes.size() - start));
+    survey(trial, task, test_case, {names.begin(), names.end()}, result);
+  }
+}
+
+ShrinkOptions Job::shrink_options(bool structure_only) const {
+  return {.should_stop = [this] { return stop_.is_due(); }, .structure_only = structure_only};
+}
+
+Hit Job::triage(Trial& trial, Failure failure) const {
+  const auto set = catalog_.as_set(failure.test_case.pipeline.front());
+  const CaseSize original{count_ops(failure.test_case.program),
+                          static_cast<int>(set ? set->members.size() : failure.test_case.pipeline.size())};
+  failure = isolate_passes(trial, std::move(failure));
+  if (depends_on_program(failure.outcome.judgement) || !options_.models.empty()) {
+    failure = reduce(trial, failure, shrink_options(/*structure_only=*/true)).smallest;
+  }
+  const Judgement& judgement = failure.outcome.judgement;
+  return {trigger_of(failure), to_text(CaseFile{failure.test_case}), original, judgement.property, judgement.detail};
+}
+
+Finding Job::finish(Trial& trial, const Hit& hit) const {
+  constexpr int kTries = 5;
+  Failure failure{parse_case_file(hit.case_text, "a shrunk case").test_case};
+  for (int tries = 0; tries < kTries && !failure.outcome.judgement.violated(); ++tries) {
+    failure.outcome = trial.run(failure.test_case);
+  }
+  if (failure.outcome.judgement.violated()) {
+    return make_finding(trial, reduce(trial, failure, shrink_options(/*structure_only=*/false)), hit.original);
+  }
+  failure.outcome = {.judgement = {Verdict::Violated, hit.property, hit.detail + "\nit did not fail again when the case was rerun", hit.trigger.site},
+                     .culprit = Culprit::Pass,
+                     .blamed = hit.trigger.passes,
+                     .before = trial.spelled(failure.test_case).program};
+  return make_finding(trial, {failure}, hit.original);
+}
+
+}  // namespace irvet

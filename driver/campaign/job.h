@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "driver/campaign/campaign.h"
+#include "driver/campaign/messages.h"
+#include "driver/campaign/stop.h"
+
+namespace irvet {
+
+/// New cases begin within this share of the time. The rest is for shrinking the last findings.
+inline constexpr double kSearchShare = 0.95;
+
+/// The work of one process of a campaign. A reply depends only on the request and on the time that is left.
+class Job {
+ public:
+  Job(Catalog& catalog, const Suite& suite, const CampaignOptions& options, const StopSignal& stop);
+
+  Reply serve(const Request& request);
+
+ private:
+  TaskResult run(Trial& trial, const Task& task);
+  Case make_case(const Task& task);
+  const Generator& generator_for(const Strings& pipeline);
+  const Pattern* pattern_for(const Task& task);
+  void attempt(Trial& trial, const Task& task, const Case& test_case, TaskResult& result);
+  void survey(Trial& trial, const Task& task, const Case& test_case, const Strings& passes, TaskResult& result);
+  Hit triage(Trial& trial, Failure failure) const;
+  Finding finish(Trial& trial, const Hit& hit) const;
+  ShrinkOptions shrink_options(bool structure_only) const;
+
+  Catalog& catalog_;
+  const Suite& suite_;
+  const CampaignOptions& options_;
+  const StopSignal& stop_;
+  Trial fast_;
+  Trial isolated_;
+  std::map<Strings, Generator> generators_;
+  std::map<int, Pattern> learned_;
+};
+
+/// What programs must keep to for the pipeline's needs and its targets' limits. Throws InputError.
+Constraints constraints_for(Catalog& catalog, const Strings& pipeline);
+
+}  // namespace irvet

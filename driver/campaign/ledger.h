@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "driver/campaign/campaign.h"
+#include "driver/campaign/messages.h"
+
+namespace irvet {
+
+/// Adds up a campaign's results, and keeps one finding for each bug.
+class Ledger {
+ public:
+  explicit Ledger(const Suite& suite);
+
+  /// Results come in the order of their cases. Returns the hits that are not repeats, of which findings should be made.
+  std::vector<Hit> add(const TaskResult& result);
+  /// The finding that was made of the hit with this trigger. Findings may come in any order.
+  void add(const Trigger& of_hit, Finding finding);
+  /// A finding could not be made of a hit.
+  void add_tool_error(const std::string& what);
+
+  bool has_violation() const { return !bugs_.empty(); }
+  CampaignResult result(double seconds) const;
+
+ private:
+  struct Bug {
+    /// As the first, short shrink left it.
+    Trigger trigger;
+    int64_t first_case = 0;
+    int64_t count = 1;
+    std::optional<Finding> finding;
+  };
+  PassTally& tally(const std::string& pass);
+
+  CampaignResult figures_;
+  std::map<std::string, size_t> tally_of_;
+  std::vector<Bug> bugs_;
+};
+
+}  // namespace irvet

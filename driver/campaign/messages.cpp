@@ -1,0 +1,37 @@
+#include "driver/campaign/messages.h"
+
+#include <nlohmann/json.hpp>
+
+namespace irvet {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trigger, passes, symptom, site, ops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseSize, ops, passes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, trigger, property, ops, report, history, files)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassRun, name, changed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, index, pipeline, source, learned_pattern, shy_passes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hit, trigger, case_text, original, property, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attempt, pipeline, changed, violated)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, tasks, to_finish, isolate)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, results, findings)
+
+namespace {
+
+/// MessagePack, since models and targets' messages are not UTF-8.
+std::string pack(const nlohmann::json& message) {
+  std::string bytes;
+  nlohmann::json::to_msgpack(message, bytes);
+  return bytes;
+}
+
+}  // namespace
+
+std::string encode(const Request& request) { return pack(request); }
+
+std::string encode(const Reply& reply) { return pack(reply); }
+
+Request decode_request(std::string_view bytes) { return nlohmann::json::from_msgpack(bytes); }
+
+Reply decode_reply(std::string_view bytes) { return nlohmann::json::from_msgpack(bytes); }
+
+}  // namespace irvet

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "driver/findings/finding.h"
+
+// What the campaign and its job processes tell each other.
+namespace irvet {
+
+/// One case to make and judge.
+struct Task {
+  int64_t index = 0;
+  /// Empty for a survey: each pass of the pool alone, on one program.
+  Strings pipeline;
+  /// The position of the model, or of the pattern, or -1 for random operators.
+  int source = -1;
+  /// The text of a pattern that was learned, and so is not among the campaign's.
+  std::string learned_pattern;
+  /// Passes that seldom fire. If one does, the program is cut down to a new pattern.
+  Strings shy_passes;
+};
+
+/// A violation, shrunk just far enough to tell whether it is a repeat.
+struct Hit {
+  Trigger trigger;
+  std::string case_text;
+  CaseSize original;
+  /// How it failed, for a report if it never fails again.
+  std::string property;
+  std::string detail;
+};
+
+/// What one pipeline did with a case's program.
+struct Attempt {
+  Strings pipeline;
+  bool changed = false;
+  bool violated = false;
+};
+
+struct TaskResult {
+  int64_t index = 0;
+  Verdict verdict = Verdict::Proved;
+  /// Why it was not decided.
+  std::string detail;
+  std::vector<PassRun> runs;
+  std::vector<Attempt> attempts;
+  std::vector<Hit> hits;
+  /// A pass, and the text of a small program that makes it fire.
+  std::vector<std::pair<std::string, std::string>> learned;
+  int64_t elements = 0;
+  int64_t decided = 0;
+};
+
+/// Cases to run, or else a hit to make a finding of.
+struct Request {
+  std::vector<Task> tasks;
+  std::vector<Hit> to_finish;
+  /// A job died on this work before, so passes are tried in a child first.
+  bool isolate = false;
+};
+
+struct Reply {
+  /// Tasks that were not begun in time have none.
+  std::vector<TaskResult> results;
+  std::vector<Finding> findings;
+};
+
+std::string encode(const Request& request);
+std::string encode(const Reply& reply);
+Request decode_request(std::string_view bytes);
+Reply decode_reply(std::string_view bytes);
+
+}  // namespace irvet

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "driver/campaign/campaign.h"
+#include "driver/campaign/messages.h"
+
+namespace irvet {
+
+/// Chooses each case's pipeline and pattern, and learns which pairs of them pay: those that make a pass change the
+/// program, and have not only been showing known bugs. Its choices depend on the seed and what it was told, in order.
+class Planner {
+ public:
+  Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& options);
+
+  /// The tasks for the next `count` cases.
+  std::vector<Task> plan(int64_t count);
+  void learn(const Task& task, const TaskResult& result);
+
+ private:
+  struct Record {
+    double runs = 0;
+    double changed = 0;
+    double violated = 0;
+
+    void add(const Attempt& attempt, bool hung);
+    double yield(double if_untried) const;
+  };
+
+  /// A pipeline of the suite.
+  struct Arm {
+    Strings pipeline;
+    Record total;
+    /// Random operators first, then each pattern.
+    std::vector<Record> by_source;
+    std::vector<double> source_weights;
+    std::set<std::string> learned_patterns;
+  };
+
+  void weigh();
+  Task plan_model(Random& random, int64_t index);
+  Task plan_generated(Random& random, int64_t index);
+  bool surveys_next(Random& random) const;
+  Strings sample_order(Random& random, const Strings& lead, size_t source);
+  size_t source_count() const { return 1 + options_.patterns.size() + learned_patterns_.size(); }
+
+  Catalog& catalog_;
+  const Suite& suite_;
+  const CampaignOptions& options_;
+  std::vector<Arm> arms_;
+  std::map<Strings, size_t> arm_of_;
+  std::vector<double> arm_weights_;
+  Strings shy_passes_;
+  Strings learned_patterns_;
+  int64_t planned_ = 0;
+  size_t surveys_ = 0;
+  /// The order in which surveys go through the sources.
+  std::vector<size_t> survey_order_;
+};
+
+}  // namespace irvet

@@ -1,0 +1,123 @@
+#include "driver/campaign/process_pool.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include "driver/campaign/guard.h"
+#include "verifier/support/error.h"
+
+namespace irvet {
+namespace {
+
+/// Repeats a `send` or `recv` until all the bytes have gone through. False if the other end is gone.
+template <class Byte, class Transfer>
+bool transfer_all(Byte* bytes, size_t count, const Transfer& transfer) {
+  while (count > 0) {
+    const ssize_t done = transfer(bytes, count);
+    if (done < 0 && errno == EINTR) continue;
+    if (done <= 0) return false;
+    bytes += done;
+    count -= done;
+  }
+  return true;
+}
+
+bool send_frame(int socket, const std::string& payload) {
+  const uint64_t size = payload.size();
+  const std::string frame = std::string(reinterpret_cast<const char*>(&size), sizeof size) + payload;
+  return transfer_all(frame.data(), frame.size(), [&](const char* from, size_t count) { return send(socket, from, count, MSG_NOSIGNAL); });
+}
+
+std::optional<std::string> receive_frame(int socket) {
+  const auto receive = [&](char* into, size_t count) { return recv(socket, into, count, 0); };
+  uint64_t size = 0;
+  if (!transfer_all(reinterpret_cast<char*>(&size), sizeof size, receive)) return std::nullopt;
+  std::string payload(size, '\0');
+  if (!transfer_all(payload.data(), size, receive)) return std::nullopt;
+  return payload;
+}
+
+}  // namespace
+
+ProcessPool::~ProcessPool() {
+  for (Process& process : processes_) {
+    if (process.pid == 0) continue;
+    kill(process.pid, SIGKILL);
+    reap(process);
+  }
+}
+
+std::optional<size_t> ProcessPool::idle_slot() const {
+  const auto found = std::ranges::find(processes_, false, &Process::busy);
+  return found == processes_.end() ? std::nullopt : std::optional<size_t>(found - processes_.begin());
+}
+
+bool ProcessPool::any_busy() const { return std::ranges::any_of(processes_, &Process::busy); }
+
+void ProcessPool::start(Process& process) {
+  int ends[2];
+  std::fflush(nullptr);
+  const pid_t parent = getpid();
+  const pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+  if (pid < 0) throw InternalError("cannot start a process: {}", std::strerror(errno));
+  if (pid == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(0);
+    close(ends[0]);
+    // Whatever a pass prints must not mix with the results.
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    serve_forever(ends[1]);
+  }
+  close(ends[1]);
+  process = {pid, ends[0]};
+}
+
+void ProcessPool::serve_forever(int socket) const {
+  try {
+    for (auto request = receive_frame(socket); request && send_frame(socket, serve_(*request));) request = receive_frame(socket);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "irvet: a job failed: {}\n", error.what());
+  }
+  _exit(1);
+}
+
+std::string ProcessPool::reap(Process& process) {
+  close(process.socket);
+  int status = 0;
+  while (waitpid(process.pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  process = {};
+  return describe_exit(status);
+}
+
+void ProcessPool::send(size_t slot, const std::string& request) {
+  Process& process = processes_[slot];
+  if (process.pid == 0) start(process);
+  process.busy = true;
+  // If it has died, `wait` will say so.
+  send_frame(process.socket, request);
+}
+
+std::optional<ProcessPool::Answer> ProcessPool::wait(int milliseconds) {
+  std::vector<pollfd> sockets;
+  for (const Process& process : processes_) sockets.push_back({process.busy ? process.socket : -1, POLLIN, 0});
+  if (poll(sockets.data(), sockets.size(), milliseconds) <= 0) return std::nullopt;
+
+  const size_t slot = std::ranges::find_if(sockets, [](const pollfd& entry) { return entry.revents != 0; }) - sockets.begin();
+  Process& process = processes_[slot];
+  process.busy = false;
+  Answer answer{slot, receive_frame(process.socket)};
+  if (!answer.reply) answer.death = reap(process);
+  return answer;
+}
+
+}  // namespace irvet

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace irvet {
+
+/// Forked processes that each answer one request at a time. One that dies is replaced when it is next needed.
+/// They end with the pool, or with this process.
+class ProcessPool {
+ public:
+  using Serve = std::function<std::string(const std::string& request)>;
+
+  struct Answer {
+    size_t slot = 0;
+    /// Nothing if the process died.
+    std::optional<std::string> reply;
+    /// How it died.
+    std::string death;
+  };
+
+  /// `serve` runs in the children only.
+  ProcessPool(size_t size, Serve serve) : processes_(size), serve_(std::move(serve)) {}
+  ~ProcessPool();
+  ProcessPool(const ProcessPool&) = delete;
+  ProcessPool& operator=(const ProcessPool&) = delete;
+
+  std::optional<size_t> idle_slot() const;
+  bool any_busy() const;
+  void send(size_t slot, const std::string& request);
+  /// The next answer, or nothing if none comes within about that time.
+  std::optional<Answer> wait(int milliseconds);
+
+ private:
+  struct Process {
+    pid_t pid = 0;
+    int socket = -1;
+    bool busy = false;
+  };
+  void start(Process& process);
+  [[noreturn]] void serve_forever(int socket) const;
+  static std::string reap(Process& process);
+
+  std::vector<Process> processes_;
+  Serve serve_;
+};
+
+}  // namespace irvet

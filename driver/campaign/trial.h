@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "driver/campaign/guard.h"
+#include "driver/catalog.h"
+#include "generators/case.h"
+#include "passes/blame.h"
+
+namespace irvet {
+
+/// Runs cases: finds their passes, spells the program for a foreign one, and judges.
+class Trial {
+ public:
+  Trial(Catalog& catalog, TestOptions options, Guard guard = Guard::None)
+      : catalog_(catalog), options_(std::move(options)), guard_(guard) {}
+
+  /// A set of passes that is at fault is blamed by the names of its members.
+  PipelineOutcome run(const Case& test_case);
+  /// The same, sparing the second run that `deterministic` takes unless that is the property of interest.
+  PipelineOutcome run_for(const Case& test_case, std::string_view property);
+
+  /// The case with its program as the first pass will see it. For a foreign pass that is the export, lifted again, so
+  /// that a gap in the exporter is never the pass's fault. Throws Unsupported.
+  Case spelled(const Case& test_case);
+
+  /// The loosest numerics that these passes are held to.
+  Numerics numerics_of(const Strings& pipeline);
+
+  Catalog& catalog() { return catalog_; }
+  const TestOptions& options() const { return options_; }
+
+ private:
+  PipelineOutcome run(const Case& test_case, const TestOptions& options);
+  PassPtr find(const std::string& name, const Module& program);
+
+  Catalog& catalog_;
+  TestOptions options_;
+  Guard guard_;
+  std::map<std::string, PassPtr> guarded_;
+};
+
+}  // namespace irvet

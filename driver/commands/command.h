@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "driver/json.h"
+#include "properties/verdict.h"
+
+namespace irvet {
+
+enum class ExitCode : uint8_t { Held = 0, Violated = 1, BadInput = 2, Undecided = 3, ToolFailed = 4 };
+
+ExitCode exit_code(Verdict verdict);
+
+/// An option such as `-o,--out`, or a positional argument such as `MODEL`, and where its value goes.
+/// Numbers may not be negative. An option whose value is a list may be repeated.
+struct Flag {
+  std::string names;
+  std::variant<bool*, std::string*, Strings*, std::optional<int64_t>*, std::optional<uint64_t>*, std::optional<double>*> value;
+  std::string help;
+  bool required = false;
+};
+using Flags = std::vector<Flag>;
+
+/// What a command has to say, in both forms. One of them goes to stdout.
+struct Output {
+  ExitCode code = ExitCode::Held;
+  std::string text;
+  Json::Members json;
+};
+
+/// One verb of the command line. It throws InputError for bad usage or input.
+class Command {
+ public:
+  struct Help {
+    std::string name;
+    std::string summary;
+    std::string example;
+  };
+
+  virtual ~Command() = default;
+  virtual Help help() const = 0;
+  /// They point into the command.
+  virtual Flags flags() = 0;
+  /// With `json`, nothing else may be written to stdout.
+  virtual Output run(bool json) = 0;
+};
+using CommandPtr = std::unique_ptr<Command>;
+
+/// In the order of `--help`.
+std::vector<CommandPtr> all_commands();
+
+CommandPtr test_command();
+CommandPtr check_command();
+CommandPtr replay_command();
+CommandPtr shrink_command();
+CommandPtr eval_command();
+CommandPtr gen_command();
+CommandPtr list_command();
+
+}  // namespace irvet

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+
+#include "driver/commands/command.h"
+#include "passes/blame.h"
+#include "passes/foreign/target.h"
+
+// Flags that several commands share.
+namespace irvet {
+
+/// `--python` and `--pass-timeout`.
+Flags worker_flags(WorkerOptions& options);
+
+/// `--numerics`, `--waive` and `--dump-smt`.
+class ContractFlags {
+ public:
+  Flags flags();
+  /// Throws InputError for an unknown kind or property.
+  TestOptions options() const;
+
+ private:
+  std::string numerics_;
+  Strings waived_;
+  std::string dump_folder_;
+};
+
+/// `--shape`.
+class ShapeFlags {
+ public:
+  Flags flags();
+  /// The values that the flags give to the program's free sizes. Throws InputError if they do not fit it.
+  SizeMap sizes(const Module& program) const;
+
+ private:
+  Strings shapes_;
+};
+
+/// The seed that was given, or else a fresh one.
+uint64_t seed_or_drawn(const std::optional<uint64_t>& seed);
+
+Flags operator+(Flags a, const Flags& b);
+
+}  // namespace irvet

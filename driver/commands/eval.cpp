@@ -1,0 +1,118 @@
+#include <iostream>
+#include <numeric>
+
+#include "driver/commands/common_flags.h"
+#include "driver/debugger.h"
+#include "driver/files/model.h"
+#include "generators/inputs.h"
+#include "properties/judge_run.h"
+#include "verifier/support/files.h"
+#include "verifier/text/lexer.h"
+#include "verifier/text/text.h"
+
+namespace irvet {
+namespace {
+
+/// A run that is not done ends the command.
+void require_done(const Evaluation& evaluation) {
+  if (evaluation.status == EvalStatus::Unsupported || evaluation.status == EvalStatus::Undecided) throw Unsupported(evaluation.message);
+  if (!evaluation.done()) throw InputError("the program does not run: {}", evaluation.message);
+}
+
+class EvalCommand : public Command {
+ public:
+  Help help() const override {
+    return {"eval", "Run a program on the reference evaluator",
+            "irvet eval model.onnx --inputs test_data_set_0 --outputs results\n  irvet eval program.ir --debug"};
+  }
+
+  Flags flags() override {
+    return Flags{{"MODEL", &model_path_, "The program", true},
+                 {"--inputs", &inputs_folder_, "A folder of input_N.pb. Default: the model's own inputs, else generated ones"},
+                 {"--outputs", &outputs_folder_, "A folder for output_N.pb"},
+                 {"--expect", &expect_folder_, "A folder of output_N.pb to judge against the derived tolerance"},
+                 {"--debug", &debug_, "Pause at each debug, with a prompt"},
+                 {"--scalar", &scalar_, "Use the plain scalar path, and not SIMD"},
+                 {"--fuel", &fuel_, "How many bindings and iterations may run. Default: 20000000"},
+                 {"--seed", &seed_, "For generated inputs. Default: 0"}} +
+           shapes_.flags();
+  }
+
+  Output run(bool json) override {
+    const Case model = load_model(model_path_).test_case;
+    const Inputs inputs = choose_inputs(model);
+    EvalOptions options{.arithmetic = {.simd = !scalar_}};
+    options.fuel = fuel_.value_or(options.fuel);
+    Debugger debugger(model.program, std::cin, json ? std::cerr : std::cout);
+    if (debug_) debugger.attach(options);
+    try {
+      const Evaluation evaluation = evaluate(model.program, inputs, options);
+      require_done(evaluation);
+      Output output = report(model.program, evaluation);
+      if (!expect_folder_.empty()) judge_expected(model.program, inputs, output);
+      return output;
+    } catch (const Debugger::Quit&) {
+      return {.json = {{"quit", true}}};
+    }
+  }
+
+ private:
+  Inputs choose_inputs(const Case& model) const {
+    if (!inputs_folder_.empty()) return load_inputs(inputs_folder_, model.program);
+    if (!model.inputs.empty()) return model.inputs.front();
+    Random random(seed_.value_or(0));
+    return generate_inputs(model.program, random, 1, shapes_.sizes(model.program)).front();
+  }
+
+  Output report(const Module& program, const Evaluation& evaluation) const {
+    const Strings& names = program.main().result_names;
+    Output output;
+    std::vector<Json> results;
+    for (size_t i = 0; i < evaluation.results.size(); ++i) {
+      const std::string name = i < names.size() ? word_or_quoted(names[i]) : fmt::format("result {}", i);
+      output.text += fmt::format("{} = {}\n", name, to_text(evaluation.results[i]));
+      results.emplace_back(to_text(evaluation.results[i]));
+    }
+    output.json = {{"results", Json::array(results)}, {"effects", evaluation.effects.size()}};
+    if (outputs_folder_.empty()) return output;
+    const std::vector<Tensor> tensors = evaluation.tensors();
+    for (const auto& [name, bytes] : tensor_files("output", names, {tensors.begin(), tensors.end()})) write_file(outputs_folder_ + "/" + name, bytes);
+    return output;
+  }
+
+  void judge_expected(const Module& program, const Inputs& inputs, Output& output) const {
+    const std::vector<Tensor> given = load_outputs(expect_folder_);
+    Evaluation bounds = evaluate(program, inputs, {.arithmetic = {.bounds = Numerics::Rounding}});
+    require_done(bounds);
+    if (given.size() != bounds.results.size()) {
+      throw InputError("{} has {} outputs, but the program gives {}", expect_folder_, given.size(), bounds.results.size());
+    }
+    bounds.effects.clear();
+    const RunComparison comparison = compare_runs(bounds, evaluation_of(given));
+    const int64_t elements = std::accumulate(comparison.elements.begin(), comparison.elements.end(), int64_t{0});
+    const int64_t decided = std::accumulate(comparison.decided.begin(), comparison.decided.end(), int64_t{0});
+    Verdict verdict = comparison.borderline || (decided == 0 && elements > 0) ? Verdict::Inconclusive : Verdict::Tested;
+    if (comparison.differs() && !comparison.borderline) verdict = Verdict::Violated;
+
+    output.code = exit_code(verdict);
+    output.text += fmt::format("{}: {} of {} elements were decided\n", to_text(verdict), decided, elements);
+    if (comparison.differs()) output.text += comparison.detail + "\n";
+    output.json.insert(output.json.end(), {{"verdict", to_text(verdict)}, {"detail", comparison.detail}, {"elements", elements}, {"decided", decided}});
+  }
+
+  std::string model_path_;
+  std::string inputs_folder_;
+  std::string outputs_folder_;
+  std::string expect_folder_;
+  bool debug_ = false;
+  bool scalar_ = false;
+  std::optional<int64_t> fuel_;
+  std::optional<uint64_t> seed_;
+  ShapeFlags shapes_;
+};
+
+}  // namespace
+
+CommandPtr eval_command() { return std::make_unique<EvalCommand>(); }
+
+}  // namespace irvet

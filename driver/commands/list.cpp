@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "driver/catalog.h"
+#include "driver/commands/common_flags.h"
+#include "verifier/ops/op.h"
+#include "verifier/support/strings.h"
+
+namespace irvet {
+namespace {
+
+struct Entry {
+  std::string name;
+  std::string summary;
+  Json::Members more;
+};
+using Entries = std::vector<Entry>;
+
+template <class Items>
+Strings names_in(const Items& items) {
+  Strings names;
+  for (const auto& item : items) names.push_back(item.name);
+  return names;
+}
+
+Entries op_entries() {
+  Entries entries;
+  for (const Op* op : standard_ops().all()) {
+    entries.push_back({op->name, op->summary, {{"operands", names_in(op->operands)}, {"attributes", names_in(op->attrs)}}});
+  }
+  return entries;
+}
+
+Entries pass_entries(const Passes& passes) {
+  Entries entries;
+  for (const PassPtr& pass : passes) {
+    const Contract& contract = pass->info().contract;
+    const Strings needs = names_in(contract.needs);
+    entries.push_back({pass->name(),
+                       pass->info().summary + (needs.empty() ? "" : " (needs " + join(needs, ", ") + ")"),
+                       {{"needs", needs},
+                        {"ensures", names_in(contract.ensures)},
+                        {"preserves", names_in(contract.preserves)},
+                        {"waives", Strings(contract.waives.begin(), contract.waives.end())},
+                        {"numerics", to_text(contract.numerics)}}});
+  }
+  return entries;
+}
+
+Entries property_entries() {
+  Entries entries;
+  for (const UniversalProperty& property : universal_properties()) {
+    entries.push_back({std::string(property.name), std::string(property.summary), {{"universal", true}}});
+  }
+  entries.push_back({"idempotent", "The pass changes nothing in its own output", {{"universal", false}}});
+  for (const Condition& condition : named_conditions()) entries.push_back({condition.name, condition.summary, {{"universal", false}}});
+  return entries;
+}
+
+Entries target_entries() {
+  Entries entries;
+  for (const TargetInfo& target : known_targets()) {
+    entries.push_back({target.name, target.summary + " (" + target.install_command + ")", {{"install", target.install_command}}});
+  }
+  return entries;
+}
+
+class ListCommand : public Command {
+ public:
+  Help help() const override {
+    return {"list", "List the operators, passes, properties or targets", "irvet list ops\n  irvet list passes onnxoptimizer"};
+  }
+
+  Flags flags() override {
+    return Flags{{"WHAT", &what_, "ops, passes, properties or targets", true},
+                 {"TARGET", &target_, "For passes: list those of this target, and not the built-in ones"}} +
+           worker_flags(workers_);
+  }
+
+  Output run(bool /*json*/) override {
+    const Entries all = entries();
+    size_t width = 0;
+    for (const Entry& entry : all) width = std::max(width, entry.name.size());
+    Output output;
+    std::vector<Json> items;
+    for (const Entry& entry : all) {
+      output.text += entry.summary.empty() ? entry.name + "\n" : fmt::format("{:{}}  {}\n", entry.name, width, entry.summary);
+      Json::Members members{{"name", entry.name}, {"summary", entry.summary}};
+      members.insert(members.end(), entry.more.begin(), entry.more.end());
+      items.push_back(Json::object(members));
+    }
+    output.json = {{what_, Json::array(items)}};
+    return output;
+  }
+
+ private:
+  Entries entries() const {
+    if (what_ == "passes") return pass_entries(target_.empty() ? builtin_passes() : open_target(target_, workers_)->passes());
+    if (!target_.empty()) throw InputError("only `list passes` takes a target");
+    if (what_ == "ops") return op_entries();
+    if (what_ == "properties") return property_entries();
+    if (what_ == "targets") return target_entries();
+    throw InputError("cannot list '{}'; the lists are ops, passes, properties and targets", what_);
+  }
+
+  std::string what_;
+  std::string target_;
+  WorkerOptions workers_;
+};
+
+}  // namespace
+
+CommandPtr list_command() { return std::make_unique<ListCommand>(); }
+
+}  // namespace irvet

@@ -1,0 +1,59 @@
+#include <algorithm>
+
+#include "driver/commands/common_flags.h"
+#include "driver/files/model.h"
+#include "driver/findings/report.h"
+
+namespace irvet {
+namespace {
+
+class ReplayCommand : public Command {
+ public:
+  Help help() const override {
+    return {"replay", "Run saved findings again", "irvet replay irvet-findings/*\n  irvet replay case.ir --python build/venv/bin/python"};
+  }
+
+  Flags flags() override {
+    return Flags{{"FINDING", &paths_, "A finding's folder, or its case.ir", true},
+                 {"--in-process", &in_process_, "Run built-in passes unguarded, for a debugger"}} +
+           worker_flags(workers_);
+  }
+
+  Output run(bool /*json*/) override {
+    Catalog catalog(builtin_passes(), workers_);
+    Output output;
+    Verdict worst = Verdict::Proved;
+    std::vector<Json> replays;
+    for (const std::string& path : paths_) {
+      const CaseFile file = load_model(path);
+      if (file.test_case.pipeline.empty()) throw InputError("{} names no pipeline, so it is not a finding", path);
+      Trial trial(catalog, {file.numerics, file.waived}, in_process_ ? Guard::None : Guard::Isolate);
+      const Failure replay{file.test_case, trial.run(file.test_case)};
+      const Judgement& judgement = replay.outcome.judgement;
+      worst = std::max(worst, judgement.verdict);
+      output.text += judgement.violated() ? violation_report(trial, replay) : verdict_line(path, judgement);
+      replays.push_back(Json::object({{"path", path},
+                                      {"verdict", to_text(judgement.verdict)},
+                                      {"property", judgement.property},
+                                      {"passes", replay.outcome.blamed}}));
+    }
+    output.code = exit_code(worst);
+    output.json = {{"verdict", to_text(worst)}, {"findings", Json::array(replays)}};
+    return output;
+  }
+
+ private:
+  static std::string verdict_line(const std::string& path, const Judgement& judgement) {
+    return fmt::format("{}: {}: {}\n", path, to_text(judgement.verdict), judgement.held() ? "it no longer fails" : judgement.detail);
+  }
+
+  Strings paths_;
+  bool in_process_ = false;
+  WorkerOptions workers_;
+};
+
+}  // namespace
+
+CommandPtr replay_command() { return std::make_unique<ReplayCommand>(); }
+
+}  // namespace irvet

@@ -1,0 +1,140 @@
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include "driver/campaign/stop.h"
+#include "driver/commands/common_flags.h"
+#include "driver/files/model.h"
+#include "driver/findings/report.h"
+#include "generators/inputs.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/support/files.h"
+
+namespace irvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Runs the command on a file, silently, and gives its wait status. The path is an argument, never part of the script.
+int run_predicate(const std::string& command, const std::string& path) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  Strings words{"sh", "-c", command + " \"$1\"", "sh", path};
+  char* arguments[] = {words[0].data(), words[1].data(), words[2].data(), words[3].data(), words[4].data(), nullptr};
+  pid_t child = 0;
+  const int error = posix_spawn(&child, "/bin/sh", &actions, nullptr, arguments, environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw InputError("cannot run the predicate: {}", std::strerror(error));
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+/// A file beside the output that is gone when the command ends.
+struct ScratchFile {
+  std::string path;
+  ~ScratchFile() { std::remove(path.c_str()); }
+};
+
+class ShrinkCommand : public Command {
+ public:
+  Help help() const override {
+    return {"shrink", "Reduce a model for as long as it makes passes or a command fail",
+            "irvet shrink model.onnx --passes onnxoptimizer -o small.onnx\n  irvet shrink model.onnx --predicate 'python crashes.py'"};
+  }
+
+  Flags flags() override {
+    return Flags{{"MODEL", &model_path_, "The model that fails", true},
+                 {"--passes", &passes_, "A pipeline that violates a property on it"},
+                 {"--predicate", &predicate_, "A shell command that is given a model's path and fails: it exits with the same status as on MODEL, which is not 0"},
+                 {"-o,--out", &out_, "Where the smallest model so far is kept. Default: shrunk.onnx or shrunk.ir"},
+                 {"--time", &seconds_, "Stop after so many seconds"}} +
+           contract_.flags() + shapes_.flags() + worker_flags(workers_);
+  }
+
+  Output run(bool /*json*/) override {
+    if (passes_.empty() == predicate_.empty()) throw InputError("give either --passes or --predicate");
+    Case model = load_model(model_path_).test_case;
+    const std::string extension = model.program.source() != nullptr ? ".onnx" : ".ir";
+    if (out_.empty()) out_ = "shrunk" + extension;
+    if (fs::exists(out_) && fs::equivalent(out_, model_path_)) throw InputError("{} is the model itself; name another file with -o", out_);
+    Random random(0);
+    for (Inputs& inputs : generate_inputs(model.program, random, 3, shapes_.sizes(model.program))) model.inputs.push_back(std::move(inputs));
+
+    const StopSignal stop(seconds_);
+    int shown_ops = count_ops(model.program);
+    const auto keep = [&](const Case& best) {
+      save_model(out_, best.program, best.spelling);
+      if (std::exchange(shown_ops, count_ops(best.program)) != count_ops(best.program)) fmt::print(stderr, "irvet: {:.1f} s, {} ops\n", stop.elapsed(), shown_ops);
+    };
+    const ShrinkOptions options{.max_attempts = INT64_MAX, .should_stop = [&] { return stop.is_due(); }, .on_progress = keep};
+    Output output;
+    const Shrunk shrunk = passes_.empty() ? under_predicate(model, extension, options) : under_passes(model, options, output);
+    keep(shrunk.smallest);
+
+    output.text += fmt::format("shrunk from {} ops to {}{}; written to {}\n", count_ops(model.program), shown_ops, shrunk.finished ? "" : ", and stopped early", out_);
+    output.json.insert(output.json.end(), {{"original_ops", count_ops(model.program)}, {"ops", shown_ops}, {"finished", shrunk.finished}, {"path", out_}});
+    return output;
+  }
+
+ private:
+  Shrunk under_passes(Case model, const ShrinkOptions& options, Output& output) const {
+    Catalog catalog(builtin_passes(), workers_);
+    Trial trial(catalog, contract_.options(), Guard::Isolate);
+    model.pipeline = catalog.pipeline(passes_);
+    const Failure failure{model, trial.run(model)};
+    const Judgement& judgement = failure.outcome.judgement;
+    if (!judgement.violated()) {
+      throw InputError("{} does not fail on {}, so there is nothing to shrink (the verdict is {})", passes_, model_path_, to_text(judgement.verdict));
+    }
+    const Reduction reduction = reduce(trial, isolate_passes(trial, failure), options);
+    output.text = violation_report(trial, reduction.smallest);
+    output.json = {{"passes", reduction.smallest.outcome.blamed}, {"property", judgement.property}};
+    return {.smallest = reduction.smallest.test_case, .finished = reduction.finished};
+  }
+
+  Shrunk under_predicate(const Case& model, const std::string& extension, ShrinkOptions options) const {
+    const ScratchFile scratch{fmt::format("{}.{}.candidate{}", out_, getpid(), extension)};
+    const auto status_on = [&](const Case& candidate) {
+      save_model(scratch.path, candidate.program, candidate.spelling);
+      return run_predicate(predicate_, scratch.path);
+    };
+    const int failure = status_on(model);
+    if (failure == 0) throw InputError("the predicate exits 0 on {}; it must fail there", model_path_);
+    constexpr int kCannotExecute = 126;
+    if (WIFEXITED(failure) && (WEXITSTATUS(failure) == kCannotExecute || WEXITSTATUS(failure) == kCannotExecute + 1)) {
+      throw InputError("the predicate cannot be run: {}", predicate_);
+    }
+    const auto still_fails = [&](const Case& candidate) {
+      try {
+        return status_on(candidate) == failure;
+      } catch (const Unsupported&) {
+        return false;
+      }
+    };
+    options.spelling = extension == ".onnx";
+    return shrink(model, still_fails, options);
+  }
+
+  std::string model_path_;
+  std::string passes_;
+  std::string predicate_;
+  std::string out_;
+  std::optional<double> seconds_;
+  ContractFlags contract_;
+  ShapeFlags shapes_;
+  WorkerOptions workers_;
+};
+
+}  // namespace
+
+CommandPtr shrink_command() { return std::make_unique<ShrinkCommand>(); }
+
+}  // namespace irvet

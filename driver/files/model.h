@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/files/case_file.h"
+
+// The files that users give as a MODEL: `.ir`, `.onnx`, or a folder in ONNX's test layout.
+// Every fault is an InputError that names the file.
+namespace irvet {
+
+/// A valid, typed program, with whatever inputs, pipeline and spelling come with it.
+CaseFile load_model(const std::string& path);
+
+struct UncheckedModel {
+  Module program;
+  /// A breach of ONNX's rules that the program cannot show.
+  std::optional<Diagnostic> error;
+};
+
+/// A program that may be invalid, such as the output of a pass.
+UncheckedModel load_unchecked_model(const std::string& path);
+
+/// Writes ONNX if the path ends in `.onnx`, and the text form otherwise.
+void save_model(const std::string& path, const Module& program, const Spelling& spelling = {});
+
+/// A folder's `input_N.pb`, matched to main's parameters by name, else by position.
+Inputs load_inputs(const std::string& folder, const Module& program);
+
+/// A folder's `output_N.pb`, in order.
+std::vector<Tensor> load_outputs(const std::string& folder);
+
+/// Files in ONNX's test layout, by name: `PREFIX_N.pb`, such as `input_0.pb`. Tensors that are left out get no file.
+std::vector<std::pair<std::string, std::string>> tensor_files(const std::string& prefix, const Strings& names,
+                                                              const Inputs& tensors);
+
+Strings param_names(const Module& program);
+
+}  // namespace irvet

@@ -1,0 +1,102 @@
+#include "driver/findings/failure.h"
+
+#include <algorithm>
+
+#include "verifier/onnx/onnx.h"
+
+namespace irvet {
+namespace {
+
+/// The failure under another pipeline, if it violates the same property there.
+std::optional<Failure> with_pipeline(Trial& trial, const Failure& failure, Strings pipeline) {
+  const std::string& property = failure.outcome.judgement.property;
+  Case candidate = failure.test_case;
+  candidate.pipeline = std::move(pipeline);
+  PipelineOutcome outcome = trial.run_for(candidate, property);
+  if (!outcome.judgement.violated() || outcome.judgement.property != property) return std::nullopt;
+  return Failure{std::move(candidate), std::move(outcome)};
+}
+
+/// Removes ever smaller runs of members, while the rest still fail.
+Failure smallest_set(Trial& trial, Failure failure, PassSet set) {
+  const auto whole = with_pipeline(trial, failure, {set.name()});
+  if (!whole) return failure;
+  failure = *whole;
+  for (size_t run = (set.members.size() + 1) / 2; run > 0 && set.members.size() > 1; run = run > 1 ? (run + 1) / 2 : 0) {
+    for (size_t start = 0; start < set.members.size() && set.members.size() > 1;) {
+      PassSet rest = set;
+      const auto first = rest.members.begin() + static_cast<int64_t>(start);
+      rest.members.erase(first, first + static_cast<int64_t>(std::min(run, set.members.size() - start)));
+      const auto smaller = rest.members.empty() ? std::nullopt : with_pipeline(trial, failure, {rest.name()});
+      if (smaller) {
+        failure = *smaller;
+        set = std::move(rest);
+      } else {
+        start += run;
+      }
+    }
+  }
+  // One after another, the passes can be judged apart, and one that only prepares the ground is cleared.
+  if (auto apart = with_pipeline(trial, failure, set.members)) return *apart;
+  return with_pipeline(trial, failure, {set.members.rbegin(), set.members.rend()}).value_or(failure);
+}
+
+bool fails_alike(const PipelineOutcome& a, const PipelineOutcome& b) {
+  const bool same_crash = a.judgement.property != "no-crash" || a.judgement.site == b.judgement.site;
+  return a.judgement.violated() && a.judgement.property == b.judgement.property && a.blamed == b.blamed && same_crash;
+}
+
+/// Starts from what the guilty pass was given. That is kept only if it fails as we spell it, so that it can shrink.
+Failure from_guilty_pass(Trial& trial, Failure failure) {
+  const PipelineOutcome& outcome = failure.outcome;
+  if (outcome.culprit != Culprit::Pass || outcome.blamed.size() != 1 || failure.test_case.pipeline.size() < 2) return failure;
+  if (std::ranges::count(failure.test_case.pipeline, outcome.blamed.front()) == 0) return failure;
+
+  Case candidate{outcome.before.with_source(nullptr), {}, outcome.blamed, failure.test_case.spelling};
+  if (const Source* source = outcome.before.source()) candidate.spelling = import_onnx(source->bytes, source->folder).spelling;
+  for (const Inputs& inputs : failure.test_case.inputs) {
+    if (auto matched = inputs_for(outcome.before, failure.test_case.program, inputs)) candidate.inputs.push_back(*matched);
+  }
+  PipelineOutcome alone = trial.run_for(candidate, outcome.judgement.property);
+  if (!fails_alike(alone, outcome)) return failure;
+  return {std::move(candidate), std::move(alone)};
+}
+
+std::optional<Failure> without_passes(Trial& trial, const Failure& failure) {
+  if (failure.outcome.blamed.empty()) return std::nullopt;
+  Catalog& catalog = trial.catalog();
+  const std::string& first = failure.test_case.pipeline.front();
+  std::optional<PassSet> set = catalog.as_set(first);
+  if (!set) set = catalog.set_of({first});
+  return set ? with_pipeline(trial, failure, {PassSet{set->target}.name()}) : std::nullopt;
+}
+
+}  // namespace
+
+Failure isolate_passes(Trial& trial, Failure failure) {
+  if (auto control = without_passes(trial, failure)) return *control;
+  const Strings& pipeline = failure.test_case.pipeline;
+  if (auto set = pipeline.size() == 1 ? trial.catalog().as_set(pipeline.front()) : std::nullopt) {
+    failure = smallest_set(trial, std::move(failure), std::move(*set));
+  }
+  return from_guilty_pass(trial, std::move(failure));
+}
+
+Reduction reduce(Trial& trial, const Failure& failure, ShrinkOptions options) {
+  const Judgement& judgement = failure.outcome.judgement;
+  Case start = failure.test_case;
+  // The judge may have drawn inputs of its own. Shrinking needs them in the case.
+  if (judgement.inputs && start.pipeline.size() == 1) start.inputs = {*judgement.inputs};
+  options.spelling = std::ranges::any_of(start.pipeline, [&](const auto& name) { return trial.catalog().target_of(name); });
+
+  const auto still_fails = [&](const Case& candidate) {
+    return fails_alike(trial.run_for(candidate, judgement.property), failure.outcome);
+  };
+  const Shrunk shrunk = shrink(start, still_fails, options);
+  Failure smallest{shrunk.smallest, trial.run_for(shrunk.smallest, judgement.property)};
+  // A pass that behaves at random may not fail this time.
+  if (!fails_alike(smallest.outcome, failure.outcome)) return {failure, false};
+  return {without_passes(trial, smallest).value_or(smallest), shrunk.finished};
+}
+
+}  // namespace irvet

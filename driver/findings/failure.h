@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "driver/campaign/trial.h"
+#include "generators/shrink.h"
+
+namespace irvet {
+
+/// A case that violates a property, with what was seen.
+struct Failure {
+  Case test_case;
+  PipelineOutcome outcome;
+};
+
+/// Narrows a failure to the fewest passes, before its program is shrunk: a set to its smallest failing part, and a
+/// pipeline to the guilty pass on the program that it was given. A failure that the target shows with no pass at
+/// all comes back with nobody blamed.
+Failure isolate_passes(Trial& trial, Failure failure);
+
+struct Reduction {
+  Failure smallest;
+  bool finished = true;
+};
+
+/// Shrinks the case for as long as it fails the same property in the same passes.
+Reduction reduce(Trial& trial, const Failure& failure, ShrinkOptions options);
+
+}  // namespace irvet

@@ -1,0 +1,97 @@
+#include "driver/findings/report.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "driver/version.h"
+#include "properties/judge_divergence.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/support/strings.h"
+#include "verifier/text/text.h"
+
+namespace irvet {
+namespace {
+
+constexpr int64_t kShownElements = 24;
+constexpr int kShownOps = 40;
+
+/// The text's lines, indented, with the label beside the first.
+std::string labelled(std::string_view label, std::string_view text) {
+  const size_t width = label.empty() ? 0 : 8;
+  std::string lines;
+  for (std::string& line : split(text, '\n')) {
+    if (line.empty()) continue;
+    // A target's message may hold control characters, which a terminal would obey.
+    std::ranges::replace_if(line, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+    lines += "  " + fmt::format("{:8}", lines.empty() ? label : "").substr(0, width) + line + "\n";
+  }
+  return lines;
+}
+
+std::string program_text(const Module& program, bool types) {
+  if (count_ops(program) > kShownOps) return fmt::format("({} operators)", count_ops(program));
+  return to_text(program, {.types = types, .max_elements = kShownElements});
+}
+
+std::string inputs_text(const Module& program, const Inputs& inputs) {
+  const Function& main = program.main();
+  const Strings names = printed_names(main);
+  std::string text;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i]) text += names[main.body.params[i].id] + " = " + to_text(*inputs[i], kShownElements) + "\n";
+  }
+  return text;
+}
+
+std::string headline(const PipelineOutcome& outcome) {
+  const std::string& property = outcome.judgement.property;
+  if (outcome.blamed.empty()) return fmt::format("VIOLATED {}: the target fails with no pass at all\n", property);
+  if (outcome.culprit == Culprit::Pass && outcome.blamed.size() > 1) {
+    return fmt::format("VIOLATED {}: passes {} together\n", property, join(outcome.blamed, ", "));
+  }
+  return fmt::format("VIOLATED {}: {}\n", property, culprit_text(outcome));
+}
+
+}  // namespace
+
+std::string pair_report(const Module& before, const std::optional<Module>& after, const Judgement& judgement,
+                        Numerics numerics) {
+  std::string report;
+  if (judgement.inputs) report += labelled("input", inputs_text(before, *judgement.inputs));
+  const bool about_types = !judgement.inputs || judgement.property == "same-shapes";
+  report += labelled("before", program_text(before, about_types));
+  if (after) report += labelled("after", program_text(*after, about_types));
+  report += labelled("", judgement.detail);
+
+  constexpr int kObviousOps = 3;
+  if (after && !about_types && count_ops(before) > kObviousOps) {
+    if (const auto where = first_divergence(before, *after, *judgement.inputs, numerics)) {
+      report += labelled("", "the programs first part at " + *where);
+    }
+  }
+  return report;
+}
+
+Target* target_at_fault(Catalog& catalog, const Failure& failure) {
+  const Strings& blamed = failure.outcome.blamed;
+  return catalog.target_of(blamed.empty() ? failure.test_case.pipeline.front() : blamed.back());
+}
+
+std::string violation_report(Trial& trial, const Failure& failure) {
+  const PipelineOutcome& outcome = failure.outcome;
+  const Case& test_case = failure.test_case;
+  std::string report = headline(outcome);
+  report += pair_report(outcome.before, outcome.after, outcome.judgement, trial.numerics_of(test_case.pipeline));
+  if (test_case.pipeline.size() > 1) report += labelled("passes", join(test_case.pipeline, ", "));
+  const Target* target = target_at_fault(trial.catalog(), failure);
+  if (target != nullptr) report += labelled("onnx", to_text(test_case.spelling));
+  return report + labelled("version", fmt::format("{}irvet {}", target != nullptr ? target->version() + ", " : "", version()));
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("_-./:").find(c) != std::string::npos; };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  return "'" + join(split(text, '\''), "'\\''") + "'";
+}
+
+}  // namespace irvet
