@@ -10,7 +10,9 @@ namespace {
 
 constexpr std::string_view kBuiltinGroup = "builtin";
 
-bool is_known_target(const std::string& name) { return std::ranges::count(known_targets(), name, &TargetInfo::name) > 0; }
+bool is_known_target(const std::string& name) {
+  return std::ranges::count(known_targets(), name, &TargetInfo::name) > 0;
+}
 
 bool is_python_name(const std::string& name) { return name.find(".py:") != std::string::npos; }
 
@@ -32,7 +34,8 @@ std::string PassSet::name() const {
   return target + ":{" + join(members, "+", short_name) + "}";
 }
 
-Catalog::Catalog(Passes own_passes, WorkerOptions workers) : own_passes_(std::move(own_passes)), workers_(std::move(workers)) {}
+Catalog::Catalog(Passes own_passes, WorkerOptions workers)
+    : own_passes_(std::move(own_passes)), workers_(std::move(workers)) {}
 
 std::string Catalog::target_name(const std::string& name) const {
   if (named(own_passes_, name)) return "";
@@ -64,7 +67,8 @@ std::optional<PassSet> Catalog::as_set(const std::string& name) {
   }
   if (!name.starts_with(set.target + ":{") || !name.ends_with("}")) return std::nullopt;
   const std::string list = name.substr(set.target.size() + 2, name.size() - set.target.size() - 3);
-  for (const std::string& member : list.empty() ? Strings() : split(list, '+')) set.members.push_back(set.target + ":" + member);
+  for (const std::string& member : list.empty() ? Strings() : split(list, '+'))
+    set.members.push_back(set.target + ":" + member);
   return set;
 }
 
@@ -112,7 +116,8 @@ Strings Catalog::pipeline(const std::string& list) {
   for (const std::string& name : split(list, ',')) {
     Strings part{name};
     if (name == kBuiltinGroup) part = names_of(default_pipeline());
-    if (is_target(name)) part = names_of(target(name).whole() ? Passes{target(name).whole()} : target(name).default_pipeline());
+    if (is_target(name))
+      part = names_of(target(name).whole() ? Passes{target(name).whole()} : target(name).default_pipeline());
     find(part);
     names.insert(names.end(), part.begin(), part.end());
   }

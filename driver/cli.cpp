@@ -25,9 +25,12 @@ struct FlagAdder {
   template <class Number>
   CLI::Option* operator()(std::optional<Number>* value) const {
     const auto refuse_sign = [](const std::string& text) {
-      return text.find_first_of("0123456789.") == 0 ? "" : "expected a number that is not negative, but got '" + text + "'";
+      return text.find_first_of("0123456789.") == 0 ? ""
+                                                    : "expected a number that is not negative, but got '" + text + "'";
     };
-    return app.add_option_function<Number>(flag.names, [value](const Number& number) { *value = number; }, flag.help)->check(refuse_sign);
+    return app.add_option_function<Number>(
+                  flag.names, [value](const Number& number) { *value = number; }, flag.help)
+        ->check(refuse_sign);
   }
 };
 
@@ -74,13 +77,16 @@ int run_cli(int argc, const char* const* argv) {
   Strings verbs;
   for (const CommandPtr& command : commands) {
     const Command::Help help = command->help();
-    CLI::App& verb = *app.add_subcommand(verbs.emplace_back(help.name), help.summary)->footer("Examples:\n  " + help.example);
+    CLI::App& verb =
+        *app.add_subcommand(verbs.emplace_back(help.name), help.summary)->footer("Examples:\n  " + help.example);
     for (const Flag& flag : command->flags()) std::visit(FlagAdder{verb, flag}, flag.value)->required(flag.required);
     verb.add_flag("--json", json, "Write one JSON object to stdout");
   }
 
   if (!words.empty() && !words[0].starts_with('-') && std::ranges::count(verbs, words[0]) == 0) {
-    return finish(failure(ExitCode::BadInput, fmt::format("unknown command '{}'{}", words[0], did_you_mean(words[0], verbs))), json);
+    return finish(
+        failure(ExitCode::BadInput, fmt::format("unknown command '{}'{}", words[0], did_you_mean(words[0], verbs))),
+        json);
   }
   try {
     app.parse(argc, argv);

@@ -29,7 +29,8 @@ std::string line_of(const Function& function, const Binding& binding) {
 
 bool contains(const Binding& outer, const Binding& inner) {
   bool found = false;
-  for (const Block& block : outer.blocks) for_each_binding(block, [&](const Binding& binding) { found |= &binding == &inner; });
+  for (const Block& block : outer.blocks)
+    for_each_binding(block, [&](const Binding& binding) { found |= &binding == &inner; });
   return found;
 }
 
@@ -96,11 +97,13 @@ void Debugger::print(const std::string& name, const Pause& pause) {
   const Values& values = *pause.stack.back().values;
   bool found = false;
   for (size_t id = 0; id < names.size(); ++id) {
-    if (values[id].kind() == ValueKind::None || (!name.empty() && names[id] != name && names[id] != "%" + name)) continue;
+    if (values[id].kind() == ValueKind::None || (!name.empty() && names[id] != name && names[id] != "%" + name))
+      continue;
     out_ << names[id] << " = " << to_text(values[id]) << "\n";
     found = true;
   }
-  if (!found) out_ << (name.empty() ? "no variable" : name) << " has " << (name.empty() ? "a" : "no") << " value here\n";
+  if (!found)
+    out_ << (name.empty() ? "no variable" : name) << " has " << (name.empty() ? "a" : "no") << " value here\n";
 }
 
 void Debugger::backtrace(const Pause& pause) {

@@ -56,10 +56,12 @@ class Campaign {
 
  private:
   bool open_round() {
-    if (planned_ == case_limit_ || stop_.is_due(kSearchShare) || (options_.stop_at_first && ledger_.has_violation())) return false;
+    if (planned_ == case_limit_ || stop_.is_due(kSearchShare) || (options_.stop_at_first && ledger_.has_violation()))
+      return false;
     const int64_t size = std::min(case_limit_ - planned_, std::clamp(planned_ / 16, kFirstRound, kLargestRound));
     planned_ += size;
-    Round& round = rounds_.emplace_back(Round{planner_.plan(size), std::vector<std::optional<TaskResult>>(size), static_cast<size_t>(size)});
+    Round& round = rounds_.emplace_back(
+        Round{planner_.plan(size), std::vector<std::optional<TaskResult>>(size), static_cast<size_t>(size)});
 
     const int64_t batch = options_.models.empty() ? std::clamp<int64_t>(size / 8, 1, kLargestBatch) : 1;
     for (int64_t start = 0; start < size; start += batch) {
@@ -140,7 +142,8 @@ CampaignResult run_campaign(Catalog& catalog, const Suite& suite, const Campaign
   for (const Strings& pipeline : suite.pipelines) constraints_for(catalog, pipeline);
   CampaignOptions with_patterns = options;
   if (options.models.empty()) {
-    with_patterns.patterns.insert(with_patterns.patterns.begin(), standard_patterns().begin(), standard_patterns().end());
+    with_patterns.patterns.insert(with_patterns.patterns.begin(), standard_patterns().begin(),
+                                  standard_patterns().end());
   }
   return Campaign(catalog, suite, with_patterns).run();
 }

@@ -64,7 +64,8 @@ const Generator& Job::generator_for(const Strings& pipeline) {
   if (const auto found = generators_.find(key); found != generators_.end()) return found->second;
 
   const Target* target = is_plain ? catalog_.target_of(suite_.pool.front()) : nullptr;
-  return generators_.emplace(key, target != nullptr ? target->constraints() : constraints_for(catalog_, key)).first->second;
+  return generators_.emplace(key, target != nullptr ? target->constraints() : constraints_for(catalog_, key))
+      .first->second;
 }
 
 const Pattern* Job::pattern_for(const Task& task) {
@@ -80,12 +81,14 @@ Case Job::make_case(const Task& task) {
   if (options_.models.empty()) {
     const Generator& generator = generator_for(task.pipeline);
     const Pattern* pattern = pattern_for(task);
-    test_case = generator.generate(random, {pattern != nullptr && generator.can_plant(*pattern) ? pattern : nullptr, options_.ops}, kInputSets);
+    test_case = generator.generate(
+        random, {pattern != nullptr && generator.can_plant(*pattern) ? pattern : nullptr, options_.ops}, kInputSets);
   } else {
     test_case = options_.models[task.source];
     // Small models are cheap to run on every profile of inputs.
     const int count = count_ops(test_case.program) < 30 ? 3 * kInputSets : kInputSets - 1;
-    for (Inputs& inputs : generate_inputs(test_case.program, random, count, options_.sizes)) test_case.inputs.push_back(std::move(inputs));
+    for (Inputs& inputs : generate_inputs(test_case.program, random, count, options_.sizes))
+      test_case.inputs.push_back(std::move(inputs));
   }
   test_case.pipeline = task.pipeline;
   return test_case;
@@ -120,7 +123,8 @@ void Job::attempt(Trial& trial, const Task& task, const Case& test_case, TaskRes
   const bool is_unmet_need = task.pipeline.empty() && outcome.culprit == Culprit::Input;
   if (judgement.verdict > result.verdict && !is_unmet_need) {
     result.verdict = judgement.verdict;
-    result.detail = judgement.held() || judgement.violated() ? "" : join(test_case.pipeline, ",") + ": " + judgement.detail;
+    result.detail =
+        judgement.held() || judgement.violated() ? "" : join(test_case.pipeline, ",") + ": " + judgement.detail;
   }
   result.elements += judgement.elements;
   result.decided += judgement.decided;
@@ -182,7 +186,8 @@ Finding Job::finish(Trial& trial, const Hit& hit) const {
   if (failure.outcome.judgement.violated()) {
     return make_finding(trial, reduce(trial, failure, shrink_options(/*structure_only=*/false)), hit.original);
   }
-  failure.outcome = {.judgement = {Verdict::Violated, hit.property, hit.detail + "\nit did not fail again when the case was rerun", hit.trigger.site},
+  failure.outcome = {.judgement = {Verdict::Violated, hit.property,
+                                   hit.detail + "\nit did not fail again when the case was rerun", hit.trigger.site},
                      .culprit = Culprit::Pass,
                      .blamed = hit.trigger.passes,
                      .before = trial.spelled(failure.test_case).program};

@@ -60,12 +60,14 @@ CampaignResult Ledger::result(double seconds) const {
   for (const Bug& bug : bugs_) {
     if (bug.finding) finished.push_back(&bug);
   }
-  std::ranges::stable_sort(finished, {}, [](const Bug* bug) { return std::pair(bug->finding->trigger.ops.size(), bug->finding->ops); });
+  std::ranges::stable_sort(
+      finished, {}, [](const Bug* bug) { return std::pair(bug->finding->trigger.ops.size(), bug->finding->ops); });
 
   CampaignResult result = figures_;
   result.seconds = seconds;
   for (const Bug* bug : finished) {
-    const auto same = std::ranges::find_if(result.findings, [&](const Finding& kept) { return kept.trigger.covers(bug->finding->trigger); });
+    const auto same = std::ranges::find_if(
+        result.findings, [&](const Finding& kept) { return kept.trigger.covers(bug->finding->trigger); });
     if (same != result.findings.end()) {
       same->count += bug->count;
       continue;

@@ -58,7 +58,8 @@ void Planner::weigh() {
     const double best = std::ranges::max(arm.source_weights);
     const double repeats = arm.total.violated / (arm.total.runs + 20);
     arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) / (1 + 10 * repeats));
-    const bool is_shy = best < kShyYield && arm.total.violated == 0 && arm.learned_patterns.size() < kMostLearnedPerPass;
+    const bool is_shy =
+        best < kShyYield && arm.total.violated == 0 && arm.learned_patterns.size() < kMostLearnedPerPass;
     if (is_shy && arm.pipeline.size() == 1 && surveys_ >= (if_untried < kShyYield ? survey_order_.size() : 0)) {
       shy_passes_.push_back(arm.pipeline.front());
     }
@@ -78,12 +79,14 @@ bool Planner::surveys_next(Random& random) const {
 /// The lead pass among others, mostly ones that fire on the same pattern, in an order that meets their needs.
 Strings Planner::sample_order(Random& random, const Strings& lead, size_t source) {
   std::vector<double> weights;
-  for (const std::string& name : suite_.pool) weights.push_back(0.02 + arms_[arm_of_.at({name})].source_weights[source]);
+  for (const std::string& name : suite_.pool)
+    weights.push_back(0.02 + arms_[arm_of_.at({name})].source_weights[source]);
   Strings pipeline = lead;
   if (random.chance(0.15)) {
     pipeline.push_back(lead.front());
   } else {
-    for (int64_t more = random.between(1, 3); more > 0; --more) pipeline.push_back(suite_.pool[random.weighted(weights)]);
+    for (int64_t more = random.between(1, 3); more > 0; --more)
+      pipeline.push_back(suite_.pool[random.weighted(weights)]);
   }
   random.shuffle(pipeline);
   return check_order(catalog_.find(pipeline)) ? lead : pipeline;
@@ -94,7 +97,8 @@ Task Planner::plan_model(Random& random, int64_t index) {
   const size_t pair = index % (options_.models.size() * arms_.size());
   Task task{index, arms_[pair % arms_.size()].pipeline, static_cast<int>(pair / arms_.size())};
   const bool is_repeat = static_cast<size_t>(index) != pair;
-  if (is_repeat && pair % arms_.size() < suite_.pool.size() && random.chance(0.5)) task.pipeline = sample_order(random, task.pipeline, 0);
+  if (is_repeat && pair % arms_.size() < suite_.pool.size() && random.chance(0.5))
+    task.pipeline = sample_order(random, task.pipeline, 0);
   return task;
 }
 

@@ -34,7 +34,8 @@ bool transfer_all(Byte* bytes, size_t count, const Transfer& transfer) {
 bool send_frame(int socket, const std::string& payload) {
   const uint64_t size = payload.size();
   const std::string frame = std::string(reinterpret_cast<const char*>(&size), sizeof size) + payload;
-  return transfer_all(frame.data(), frame.size(), [&](const char* from, size_t count) { return send(socket, from, count, MSG_NOSIGNAL); });
+  return transfer_all(frame.data(), frame.size(),
+                      [&](const char* from, size_t count) { return send(socket, from, count, MSG_NOSIGNAL); });
 }
 
 std::optional<std::string> receive_frame(int socket) {
@@ -83,7 +84,8 @@ void ProcessPool::start(Process& process) {
 
 void ProcessPool::serve_forever(int socket) const {
   try {
-    for (auto request = receive_frame(socket); request && send_frame(socket, serve_(*request));) request = receive_frame(socket);
+    for (auto request = receive_frame(socket); request && send_frame(socket, serve_(*request));)
+      request = receive_frame(socket);
   } catch (const std::exception& error) {
     fmt::print(stderr, "irvet: a job failed: {}\n", error.what());
   }
@@ -112,7 +114,8 @@ std::optional<ProcessPool::Answer> ProcessPool::wait(int milliseconds) {
   for (const Process& process : processes_) sockets.push_back({process.busy ? process.socket : -1, POLLIN, 0});
   if (poll(sockets.data(), sockets.size(), milliseconds) <= 0) return std::nullopt;
 
-  const size_t slot = std::ranges::find_if(sockets, [](const pollfd& entry) { return entry.revents != 0; }) - sockets.begin();
+  const size_t slot =
+      std::ranges::find_if(sockets, [](const pollfd& entry) { return entry.revents != 0; }) - sockets.begin();
   Process& process = processes_[slot];
   process.busy = false;
   Answer answer{slot, receive_frame(process.socket)};

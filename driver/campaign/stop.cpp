@@ -7,9 +7,11 @@
 namespace irvet {
 namespace {
 
-/// A signal handler can reach only static storage. The page is shared, so that a signal to the parent alone stops its jobs.
+/// A signal handler can reach only static storage. The page is shared, so that a signal to the parent alone stops its
+/// jobs.
 volatile std::sig_atomic_t& interrupted() {
-  static void* const page = mmap(nullptr, sizeof(std::sig_atomic_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  static void* const page =
+      mmap(nullptr, sizeof(std::sig_atomic_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   ensure(page != MAP_FAILED, "a page can be mapped");
   return *static_cast<volatile std::sig_atomic_t*>(page);
 }
@@ -18,7 +20,7 @@ volatile std::sig_atomic_t& interrupted() {
 
 StopSignal::StopSignal(std::optional<double> seconds) : seconds_(seconds) {
   interrupted() = 0;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int) { interrupted() = 1; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(SIGINT, &action, &outer_interrupt_);
@@ -30,8 +32,12 @@ StopSignal::~StopSignal() {
   sigaction(SIGTERM, &outer_terminate_, nullptr);
 }
 
-double StopSignal::elapsed() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+double StopSignal::elapsed() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+}
 
-bool StopSignal::is_due(double share) const { return interrupted() != 0 || (seconds_ && elapsed() >= share * *seconds_); }
+bool StopSignal::is_due(double share) const {
+  return interrupted() != 0 || (seconds_ && elapsed() >= share * *seconds_);
+}
 
 }  // namespace irvet

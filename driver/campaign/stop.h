@@ -22,8 +22,8 @@ class StopSignal {
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::optional<double> seconds_;
-  struct sigaction outer_interrupt_ {};
-  struct sigaction outer_terminate_ {};
+  struct sigaction outer_interrupt_{};
+  struct sigaction outer_terminate_{};
 };
 
 }  // namespace irvet

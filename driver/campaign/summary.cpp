@@ -13,7 +13,8 @@ constexpr Verdict kVerdictsInOrder[] = {Verdict::Proved,       Verdict::Tested, 
                                         Verdict::Inconclusive, Verdict::Skipped, Verdict::ToolError};
 
 int64_t findings_of(const CampaignResult& result, const std::string& pass) {
-  return std::ranges::count_if(result.findings, [&](const Finding& finding) { return std::ranges::count(finding.trigger.passes, pass) > 0; });
+  return std::ranges::count_if(
+      result.findings, [&](const Finding& finding) { return std::ranges::count(finding.trigger.passes, pass) > 0; });
 }
 
 std::string firing_table(const CampaignResult& result) {
@@ -30,11 +31,14 @@ std::string firing_table(const CampaignResult& result) {
     }
   }
   if (rows.empty()) return "no pass changed any program, so this run says nothing about " + join(idle, ", ") + "\n";
-  const std::string table = fmt::format("{:{}} {:>9} {:>9} {:>9}\n{}", "pass", width, "runs", "changed", "findings", rows);
+  const std::string table =
+      fmt::format("{:{}} {:>9} {:>9} {:>9}\n{}", "pass", width, "runs", "changed", "findings", rows);
   return idle.empty() ? table : table + "never changed a program: " + join(idle, ", ") + "\n";
 }
 
-std::string counted(size_t count, std::string_view noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 }  // namespace
 
@@ -45,10 +49,14 @@ std::string summary_text(const CampaignResult& result, const Strings& paths, uin
   for (const auto& [verdict, example] : result.examples) {
     text += fmt::format("first {}: {}\n", to_text(verdict), example.substr(0, example.find('\n')));
   }
-  const auto verdict_text = [&](Verdict verdict) { return fmt::format("{} {}", result.count(verdict), to_text(verdict)); };
-  text += fmt::format("{} in {:.1f} s, seed {}: {}\n", counted(result.cases, "case"), result.seconds, seed, join(kVerdictsInOrder, ", ", verdict_text));
+  const auto verdict_text = [&](Verdict verdict) {
+    return fmt::format("{} {}", result.count(verdict), to_text(verdict));
+  };
+  text += fmt::format("{} in {:.1f} s, seed {}: {}\n", counted(result.cases, "case"), result.seconds, seed,
+                      join(kVerdictsInOrder, ", ", verdict_text));
   if (result.elements > 0) {
-    text += fmt::format("{:.1f}% of the compared elements were decided\n", 100.0 * static_cast<double>(result.decided) / static_cast<double>(result.elements));
+    text += fmt::format("{:.1f}% of the compared elements were decided\n",
+                        100.0 * static_cast<double>(result.decided) / static_cast<double>(result.elements));
   }
   return text + counted(result.findings.size(), "finding") + "\n";
 }
@@ -58,7 +66,10 @@ Json::Members summary_json(const CampaignResult& result, const Strings& paths, u
   for (const Verdict verdict : kVerdictsInOrder) verdicts.emplace_back(to_text(verdict), result.count(verdict));
   std::vector<Json> passes;
   for (const PassTally& pass : result.passes) {
-    passes.push_back(Json::object({{"name", pass.name}, {"runs", pass.runs}, {"changed", pass.changed}, {"findings", findings_of(result, pass.name)}}));
+    passes.push_back(Json::object({{"name", pass.name},
+                                   {"runs", pass.runs},
+                                   {"changed", pass.changed},
+                                   {"findings", findings_of(result, pass.name)}}));
   }
   std::vector<Json> findings;
   for (size_t i = 0; i < paths.size(); ++i) {
@@ -89,7 +100,8 @@ void ProgressLine::show(const CampaignResult& so_far) {
   shown_at_ = so_far.seconds;
   clear();
   fmt::print(stderr, "irvet: {:.0f} s, {}, {:.0f} a second, {}{}", so_far.seconds, counted(so_far.cases, "case"),
-             static_cast<double>(so_far.cases) / so_far.seconds, counted(so_far.findings.size(), "finding"), live ? "" : "\n");
+             static_cast<double>(so_far.cases) / so_far.seconds, counted(so_far.findings.size(), "finding"),
+             live ? "" : "\n");
 }
 
 void ProgressLine::clear() const {

@@ -11,7 +11,8 @@ constexpr double kDefaultTimeout = 5;
 constexpr double kLargeProgramTimeout = 600;
 
 bool is_large(const Module& program) {
-  return program.main().vars.size() > 1000 || (program.source() != nullptr && program.source()->bytes.size() > 1'000'000);
+  return program.main().vars.size() > 1000 ||
+         (program.source() != nullptr && program.source()->bytes.size() > 1'000'000);
 }
 
 PipelineOutcome not_judged(Verdict verdict, const char* reason, const Case& test_case) {

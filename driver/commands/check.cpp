@@ -43,9 +43,12 @@ class CheckCommand : public Command {
                                     : judge_pair(before.program, after.program, inputs(before), options).judgement;
     Output output{exit_code(judgement.verdict), headline(judgement), {{"verdict", to_text(judgement.verdict)}}};
     if (judgement.violated()) output.text += pair_report(before.program, after.program, judgement, options.numerics);
-    if (judgement.elements > 0) output.text += fmt::format("  {} of {} compared elements were decided\n", judgement.decided, judgement.elements);
+    if (judgement.elements > 0)
+      output.text += fmt::format("  {} of {} compared elements were decided\n", judgement.decided, judgement.elements);
     if (!judgement.held()) output.json.emplace_back("property", judgement.property);
-    output.json.insert(output.json.end(), {{"detail", judgement.detail}, {"elements", judgement.elements}, {"decided", judgement.decided}});
+    output.json.insert(
+        output.json.end(),
+        {{"detail", judgement.detail}, {"elements", judgement.elements}, {"decided", judgement.decided}});
     return output;
   }
 
@@ -56,7 +59,8 @@ class CheckCommand : public Command {
     Random random(seed_.value_or(0));
     std::vector<Inputs> all = model.inputs;
     try {
-      for (Inputs& generated : generate_inputs(model.program, random, count, shapes_.sizes(model.program))) all.push_back(std::move(generated));
+      for (Inputs& generated : generate_inputs(model.program, random, count, shapes_.sizes(model.program)))
+        all.push_back(std::move(generated));
     } catch (const Unsupported& gap) {
       fmt::print(stderr, "irvet: no inputs can be generated: {}\n", gap.what());
     }

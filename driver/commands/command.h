@@ -20,7 +20,8 @@ ExitCode exit_code(Verdict verdict);
 /// Numbers may not be negative. An option whose value is a list may be repeated.
 struct Flag {
   std::string names;
-  std::variant<bool*, std::string*, Strings*, std::optional<int64_t>*, std::optional<uint64_t>*, std::optional<double>*> value;
+  std::variant<bool*, std::string*, Strings*, std::optional<int64_t>*, std::optional<uint64_t>*, std::optional<double>*>
+      value;
   std::string help;
   bool required = false;
 };

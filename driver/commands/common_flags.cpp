@@ -16,7 +16,8 @@ Sizes parse_sizes(const std::string& text, const std::string& flag) {
   for (const std::string& part : split(text, 'x')) {
     int64_t size = 0;
     const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), size);
-    if (error != std::errc() || *end != '\0' || size < 0) throw InputError("--shape {}: expected NAME=1x3x224x224", flag);
+    if (error != std::errc() || *end != '\0' || size < 0)
+      throw InputError("--shape {}: expected NAME=1x3x224x224", flag);
     sizes.push_back(size);
   }
   return sizes;
@@ -30,8 +31,10 @@ Flags operator+(Flags a, const Flags& b) {
 }
 
 Flags worker_flags(WorkerOptions& options) {
-  return {{"--python", &options.python, "The interpreter that has the target. Default: the one beside irvet, else python3"},
-          {"--pass-timeout", &options.pass_timeout, "Seconds that a pass may take. Default: 5, and more for a large model"}};
+  return {
+      {"--python", &options.python, "The interpreter that has the target. Default: the one beside irvet, else python3"},
+      {"--pass-timeout", &options.pass_timeout,
+       "Seconds that a pass may take. Default: 5, and more for a large model"}};
 }
 
 Flags ContractFlags::flags() {
@@ -50,7 +53,8 @@ TestOptions ContractFlags::options() const {
   for (const Condition& condition : named_conditions()) known.push_back(condition.name);
   for (const std::string& list : waived_) {
     for (const std::string& name : split(list, ',')) {
-      if (std::ranges::count(known, name) == 0) throw InputError("unknown property '{}'{}", name, did_you_mean(name, known));
+      if (std::ranges::count(known, name) == 0)
+        throw InputError("unknown property '{}'{}", name, did_you_mean(name, known));
       options.waived.insert(name);
     }
   }
@@ -73,7 +77,8 @@ SizeMap ShapeFlags::sizes(const Module& program) const {
     if (index == inputs.size() && !is_size) {
       throw InputError("--shape {}: the model has no input '{}'{}", flag, name, did_you_mean(name, inputs));
     }
-    const Type type = is_size ? Type(DType::I64, {Dim::named(name)}) : named.main().type(named.main().body.params[index]);
+    const Type type =
+        is_size ? Type(DType::I64, {Dim::named(name)}) : named.main().type(named.main().body.params[index]);
     bool fits = type.has_rank() && type.rank() == std::ssize(given);
     for (int64_t axis = 0; fits && axis < type.rank(); ++axis) {
       if (const auto size = type.dim(axis).name()) sizes.emplace(*size, given[axis]);
@@ -84,6 +89,8 @@ SizeMap ShapeFlags::sizes(const Module& program) const {
   return sizes;
 }
 
-uint64_t seed_or_drawn(const std::optional<uint64_t>& seed) { return seed ? *seed : std::random_device()() % 1'000'000; }
+uint64_t seed_or_drawn(const std::optional<uint64_t>& seed) {
+  return seed ? *seed : std::random_device()() % 1'000'000;
+}
 
 }  // namespace irvet

@@ -15,7 +15,8 @@ namespace {
 
 /// A run that is not done ends the command.
 void require_done(const Evaluation& evaluation) {
-  if (evaluation.status == EvalStatus::Unsupported || evaluation.status == EvalStatus::Undecided) throw Unsupported(evaluation.message);
+  if (evaluation.status == EvalStatus::Unsupported || evaluation.status == EvalStatus::Undecided)
+    throw Unsupported(evaluation.message);
   if (!evaluation.done()) throw InputError("the program does not run: {}", evaluation.message);
 }
 
@@ -28,7 +29,8 @@ class EvalCommand : public Command {
 
   Flags flags() override {
     return Flags{{"MODEL", &model_path_, "The program", true},
-                 {"--inputs", &inputs_folder_, "A folder of input_N.pb. Default: the model's own inputs, else generated ones"},
+                 {"--inputs", &inputs_folder_,
+                  "A folder of input_N.pb. Default: the model's own inputs, else generated ones"},
                  {"--outputs", &outputs_folder_, "A folder for output_N.pb"},
                  {"--expect", &expect_folder_, "A folder of output_N.pb to judge against the derived tolerance"},
                  {"--debug", &debug_, "Pause at each debug, with a prompt"},
@@ -76,7 +78,8 @@ class EvalCommand : public Command {
     output.json = {{"results", Json::array(results)}, {"effects", evaluation.effects.size()}};
     if (outputs_folder_.empty()) return output;
     const std::vector<Tensor> tensors = evaluation.tensors();
-    for (const auto& [name, bytes] : tensor_files("output", names, {tensors.begin(), tensors.end()})) write_file(outputs_folder_ + "/" + name, bytes);
+    for (const auto& [name, bytes] : tensor_files("output", names, {tensors.begin(), tensors.end()}))
+      write_file(outputs_folder_ + "/" + name, bytes);
     return output;
   }
 
@@ -85,7 +88,8 @@ class EvalCommand : public Command {
     Evaluation bounds = evaluate(program, inputs, {.arithmetic = {.bounds = Numerics::Rounding}});
     require_done(bounds);
     if (given.size() != bounds.results.size()) {
-      throw InputError("{} has {} outputs, but the program gives {}", expect_folder_, given.size(), bounds.results.size());
+      throw InputError("{} has {} outputs, but the program gives {}", expect_folder_, given.size(),
+                       bounds.results.size());
     }
     bounds.effects.clear();
     const RunComparison comparison = compare_runs(bounds, evaluation_of(given));
@@ -97,7 +101,9 @@ class EvalCommand : public Command {
     output.code = exit_code(verdict);
     output.text += fmt::format("{}: {} of {} elements were decided\n", to_text(verdict), decided, elements);
     if (comparison.differs()) output.text += comparison.detail + "\n";
-    output.json.insert(output.json.end(), {{"verdict", to_text(verdict)}, {"detail", comparison.detail}, {"elements", elements}, {"decided", decided}});
+    output.json.insert(
+        output.json.end(),
+        {{"verdict", to_text(verdict)}, {"detail", comparison.detail}, {"elements", elements}, {"decided", decided}});
   }
 
   std::string model_path_;

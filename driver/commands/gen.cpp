@@ -12,7 +12,8 @@ namespace {
 class GenCommand : public Command {
  public:
   Help help() const override {
-    return {"gen", "Generate well-typed programs", "irvet gen --ops 10 --seed 1\n  irvet gen --cases 100 --format onnx --out models"};
+    return {"gen", "Generate well-typed programs",
+            "irvet gen --ops 10 --seed 1\n  irvet gen --cases 100 --format onnx --out models"};
   }
 
   Flags flags() override {
@@ -25,7 +26,8 @@ class GenCommand : public Command {
   }
 
   Output run(bool json) override {
-    if (format_ != "ir" && format_ != "onnx") throw InputError("unknown format '{}'; the formats are ir and onnx", format_);
+    if (format_ != "ir" && format_ != "onnx")
+      throw InputError("unknown format '{}'; the formats are ir and onnx", format_);
     if (format_ == "onnx" && out_.empty() && !json) throw InputError("--format onnx needs --out DIR");
     const uint64_t seed = seed_or_drawn(seed_);
     if (!seed_) fmt::print(stderr, "irvet: seed {}\n", seed);

@@ -25,7 +25,8 @@ Strings names_in(const Items& items) {
 Entries op_entries() {
   Entries entries;
   for (const Op* op : standard_ops().all()) {
-    entries.push_back({op->name, op->summary, {{"operands", names_in(op->operands)}, {"attributes", names_in(op->attrs)}}});
+    entries.push_back(
+        {op->name, op->summary, {{"operands", names_in(op->operands)}, {"attributes", names_in(op->attrs)}}});
   }
   return entries;
 }
@@ -52,14 +53,16 @@ Entries property_entries() {
     entries.push_back({std::string(property.name), std::string(property.summary), {{"universal", true}}});
   }
   entries.push_back({"idempotent", "The pass changes nothing in its own output", {{"universal", false}}});
-  for (const Condition& condition : named_conditions()) entries.push_back({condition.name, condition.summary, {{"universal", false}}});
+  for (const Condition& condition : named_conditions())
+    entries.push_back({condition.name, condition.summary, {{"universal", false}}});
   return entries;
 }
 
 Entries target_entries() {
   Entries entries;
   for (const TargetInfo& target : known_targets()) {
-    entries.push_back({target.name, target.summary + " (" + target.install_command + ")", {{"install", target.install_command}}});
+    entries.push_back(
+        {target.name, target.summary + " (" + target.install_command + ")", {{"install", target.install_command}}});
   }
   return entries;
 }
@@ -67,7 +70,8 @@ Entries target_entries() {
 class ListCommand : public Command {
  public:
   Help help() const override {
-    return {"list", "List the operators, passes, properties or targets", "irvet list ops\n  irvet list passes onnxoptimizer"};
+    return {"list", "List the operators, passes, properties or targets",
+            "irvet list ops\n  irvet list passes onnxoptimizer"};
   }
 
   Flags flags() override {
@@ -83,7 +87,8 @@ class ListCommand : public Command {
     Output output;
     std::vector<Json> items;
     for (const Entry& entry : all) {
-      output.text += entry.summary.empty() ? entry.name + "\n" : fmt::format("{:{}}  {}\n", entry.name, width, entry.summary);
+      output.text +=
+          entry.summary.empty() ? entry.name + "\n" : fmt::format("{:{}}  {}\n", entry.name, width, entry.summary);
       Json::Members members{{"name", entry.name}, {"summary", entry.summary}};
       members.insert(members.end(), entry.more.begin(), entry.more.end());
       items.push_back(Json::object(members));
@@ -94,7 +99,8 @@ class ListCommand : public Command {
 
  private:
   Entries entries() const {
-    if (what_ == "passes") return pass_entries(target_.empty() ? builtin_passes() : open_target(target_, workers_)->passes());
+    if (what_ == "passes")
+      return pass_entries(target_.empty() ? builtin_passes() : open_target(target_, workers_)->passes());
     if (!target_.empty()) throw InputError("only `list passes` takes a target");
     if (what_ == "ops") return op_entries();
     if (what_ == "properties") return property_entries();

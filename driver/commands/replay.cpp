@@ -10,7 +10,8 @@ namespace {
 class ReplayCommand : public Command {
  public:
   Help help() const override {
-    return {"replay", "Run saved findings again", "irvet replay irvet-findings/*\n  irvet replay case.ir --python build/venv/bin/python"};
+    return {"replay", "Run saved findings again",
+            "irvet replay irvet-findings/*\n  irvet replay case.ir --python build/venv/bin/python"};
   }
 
   Flags flags() override {
@@ -44,7 +45,8 @@ class ReplayCommand : public Command {
 
  private:
   static std::string verdict_line(const std::string& path, const Judgement& judgement) {
-    return fmt::format("{}: {}: {}\n", path, to_text(judgement.verdict), judgement.held() ? "it no longer fails" : judgement.detail);
+    return fmt::format("{}: {}: {}\n", path, to_text(judgement.verdict),
+                       judgement.held() ? "it no longer fails" : judgement.detail);
   }
 
   Strings paths_;

@@ -24,7 +24,8 @@ namespace fs = std::filesystem;
 int run_predicate(const std::string& command, const std::string& path) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
   Strings words{"sh", "-c", command + " \"$1\"", "sh", path};
   char* arguments[] = {words[0].data(), words[1].data(), words[2].data(), words[3].data(), words[4].data(), nullptr};
   pid_t child = 0;
@@ -47,13 +48,16 @@ class ShrinkCommand : public Command {
  public:
   Help help() const override {
     return {"shrink", "Reduce a model for as long as it makes passes or a command fail",
-            "irvet shrink model.onnx --passes onnxoptimizer -o small.onnx\n  irvet shrink model.onnx --predicate 'python crashes.py'"};
+            "irvet shrink model.onnx --passes onnxoptimizer -o small.onnx\n  irvet shrink model.onnx --predicate "
+            "'python crashes.py'"};
   }
 
   Flags flags() override {
     return Flags{{"MODEL", &model_path_, "The model that fails", true},
                  {"--passes", &passes_, "A pipeline that violates a property on it"},
-                 {"--predicate", &predicate_, "A shell command that is given a model's path and fails: it exits with the same status as on MODEL, which is not 0"},
+                 {"--predicate", &predicate_,
+                  "A shell command that is given a model's path and fails: it exits with the same status as on MODEL, "
+                  "which is not 0"},
                  {"-o,--out", &out_, "Where the smallest model so far is kept. Default: shrunk.onnx or shrunk.ir"},
                  {"--time", &seconds_, "Stop after so many seconds"}} +
            contract_.flags() + shapes_.flags() + worker_flags(workers_);
@@ -64,23 +68,32 @@ class ShrinkCommand : public Command {
     Case model = load_model(model_path_).test_case;
     const std::string extension = model.program.source() != nullptr ? ".onnx" : ".ir";
     if (out_.empty()) out_ = "shrunk" + extension;
-    if (fs::exists(out_) && fs::equivalent(out_, model_path_)) throw InputError("{} is the model itself; name another file with -o", out_);
+    if (fs::exists(out_) && fs::equivalent(out_, model_path_))
+      throw InputError("{} is the model itself; name another file with -o", out_);
     Random random(0);
-    for (Inputs& inputs : generate_inputs(model.program, random, 3, shapes_.sizes(model.program))) model.inputs.push_back(std::move(inputs));
+    for (Inputs& inputs : generate_inputs(model.program, random, 3, shapes_.sizes(model.program)))
+      model.inputs.push_back(std::move(inputs));
 
     const StopSignal stop(seconds_);
     int shown_ops = count_ops(model.program);
     const auto keep = [&](const Case& best) {
       save_model(out_, best.program, best.spelling);
-      if (std::exchange(shown_ops, count_ops(best.program)) != count_ops(best.program)) fmt::print(stderr, "irvet: {:.1f} s, {} ops\n", stop.elapsed(), shown_ops);
+      if (std::exchange(shown_ops, count_ops(best.program)) != count_ops(best.program))
+        fmt::print(stderr, "irvet: {:.1f} s, {} ops\n", stop.elapsed(), shown_ops);
     };
-    const ShrinkOptions options{.max_attempts = INT64_MAX, .should_stop = [&] { return stop.is_due(); }, .on_progress = keep};
+    const ShrinkOptions options{
+        .max_attempts = INT64_MAX, .should_stop = [&] { return stop.is_due(); }, .on_progress = keep};
     Output output;
-    const Shrunk shrunk = passes_.empty() ? under_predicate(model, extension, options) : under_passes(model, options, output);
+    const Shrunk shrunk =
+        passes_.empty() ? under_predicate(model, extension, options) : under_passes(model, options, output);
     keep(shrunk.smallest);
 
-    output.text += fmt::format("shrunk from {} ops to {}{}; written to {}\n", count_ops(model.program), shown_ops, shrunk.finished ? "" : ", and stopped early", out_);
-    output.json.insert(output.json.end(), {{"original_ops", count_ops(model.program)}, {"ops", shown_ops}, {"finished", shrunk.finished}, {"path", out_}});
+    output.text += fmt::format("shrunk from {} ops to {}{}; written to {}\n", count_ops(model.program), shown_ops,
+                               shrunk.finished ? "" : ", and stopped early", out_);
+    output.json.insert(output.json.end(), {{"original_ops", count_ops(model.program)},
+                                           {"ops", shown_ops},
+                                           {"finished", shrunk.finished},
+                                           {"path", out_}});
     return output;
   }
 
@@ -92,9 +105,10 @@ class ShrinkCommand : public Command {
     const Failure failure{model, trial.run(model)};
     const Judgement& judgement = failure.outcome.judgement;
     if (!judgement.violated()) {
-      throw InputError("{} does not fail on {}, so there is nothing to shrink (the verdict is {})", passes_, model_path_, to_text(judgement.verdict));
+      throw InputError("{} does not fail on {}, so there is nothing to shrink (the verdict is {})", passes_,
+                       model_path_, to_text(judgement.verdict));
     }
-    const Reduction reduction = reduce(trial, isolate_passes(trial, failure), options);
+    const ShrunkFailure reduction = reduce(trial, isolate_passes(trial, failure), options);
     output.text = violation_report(trial, reduction.smallest);
     output.json = {{"passes", reduction.smallest.outcome.blamed}, {"property", judgement.property}};
     return {.smallest = reduction.smallest.test_case, .finished = reduction.finished};

@@ -45,7 +45,8 @@ ExitCode exit_code_of(const CampaignResult& result) {
   if (!result.findings.empty()) return ExitCode::Violated;
   const bool any_changed = std::ranges::any_of(result.passes, [](const PassTally& pass) { return pass.changed > 0; });
   // A case that no pass changed is proved, but says nothing of the passes.
-  const int64_t open = result.count(Verdict::Inconclusive) + result.count(Verdict::Skipped) + result.count(Verdict::ToolError);
+  const int64_t open =
+      result.count(Verdict::Inconclusive) + result.count(Verdict::Skipped) + result.count(Verdict::ToolError);
   const bool any_decided = result.count(Verdict::Tested) > 0 || (result.count(Verdict::Proved) > 0 && open == 0);
   if (any_changed && any_decided) return ExitCode::Held;
   return result.count(Verdict::ToolError) > 0 && !any_decided ? ExitCode::ToolFailed : ExitCode::Undecided;
@@ -55,7 +56,8 @@ class TestCommand : public Command {
  public:
   Help help() const override {
     return {"test", "Generate programs or take the given ones, check each pass, blame, shrink and report",
-            "irvet test onnxoptimizer --time 30\n  irvet test my_pass.py:fuse model.onnx\n  irvet test cse,dce --cases 1000 --seed 7"};
+            "irvet test onnxoptimizer --time 30\n  irvet test my_pass.py:fuse model.onnx\n  irvet test cse,dce --cases "
+            "1000 --seed 7"};
   }
 
   Flags flags() override {
@@ -85,7 +87,8 @@ class TestCommand : public Command {
 
     Strings paths;
     for (const Finding& finding : result.findings) paths.push_back(save_finding(finding, out_, options_.seed));
-    return {exit_code_of(result), summary_text(result, paths, options_.seed), summary_json(result, paths, options_.seed)};
+    return {exit_code_of(result), summary_text(result, paths, options_.seed),
+            summary_json(result, paths, options_.seed)};
   }
 
  private:

@@ -21,7 +21,8 @@ struct CaseFile {
 /// A program that has an ONNX source is written as those bytes, since their spelling may be the trigger.
 std::string to_text(const CaseFile& file);
 
-/// Throws InputError, located in the text. Unless `check` is false, the program is valid and typed and the inputs fit it.
+/// Throws InputError, located in the text. Unless `check` is false, the program is valid and typed and the inputs fit
+/// it.
 CaseFile parse_case_file(std::string_view text, std::string_view origin, bool check = true,
                          const OpRegistry& ops = standard_ops());
 

@@ -135,7 +135,8 @@ std::vector<std::pair<std::string, std::string>> tensor_files(const std::string&
   std::vector<std::pair<std::string, std::string>> files;
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (!tensors[i]) continue;
-    files.emplace_back(fmt::format("{}_{}.pb", prefix, files.size()), export_onnx_tensor(i < names.size() ? names[i] : "", *tensors[i]));
+    files.emplace_back(fmt::format("{}_{}.pb", prefix, files.size()),
+                       export_onnx_tensor(i < names.size() ? names[i] : "", *tensors[i]));
   }
   return files;
 }

@@ -22,7 +22,8 @@ Failure smallest_set(Trial& trial, Failure failure, PassSet set) {
   const auto whole = with_pipeline(trial, failure, {set.name()});
   if (!whole) return failure;
   failure = *whole;
-  for (size_t run = (set.members.size() + 1) / 2; run > 0 && set.members.size() > 1; run = run > 1 ? (run + 1) / 2 : 0) {
+  for (size_t run = (set.members.size() + 1) / 2; run > 0 && set.members.size() > 1;
+       run = run > 1 ? (run + 1) / 2 : 0) {
     for (size_t start = 0; start < set.members.size() && set.members.size() > 1;) {
       PassSet rest = set;
       const auto first = rest.members.begin() + static_cast<int64_t>(start);
@@ -49,13 +50,16 @@ bool fails_alike(const PipelineOutcome& a, const PipelineOutcome& b) {
 /// Starts from what the guilty pass was given. That is kept only if it fails as we spell it, so that it can shrink.
 Failure from_guilty_pass(Trial& trial, Failure failure) {
   const PipelineOutcome& outcome = failure.outcome;
-  if (outcome.culprit != Culprit::Pass || outcome.blamed.size() != 1 || failure.test_case.pipeline.size() < 2) return failure;
+  if (outcome.culprit != Culprit::Pass || outcome.blamed.size() != 1 || failure.test_case.pipeline.size() < 2)
+    return failure;
   if (std::ranges::count(failure.test_case.pipeline, outcome.blamed.front()) == 0) return failure;
 
   Case candidate{outcome.before.with_source(nullptr), {}, outcome.blamed, failure.test_case.spelling};
-  if (const Source* source = outcome.before.source()) candidate.spelling = import_onnx(source->bytes, source->folder).spelling;
+  if (const Source* source = outcome.before.source())
+    candidate.spelling = import_onnx(source->bytes, source->folder).spelling;
   for (const Inputs& inputs : failure.test_case.inputs) {
-    if (auto matched = inputs_for(outcome.before, failure.test_case.program, inputs)) candidate.inputs.push_back(*matched);
+    if (auto matched = inputs_for(outcome.before, failure.test_case.program, inputs))
+      candidate.inputs.push_back(*matched);
   }
   PipelineOutcome alone = trial.run_for(candidate, outcome.judgement.property);
   if (!fails_alike(alone, outcome)) return failure;
@@ -82,12 +86,13 @@ Failure isolate_passes(Trial& trial, Failure failure) {
   return from_guilty_pass(trial, std::move(failure));
 }
 
-Reduction reduce(Trial& trial, const Failure& failure, ShrinkOptions options) {
+ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options) {
   const Judgement& judgement = failure.outcome.judgement;
   Case start = failure.test_case;
   // The judge may have drawn inputs of its own. Shrinking needs them in the case.
   if (judgement.inputs && start.pipeline.size() == 1) start.inputs = {*judgement.inputs};
-  options.spelling = std::ranges::any_of(start.pipeline, [&](const auto& name) { return trial.catalog().target_of(name); });
+  options.spelling =
+      std::ranges::any_of(start.pipeline, [&](const auto& name) { return trial.catalog().target_of(name); });
 
   const auto still_fails = [&](const Case& candidate) {
     return fails_alike(trial.run_for(candidate, judgement.property), failure.outcome);

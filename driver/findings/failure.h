@@ -18,12 +18,12 @@ struct Failure {
 /// all comes back with nobody blamed.
 Failure isolate_passes(Trial& trial, Failure failure);
 
-struct Reduction {
+struct ShrunkFailure {
   Failure smallest;
   bool finished = true;
 };
 
 /// Shrinks the case for as long as it fails the same property in the same passes.
-Reduction reduce(Trial& trial, const Failure& failure, ShrinkOptions options);
+ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options);
 
 }  // namespace irvet

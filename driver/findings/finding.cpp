@@ -54,13 +54,14 @@ void add_onnx_files(Files& files, const Failure& failure, Numerics numerics) {
 
   std::optional<Inputs> inputs = outcome.judgement.inputs;
   const Case& test_case = failure.test_case;
-  if (!inputs && !test_case.inputs.empty()) inputs = inputs_for(outcome.before, test_case.program, test_case.inputs.front());
+  if (!inputs && !test_case.inputs.empty())
+    inputs = inputs_for(outcome.before, test_case.program, test_case.inputs.front());
   if (inputs) add_test_data(files, outcome.before, *inputs, numerics);
 }
 
 }  // namespace
 
-Finding make_finding(Trial& trial, const Reduction& reduction, CaseSize original) {
+Finding make_finding(Trial& trial, const ShrunkFailure& reduction, CaseSize original) {
   const Failure& failure = reduction.smallest;
   const Case& test_case = failure.test_case;
   const PipelineOutcome& outcome = failure.outcome;
@@ -77,14 +78,15 @@ Finding make_finding(Trial& trial, const Reduction& reduction, CaseSize original
   if (target != nullptr && outcome.before.source() != nullptr) {
     const Numerics numerics = trial.numerics_of(outcome.blamed);
     add_onnx_files(finding.files, failure, numerics);
-    finding.files["repro.py"] = target->repro_script({outcome.blamed, finding.property, outcome.judgement.detail, numerics});
+    finding.files["repro.py"] =
+        target->repro_script({outcome.blamed, finding.property, outcome.judgement.detail, numerics});
   }
   return finding;
 }
 
 std::string full_report(const Finding& finding, const std::string& path, uint64_t seed) {
-  return fmt::format("{}  found on case {}, seed {}; {}\n  replay  irvet replay {}\n", finding.report, finding.first_case,
-                     seed, finding.history, shell_word(path));
+  return fmt::format("{}  found on case {}, seed {}; {}\n  replay  irvet replay {}\n", finding.report,
+                     finding.first_case, seed, finding.history, shell_word(path));
 }
 
 std::string save_finding(const Finding& finding, const std::string& out_folder, uint64_t seed) {

@@ -33,7 +33,7 @@ struct CaseSize {
   int passes = 0;
 };
 
-Finding make_finding(Trial& trial, const Reduction& reduction, CaseSize original);
+Finding make_finding(Trial& trial, const ShrunkFailure& reduction, CaseSize original);
 
 /// Writes `out_folder/ID`, whole or not at all, in place of any that is there. Returns its path. Throws InputError.
 std::string save_finding(const Finding& finding, const std::string& out_folder, uint64_t seed);

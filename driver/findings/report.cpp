@@ -85,11 +85,14 @@ std::string violation_report(Trial& trial, const Failure& failure) {
   if (test_case.pipeline.size() > 1) report += labelled("passes", join(test_case.pipeline, ", "));
   const Target* target = target_at_fault(trial.catalog(), failure);
   if (target != nullptr) report += labelled("onnx", to_text(test_case.spelling));
-  return report + labelled("version", fmt::format("{}irvet {}", target != nullptr ? target->version() + ", " : "", version()));
+  return report +
+         labelled("version", fmt::format("{}irvet {}", target != nullptr ? target->version() + ", " : "", version()));
 }
 
 std::string shell_word(std::string_view text) {
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("_-./:").find(c) != std::string::npos; };
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-./:").find(c) != std::string::npos;
+  };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
   return "'" + join(split(text, '\''), "'\\''") + "'";
 }

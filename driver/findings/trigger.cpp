@@ -22,7 +22,9 @@ std::string symptom_of(const std::string& property) {
 /// nothing to compare with.
 Strings touched_ops(const Module& before, const std::optional<Module>& after) {
   std::multiset<uint64_t> kept;
-  const auto key = [](const Binding& binding) { return hash_combine(hash_operation(binding), binding.operands.size()); };
+  const auto key = [](const Binding& binding) {
+    return hash_combine(hash_operation(binding), binding.operands.size());
+  };
   if (after) {
     for_each_binding(*after, [&](const Binding& binding) {
       if (binding.op != nullptr) kept.insert(key(binding));
