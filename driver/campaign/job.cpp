@@ -167,8 +167,8 @@ ShrinkOptions Job::shrink_options(bool structure_only) const {
 
 Hit Job::triage(Trial& trial, Failure failure) const {
   const auto set = catalog_.as_set(failure.test_case.pipeline.front());
-  const CaseSize original{count_ops(failure.test_case.program),
-                          static_cast<int>(set ? set->members.size() : failure.test_case.pipeline.size())};
+  const OriginalSize original{count_ops(failure.test_case.program),
+                              static_cast<int>(set ? set->members.size() : failure.test_case.pipeline.size())};
   failure = isolate_passes(trial, std::move(failure));
   if (depends_on_program(failure.outcome.judgement) || !options_.models.empty()) {
     failure = reduce(trial, failure, shrink_options(/*structure_only=*/true)).smallest;

@@ -5,7 +5,7 @@
 namespace irvet {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trigger, passes, symptom, site, ops)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CaseSize, ops, passes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OriginalSize, ops, passes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, trigger, property, ops, report, history, files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassRun, name, changed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, index, pipeline, source, learned_pattern, shy_passes)

@@ -28,7 +28,7 @@ struct Task {
 struct Hit {
   Trigger trigger;
   std::string case_text;
-  CaseSize original;
+  OriginalSize original;
   /// How it failed, for a report if it never fails again.
   std::string property;
   std::string detail;

@@ -16,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double kDefaultSeconds = 60;
+constexpr int kPatternsPerModel = 200;
 
 std::vector<Pattern> patterns_in(const std::string& folder) {
   std::error_code error;
@@ -69,7 +70,8 @@ class TestCommand : public Command {
                  {"--ops", &ops_, "Programs of about so many operators, in place of the default mix"},
                  {"--jobs", &jobs_, "Processes. Default: the number of cores"},
                  {"--out", &out_, "The folder for findings. Default: irvet-findings"},
-                 {"--patterns", &pattern_folders_, "A folder of .ir files with more patterns to plant"}} +
+                 {"--patterns", &pattern_folders_, "A folder of .ir files with more patterns to plant"},
+                 {"--mutate", &mutated_, "Models to cut more patterns from"}} +
            contract_.flags() + shapes_.flags() + worker_flags(workers_);
   }
 
@@ -108,6 +110,12 @@ class TestCommand : public Command {
     for (const std::string& folder : pattern_folders_) {
       for (Pattern& pattern : patterns_in(folder)) options_.patterns.push_back(std::move(pattern));
     }
+    Random random(options_.seed);
+    for (const std::string& path : mutated_) {
+      for (Pattern& pattern : cut_patterns(load_model(path).test_case.program, random, kPatternsPerModel)) {
+        options_.patterns.push_back(std::move(pattern));
+      }
+    }
   }
 
   std::string passes_;
@@ -117,6 +125,7 @@ class TestCommand : public Command {
   std::optional<int64_t> jobs_;
   std::string out_ = "irvet-findings";
   Strings pattern_folders_;
+  Strings mutated_;
   ContractFlags contract_;
   ShapeFlags shapes_;
   WorkerOptions workers_;

@@ -61,7 +61,7 @@ void add_onnx_files(Files& files, const Failure& failure, Numerics numerics) {
 
 }  // namespace
 
-Finding make_finding(Trial& trial, const ShrunkFailure& reduction, CaseSize original) {
+Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize original) {
   const Failure& failure = reduction.smallest;
   const Case& test_case = failure.test_case;
   const PipelineOutcome& outcome = failure.outcome;

@@ -28,12 +28,12 @@ struct Finding {
 };
 
 /// The size of a case as it first failed.
-struct CaseSize {
+struct OriginalSize {
   int ops = 0;
   int passes = 0;
 };
 
-Finding make_finding(Trial& trial, const ShrunkFailure& reduction, CaseSize original);
+Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize original);
 
 /// Writes `out_folder/ID`, whole or not at all, in place of any that is there. Returns its path. Throws InputError.
 std::string save_finding(const Finding& finding, const std::string& out_folder, uint64_t seed);
