@@ -61,6 +61,14 @@ int64_t table_size(const Role& role, const SizeMap& sizes) {
 
 bool has_zero(const Tensor& tensor) { return !is_in_domain(tensor, Domain::NonZero); }
 
+/// Whether the type checker has seen enough of a value to know that it suits its role.
+bool is_known_to_fit(const Type& type, const Role& role) {
+  if (role.tables.empty()) return !role.steers || type.constant() != nullptr || type.values();
+  if (type.constant() == nullptr || !to_sizes(role.tables)) return false;
+  const int64_t size = std::ranges::min(to_sizes(role.tables).value());
+  return std::ranges::all_of(type.constant()->to_ints(), [&](int64_t index) { return index >= -size && index < size; });
+}
+
 bool holds_at(const std::vector<Constraint>& constraints, const SizeMap& sizes) {
   return std::ranges::none_of(constraints,
                               [&](const Constraint& open) { return open.condition.substitute(sizes).is_false(); });
@@ -107,9 +115,9 @@ InputSource::InputSource(Module program, std::map<std::string, Tensor> pinned)
   for_each_definition(main.body, [&](Var var) {
     const Type& type = main.type(var);
     const Role& role = roles_[var.id];
-    if (role.domain == Domain::NonZero && type.is_tensor() && is_int(type.dtype())) integer_divisors_.push_back(var);
-    if (has_unknown_dims(type) || !role.tables.empty() || (role.steers && type.constant() == nullptr))
-      always_runs_ = false;
+    const bool may_be_zero = type.constant() == nullptr || has_zero(*type.constant());
+    if (role.domain == Domain::NonZero && type.is_tensor() && is_int(type.dtype()) && may_be_zero) integer_divisors_.push_back(var);
+    always_runs_ = always_runs_ && !has_unknown_dims(type) && is_known_to_fit(type, role);
   });
   const bool may_repeat =
       program_.functions().size() > 1 || has_op(program_, OpKind::Loop) || has_op(program_, OpKind::Apply);

@@ -62,7 +62,7 @@ class Shrinker {
     if (stopped_) return false;
     ++attempts_;
     if (!still_fails_(*candidate)) return false;
-    best_ = std::make_unique<Original>(std::move(*candidate));
+    best_ = std::make_unique<Original>(std::move(*candidate), best_->runs() ? std::optional(true) : std::nullopt);
     if (options_.on_progress) options_.on_progress(best_->test_case());
     return true;
   }

@@ -59,9 +59,17 @@ bool inline_apply(Sketch& sketch, const Site& site) {
   return inline_call(sketch, site, *closure, arguments);
 }
 
+/// The fields of a case are those that its value was made with, or else what the block saw.
 bool take_branch(Sketch& sketch, const Site& site, const Block& block) {
-  const Binding* made = block.params.empty() ? nullptr : source_of(site, OpKind::Construct);
-  return splice(sketch, site, *site.function, block, made != nullptr ? made->operands : Vars());
+  if (block.params.empty()) return splice(sketch, site, *site.function, block, {});
+  const Binding* made = source_of(site, OpKind::Construct);
+  if (made != nullptr && made->operands.size() == block.params.size()) return splice(sketch, site, *site.function, block, made->operands);
+  Site inside = site;
+  inside.at_top = false;
+  const auto values = sketch.original().recorded(inside, block.params);
+  if (!values || !splice(sketch, site, *site.function, block, block.params)) return false;
+  for (size_t i = 0; i < block.params.size(); ++i) sketch.add_constant(site.function_index, block.params[i], (*values)[i].front());
+  return true;
 }
 
 bool take_field(Sketch& sketch, const Site& site) {

@@ -203,6 +203,17 @@ Edits drop_results(const Original& original) {
   if (count > 4) keep([=](size_t i) { return i >= count / 2; });
   for (size_t kept = 0; count > 1 && count <= 4 && kept < count; ++kept) keep([=](size_t i) { return i == kept; });
   for (size_t dropped = 0; count > 2 && dropped < count; ++dropped) keep([=](size_t i) { return i != dropped; });
+  // What matters may be dead code, which is plainer as the one result.
+  for (const Site& site : original.sites()) {
+    for (const Var result : site.binding->results) {
+      if (!site.at_top || original.uses(site.function_index, result) > 0) continue;
+      edits.emplace_back([result](Sketch& sketch) {
+        sketch.main().body.results = {result};
+        sketch.main().result_names.clear();
+        return true;
+      });
+    }
+  }
   return edits;
 }
 

@@ -93,7 +93,8 @@ class Scale {
 
   void add(const Function& function) {
     const std::vector<Role> roles = find_roles(function);
-    for (const int uses : count_uses(function)) size_[Sharing] += std::max(uses - 1, 0);
+    const std::vector<int> uses = count_uses(function);
+    for (const int count : uses) size_[Sharing] += std::max(count - 1, 0);
     size_[Results] += static_cast<double>(function.body.results.size());
     for (const Var param : function.body.params) {
       const VarInfo& info = function.vars[param.id];
@@ -106,7 +107,7 @@ class Scale {
       if (binding.kind() == OpKind::Const)
         return add_constant(binding.attr<Tensor>("value"), roles[binding.result().id]);
       ++size_[Operators];
-      size_[Results] += static_cast<double>(binding.results.size());
+      for (const Var result : binding.results) size_[Results] += uses[result.id] > 0 ? 1 : 1.5;
       size_[OperatorKinds] += position_in(kPlainOps, binding.name());
       size_[Operands] +=
           static_cast<double>(std::ranges::count_if(binding.operands, [](Var var) { return static_cast<bool>(var); }));

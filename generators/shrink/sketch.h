@@ -38,7 +38,8 @@ struct Leaf {
 /// The case being shrunk, with what its edits need to know.
 class Original {
  public:
-  explicit Original(Case failing);
+  /// `runs` is what `runs()` would find, if that is known.
+  explicit Original(Case failing, std::optional<bool> runs = std::nullopt);
 
   const Case& test_case() const { return case_; }
   const CaseSize& size() const { return size_; }
