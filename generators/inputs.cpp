@@ -116,7 +116,8 @@ InputSource::InputSource(Module program, std::map<std::string, Tensor> pinned)
     const Type& type = main.type(var);
     const Role& role = roles_[var.id];
     const bool may_be_zero = type.constant() == nullptr || has_zero(*type.constant());
-    if (role.domain == Domain::NonZero && type.is_tensor() && is_int(type.dtype()) && may_be_zero) integer_divisors_.push_back(var);
+    if (role.domain == Domain::NonZero && type.is_tensor() && is_int(type.dtype()) && may_be_zero)
+      integer_divisors_.push_back(var);
     always_runs_ = always_runs_ && !has_unknown_dims(type) && is_known_to_fit(type, role);
   });
   const bool may_repeat =

@@ -63,12 +63,14 @@ bool inline_apply(Sketch& sketch, const Site& site) {
 bool take_branch(Sketch& sketch, const Site& site, const Block& block) {
   if (block.params.empty()) return splice(sketch, site, *site.function, block, {});
   const Binding* made = source_of(site, OpKind::Construct);
-  if (made != nullptr && made->operands.size() == block.params.size()) return splice(sketch, site, *site.function, block, made->operands);
+  if (made != nullptr && made->operands.size() == block.params.size())
+    return splice(sketch, site, *site.function, block, made->operands);
   Site inside = site;
   inside.at_top = false;
   const auto values = sketch.original().recorded(inside, block.params);
   if (!values || !splice(sketch, site, *site.function, block, block.params)) return false;
-  for (size_t i = 0; i < block.params.size(); ++i) sketch.add_constant(site.function_index, block.params[i], (*values)[i].front());
+  for (size_t i = 0; i < block.params.size(); ++i)
+    sketch.add_constant(site.function_index, block.params[i], (*values)[i].front());
   return true;
 }
 

@@ -94,7 +94,8 @@ void sweep_block(Block& block, const Effects& effects, std::vector<int>& uses,
 
 }  // namespace
 
-Original::Original(Case failing, std::optional<bool> runs) : case_(std::move(failing)), size_(size_of(case_)), runs_(runs) {
+Original::Original(Case failing, std::optional<bool> runs)
+    : case_(std::move(failing)), size_(size_of(case_)), runs_(runs) {
   for (size_t index = 0; index < case_.program.functions().size(); ++index) add_function(index);
 }
 

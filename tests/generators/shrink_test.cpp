@@ -27,7 +27,8 @@ Predicate fails_on(const Trigger& is_trigger) {
   return [=](const Case& test_case) {
     bool found = false;
     for (const auto& function : test_case.program.functions()) {
-      for_each_binding(function->body, [&](const Binding& binding) { found = found || is_trigger(*function, binding); });
+      for_each_binding(function->body,
+                       [&](const Binding& binding) { found = found || is_trigger(*function, binding); });
     }
     return found;
   };
@@ -60,7 +61,8 @@ void expect_minimum(const Predicate& fails, std::string_view minimum) {
     const Case failing = first_failure(seed, fails);
     const Shrunk shrunk = shrink(failing, fails);
     EXPECT_TRUE(shrunk.finished);
-    EXPECT_TRUE(structurally_equal(shrunk.smallest.program, parse_checked(minimum))) << to_text(failing.program) << to_text(shrunk.smallest.program);
+    EXPECT_TRUE(structurally_equal(shrunk.smallest.program, parse_checked(minimum)))
+        << to_text(failing.program) << to_text(shrunk.smallest.program);
     EXPECT_EQ(shrunk.smallest.inputs.size(), 1);
     EXPECT_EQ(shrunk.smallest.spelling, Spelling());
     attempts += shrunk.attempts;
@@ -69,30 +71,39 @@ void expect_minimum(const Predicate& fails, std::string_view minimum) {
 }
 
 TEST(Shrink, FindsTheOneSmallestPairOfTransposes) {
-  const Trigger trigger = [](const Function& function, const Binding& binding) { return binding.is("Transpose") && source_of(function, binding, "Transpose"); };
+  const Trigger trigger = [](const Function& function, const Binding& binding) {
+    return binding.is("Transpose") && source_of(function, binding, "Transpose");
+  };
   expect_minimum(fails_on(trigger), "func @main(%x: f32[]) {\n %a = Transpose %x\n %y = Transpose %a\n return %y\n}");
 }
 
 TEST(Shrink, FindsTheOneSmallestConvolution) {
-  const Trigger trigger = [](const Function&, const Binding& binding) { return binding.is("Conv") && binding.operand(2); };
-  expect_minimum(fails_on(trigger), "func @main(%x: f32[1,1,1], %w: f32[1,1,1], %b: f32[1]) {\n %y = Conv %x, %w, %b\n return %y\n}");
+  const Trigger trigger = [](const Function&, const Binding& binding) {
+    return binding.is("Conv") && binding.operand(2);
+  };
+  expect_minimum(fails_on(trigger),
+                 "func @main(%x: f32[1,1,1], %w: f32[1,1,1], %b: f32[1]) {\n %y = Conv %x, %w, %b\n return %y\n}");
 }
 
 TEST(Shrink, KeepsTheConstantAndTheBroadcastThatMatter) {
   const Trigger trigger = [](const Function& function, const Binding& binding) {
     if (!binding.is("Sub") || function.type(binding.operand(1)).constant() == nullptr) return false;
-    return function.type(binding.operand(0)).has_rank() && function.type(binding.operand(1)).rank() > function.type(binding.operand(0)).rank();
+    return function.type(binding.operand(0)).has_rank() &&
+           function.type(binding.operand(1)).rank() > function.type(binding.operand(0)).rank();
   };
   expect_minimum(fails_on(trigger), "func @main(%x: f32[]) {\n %c = const f32[1] {0}\n %y = Sub %x, %c\n return %y\n}");
 }
 
 TEST(Shrink, KeepsTheDTypeThatMatters) {
-  const Trigger trigger = [](const Function& function, const Binding& binding) { return binding.is("MatMul") && function.type(binding.result()).dtype() == DType::F16; };
+  const Trigger trigger = [](const Function& function, const Binding& binding) {
+    return binding.is("MatMul") && function.type(binding.result()).dtype() == DType::F16;
+  };
   expect_minimum(fails_on(trigger), "func @main(%x: f16[1], %w: f16[1]) {\n %y = MatMul %x, %w\n return %y\n}");
 }
 
 TEST(Shrink, ReducesEachFormToAFewOperators) {
-  for (const OpKind kind : {OpKind::If, OpKind::Loop, OpKind::Call, OpKind::Apply, OpKind::Match, OpKind::Project, OpKind::Let, OpKind::Debug}) {
+  for (const OpKind kind : {OpKind::If, OpKind::Loop, OpKind::Call, OpKind::Apply, OpKind::Match, OpKind::Project,
+                            OpKind::Let, OpKind::Debug}) {
     const Predicate fails = [&](const Case& test_case) { return has_op(test_case.program, kind); };
     for (int seed = 0; seed < 10; ++seed) {
       const Module smallest = shrink(first_failure(seed, fails), fails).smallest.program;
@@ -103,13 +114,15 @@ TEST(Shrink, ReducesEachFormToAFewOperators) {
 
 TEST(Shrink, KeepsTheElementThatMatters) {
   const Predicate overflows = [](const Case& test_case) {
-    return has_op(test_case.program, OpKind::Tensor) && std::ranges::any_of(test_case.inputs, [&](const Inputs& inputs) {
-      const Tensor result = evaluate(test_case.program, inputs).tensors().front();
-      return result.dtype() == DType::F16 && std::ranges::count(result.to_doubles(), -INFINITY) > 0;
-    });
+    return has_op(test_case.program, OpKind::Tensor) &&
+           std::ranges::any_of(test_case.inputs, [&](const Inputs& inputs) {
+             const Tensor result = evaluate(test_case.program, inputs).tensors().front();
+             return result.dtype() == DType::F16 && std::ranges::count(result.to_doubles(), -INFINITY) > 0;
+           });
   };
   Case failing = case_of("func @main(%x: f32[2,3]) {\n %a = Neg %x\n %y = Cast %a, to=f16\n return %y\n}");
-  failing.inputs.push_back({Tensor::from_doubles(DType::F32, {2, 3}, std::vector<double>{1.5, -3, 0.25, 2, 123456.7, 9})});
+  failing.inputs.push_back(
+      {Tensor::from_doubles(DType::F32, {2, 3}, std::vector<double>{1.5, -3, 0.25, 2, 123456.7, 9})});
   const Case smallest = shrink(failing, overflows).smallest;
   EXPECT_EQ(count_ops(smallest.program), 1);
   EXPECT_EQ(to_text(*smallest.inputs.at(0).at(0)), to_text(Tensor::scalar(DType::F32, -1e5)));
@@ -118,13 +131,18 @@ TEST(Shrink, KeepsTheElementThatMatters) {
 TEST(Shrink, KeepsOnlyThePassesThatMatter) {
   Case failing = case_of("func @main(%x: f32[2]) {\n %y = Neg %x\n return %y\n}");
   failing.pipeline = {"a", "b", "c", "d", "e", "f", "g"};
-  const Predicate fails = [](const Case& test_case) { return std::ranges::includes(test_case.pipeline, Strings{"b", "f"}); };
+  const Predicate fails = [](const Case& test_case) {
+    return std::ranges::includes(test_case.pipeline, Strings{"b", "f"});
+  };
   EXPECT_EQ(shrink(failing, fails).smallest.pipeline, (Strings{"b", "f"}));
 }
 
 TEST(Shrink, KeepsDeadCodeThatMatters) {
-  const Case failing = case_of("func @main(%x: f32[2]) {\n %a = Abs %x\n %b = Sin %a\n %c = Cos %a\n %y = Neg %a\n return %y\n}");
-  const Trigger is_dead_sine = [](const Function& function, const Binding& binding) { return binding.is("Sin") && count_uses(function)[binding.result().id] == 0; };
+  const Case failing =
+      case_of("func @main(%x: f32[2]) {\n %a = Abs %x\n %b = Sin %a\n %c = Cos %a\n %y = Neg %a\n return %y\n}");
+  const Trigger is_dead_sine = [](const Function& function, const Binding& binding) {
+    return binding.is("Sin") && count_uses(function)[binding.result().id] == 0;
+  };
   EXPECT_LE(count_ops(shrink(failing, fails_on(is_dead_sine)).smallest.program), 2);
 }
 
@@ -138,13 +156,15 @@ TEST(Shrink, CutsAroundOpaqueNodes) {
     return %y
   })");
   const Trigger trigger = [](const Function&, const Binding& binding) { return binding.is("Softmax"); };
-  EXPECT_TRUE(structurally_equal(shrink(failing, fails_on(trigger)).smallest.program, parse_checked("func @main(%x: f32[1]) {\n %y = Softmax %x\n return %y\n}")));
+  EXPECT_TRUE(structurally_equal(shrink(failing, fails_on(trigger)).smallest.program,
+                                 parse_checked("func @main(%x: f32[1]) {\n %y = Softmax %x\n return %y\n}")));
 }
 
 TEST(Shrink, CutsALongProgramByHalvesWithTheValuesThatItHad) {
   Builder b;
   Var value = b.param(Type(DType::F32, {8, 8}), "x");
-  for (int layer = 0; layer < 300; ++layer) value = b.emit(layer == 200 ? "Floor" : "Add", layer == 200 ? Vars{value} : Vars{value, b.scalar(DType::F32, 1)});
+  for (int layer = 0; layer < 300; ++layer)
+    value = b.emit(layer == 200 ? "Floor" : "Add", layer == 200 ? Vars{value} : Vars{value, b.scalar(DType::F32, 1)});
   const Case failing{.program = Module(b.finish({value})), .inputs = {{Tensor::filled(DType::F32, {8, 8}, 0)}}};
   const Predicate floors_200 = [](const Case& test_case) {
     bool found = false;
@@ -164,7 +184,9 @@ TEST(Shrink, CutsALongProgramByHalvesWithTheValuesThatItHad) {
 TEST(Shrink, StopsAtItsBudgetWithItsBest) {
   const Predicate fails = [](const Case& test_case) { return count_ops(test_case.program) >= 8; };
   int calls = 0;
-  const Shrunk shrunk = shrink(first_failure(0, fails), [&](const Case& test_case) { return ++calls > 0 && fails(test_case); }, {.max_attempts = 5});
+  const Shrunk shrunk =
+      shrink(first_failure(0, fails), [&](const Case& test_case) { return ++calls > 0 && fails(test_case); },
+             {.max_attempts = 5});
   EXPECT_EQ(calls, 5);
   EXPECT_FALSE(shrunk.finished);
   EXPECT_TRUE(fails(shrunk.smallest));
@@ -186,7 +208,8 @@ TEST(RapidCheck, ShrinksThroughTheSameEdits) {
   const Trigger trigger = [](const Function&, const Binding& binding) { return binding.is("Relu"); };
   const Predicate fails = fails_on(trigger);
   const Case smallest = rc::shrinkable::findLocalMin(shrinkable_case(first_failure(3, fails)), fails).first;
-  EXPECT_TRUE(structurally_equal(smallest.program, parse_checked("func @main(%x: f32[]) {\n %y = Relu %x\n return %y\n}")));
+  EXPECT_TRUE(
+      structurally_equal(smallest.program, parse_checked("func @main(%x: f32[]) {\n %y = Relu %x\n return %y\n}")));
 }
 
 }  // namespace
