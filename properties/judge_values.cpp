@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generators/inputs.h"
+#include "properties/judge_anchors.h"
 #include "properties/judge_run.h"
 #include "verifier/solver/same_shapes.h"
 
@@ -68,9 +69,9 @@ class ValueJudge {
     return std::nullopt;
   }
 
-  Evaluation bounded_run(const Inputs& inputs) const {
-    return evaluate(before_, inputs, {.arithmetic = {.bounds = options_.numerics}});
-  }
+  ArithmeticOptions bounded() const { return {.bounds = options_.numerics, .wide_sums = true}; }
+
+  Evaluation bounded_run(const Inputs& inputs) const { return evaluate(before_, inputs, {.arithmetic = bounded()}); }
 
   /// Nothing if these inputs cannot tell.
   std::optional<RunComparison> compare(const Inputs& inputs) {
@@ -88,9 +89,28 @@ class ValueJudge {
     if (actual.status == EvalStatus::Unsupported) return compare_with_runtime(bounds, *matched, actual.message);
     if (actual.status == EvalStatus::OutOfMemory) return undecided(actual.message);
     if (!actual.done()) return RunComparison{"runs", "the original runs, but the result does not: " + actual.message};
-    if (options_.numerics != Numerics::Exact) return compare_runs(bounds, actual);
-    const Evaluation exact = evaluate(before_, inputs);
-    return exact.done() ? std::optional(compare_runs(bounds, actual, &exact)) : undecided(exact.message);
+    const bool is_exact = options_.numerics == Numerics::Exact;
+    const Evaluation exact = is_exact ? evaluate(before_, inputs) : Evaluation();
+    if (!exact.done()) return undecided(exact.message);
+    const RunComparison plain = compare_runs(bounds, actual, is_exact ? &exact : nullptr);
+    if (plain.differs()) return plain;
+    return compare_anchored(inputs, *matched, actual, is_exact ? &exact : nullptr).value_or(plain);
+  }
+
+  /// The closer comparison that quantized programs allow.
+  std::optional<RunComparison> compare_anchored(const Inputs& inputs, const Inputs& matched, const Evaluation& actual,
+                                                const Evaluation* exact) const {
+    const std::optional<AnchoredRun> run = anchored_run(before_, inputs, after_, matched, bounded());
+    if (!run) return std::nullopt;
+    RunComparison comparison = compare_runs(run->bounds, actual, run->parting ? nullptr : exact);
+    if (!run->parting) return comparison;
+    // The parting is the fault only if it explains all else, and the results show it.
+    const Evaluation original = evaluate(before_, inputs);
+    if (comparison.differs() || !original.done()) return std::nullopt;
+    if (!compare_unbounded_runs(original.tensors(), actual.tensors()).differs()) return std::nullopt;
+    comparison.property = "same-values";
+    comparison.detail = *run->parting;
+    return comparison;
   }
 
   /// A pass that may change the interface may also turn a default into a constant.

@@ -46,9 +46,9 @@ struct EvalOptions {
   std::function<void(const DebugEvent&)> on_debug;
   /// Called before each binding.
   std::function<void(const Pause&)> on_step;
-  /// Called with each result of a constant or tensor operator. Unlike the other two, it does not keep dead values
-  /// alive.
-  std::function<void(const Function&, Var, const Array&)> on_value;
+  /// Called with each result of a constant or tensor operator, which it may replace. Unlike the other two, it does not
+  /// keep dead values alive.
+  std::function<void(const Function&, Var, Array&)> on_value;
 };
 
 enum class EvalStatus : uint8_t {
