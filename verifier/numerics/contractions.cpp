@@ -39,16 +39,25 @@ Tensor contracted_values(const Contraction& contract, const Tensor& a, const Ten
   return bound < 0x1p53 ? cast_values(cast_values(contract(left, right), DType::I64), a.dtype()) : contract(a, b);
 }
 
-/// `mid_weight * mid^2 + radius_weight * radius^2` for each element.
-Tensor squares_of(const Array& x, double mid_weight, double radius_weight) {
+/// `mid^2 + reach^2` for each element. The second term stands for the product of two operands' errors.
+Tensor widened_squares(const Array& x) {
   const Balls balls(x);
   Tensor squares = Tensor::uninitialized(DType::F64, x.shape());
   const std::span<double> out = squares.mutable_lanes<double>();
   for (int64_t i = 0; i < x.size(); ++i) {
     const Ball ball = balls[i];
-    out[i] = mid_weight * ball.mid * ball.mid + radius_weight * ball.radius * ball.radius;
+    out[i] = ball.mid * ball.mid + ball.reach() * ball.reach();
   }
   return squares;
+}
+
+/// Whether no radius is more than `share` of its element, as with weights that come straight from a constant.
+bool has_relative_radii(const Array& x, double share) {
+  const Balls balls(x);
+  for (int64_t i = 0; i < x.size(); ++i) {
+    if (!(balls.radius(i) <= share * std::abs(balls[i].mid))) return false;
+  }
+  return true;
 }
 
 /// The largest power of two that divides every element.
@@ -78,15 +87,23 @@ Array with_int8_error(const Array& x) {
 /// For each result, what the rule for sums needs.
 class ContractedTerms {
  public:
-  ContractedTerms(const Contraction& contract, const Array& a, const Array& b)
-      : count_(static_cast<double>(contract.terms)),
-        sums_(contract(cast_values(a.mid, DType::F64), cast_values(b.mid, DType::F64))) {
-    {
-      const Tensor right_squares = squares_of(b, 1, 0);
-      squares_ = contract(squares_of(a, 1, 0), right_squares);
-      if (a.radius) from_left_ = contract(squares_of(a, 0, 1), right_squares);
+  ContractedTerms(const Contraction& contract, const Array& a, const Array& b, const Precision& precision)
+      : count_(static_cast<double>(contract.terms)) {
+    const auto squared = [&](const Tensor& x) { return values_of(Binary::Mul, x, x, contract.simd); };
+    const Tensor left = cast_values(a.mid, DType::F64);
+    Tensor right = cast_values(b.mid, DType::F64);
+    sums_ = contract(left, right);
+    right = squared(right);
+    squares_ = contract(squared(left), right);
+    if (a.radius) from_left_ = contract(squared(*a.radius), right);
+    if (!b.radius) return;
+    right = Tensor();
+    const double share = precision.unit * (1 + 0x1p-20);
+    if (has_relative_radii(b, share)) {
+      right_share_squared_ = share * share;
+    } else {
+      from_right_ = contract(widened_squares(a), squared(*b.radius));
     }
-    if (b.radius) from_right_ = contract(squares_of(a, 1, kAllowedRadii * kAllowedRadii), squares_of(b, 0, 1));
   }
 
   const Tensor& sums() const { return sums_; }
@@ -94,8 +111,9 @@ class ContractedTerms {
   Terms operator[](int64_t i) const {
     const double sum = sums_.lanes<double>()[i];
     const double squares = squares_.lanes<double>()[i];
-    const double radius_squares =
-        (from_left_ ? from_left_->lanes<double>()[i] : 0) + (from_right_ ? from_right_->lanes<double>()[i] : 0);
+    const double left = from_left_ ? from_left_->lanes<double>()[i] : 0;
+    const double right = from_right_ ? from_right_->lanes<double>()[i] : right_share_squared_ * squares;
+    const double radius_squares = left + right;
     // If the terms all err by the same share of their size, so does the sum.
     const double drift_squared = radius_squares * (squares > 0 ? sum * sum / squares : count_);
     return {count_, sum, squares, count_ * squares, radius_squares, drift_squared};
@@ -107,10 +125,12 @@ class ContractedTerms {
   Tensor squares_;
   std::optional<Tensor> from_left_;
   std::optional<Tensor> from_right_;
+  /// Stands for `from_right_` where that would only be a multiple of `squares_`.
+  double right_share_squared_ = 0;
 };
 
 Array bounded_contraction(const Contraction& contract, const Array& a, const Array& b, const Precision& precision) {
-  const ContractedTerms terms(contract, a, b);
+  const ContractedTerms terms(contract, a, b, precision);
   bool exact = Balls(a).are_exact() && Balls(b).are_exact();
   Array result{a.dtype, terms.sums()};
   if (is_float(a.dtype)) {

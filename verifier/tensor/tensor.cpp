@@ -1,9 +1,12 @@
 #include "verifier/tensor/tensor.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <new>
@@ -20,9 +23,23 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "stored elements are copied as they are");
 
+constexpr size_t kHugePage = size_t{2} << 20;
+
+/// Page faults cost more than most kernels do, and huge pages have few.
+std::shared_ptr<void> allocate_huge_pages(size_t bytes) {
+  const size_t whole_pages = (bytes + kHugePage - 1) / kHugePage * kHugePage;
+  void* memory = std::aligned_alloc(kHugePage, whole_pages);
+  if (memory == nullptr) return nullptr;
+#ifdef MADV_HUGEPAGE
+  madvise(memory, whole_pages, MADV_HUGEPAGE);
+#endif
+  return {memory, std::free};
+}
+
 /// Null if the allocator refuses.
 std::shared_ptr<void> allocate(const Workspace& workspace, size_t bytes) {
   if (workspace.allocate == nullptr) {
+    if (bytes >= 4 * kHugePage) return allocate_huge_pages(bytes);
     try {
       return std::make_shared_for_overwrite<uint64_t[]>(bytes / sizeof(uint64_t) + 1);
     } catch (const std::bad_alloc&) {
@@ -172,7 +189,7 @@ Tensor Tensor::from_bytes(DType dtype, Sizes shape, std::string_view bytes) {
   }
   Tensor tensor = uninitialized(dtype, std::move(shape));
   if (width == 8 || dtype == DType::F32) {
-    std::ranges::copy(bytes, static_cast<char*>(tensor.data_.get()));
+    std::copy_n(bytes.data(), bytes.size(), static_cast<char*>(tensor.data_.get()));
     return tensor;
   }
   for (int64_t i = 0; i < tensor.size_; ++i) {
