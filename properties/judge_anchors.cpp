@@ -12,13 +12,12 @@
 namespace irvet {
 namespace {
 
-/// The levels and zero points that main's own quantizers give.
+/// The levels, scales and zero points that main's own quantizers give.
 std::set<Var> quantized_vars(const Function& main) {
   std::set<Var> vars;
   for (const Binding& binding : main.body.bindings) {
     if (!binding.is("QuantizeLinear") && !binding.is("DynamicQuantizeLinear")) continue;
-    vars.insert(binding.result());
-    if (binding.results.size() > 2) vars.insert(binding.results[2]);
+    vars.insert(binding.results.begin(), binding.results.end());
   }
   return vars;
 }
