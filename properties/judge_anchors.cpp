@@ -30,7 +30,8 @@ Levels recorded_levels(const Module& program, const Inputs& inputs) {
   Levels levels;
   if (vars.empty()) return levels;
   evaluate(program, inputs, {.on_value = [&](const Function& function, Var var, const Array& array) {
-             if (&function == &program.main() && vars.contains(var)) levels.emplace(function.vars[var.id].name, array.mid);
+             if (&function == &program.main() && vars.contains(var))
+               levels.emplace(function.vars[var.id].name, array.mid);
            }});
   return levels;
 }
