@@ -54,6 +54,7 @@ TargetDescription read_description(const json& reply) {
                                 .runs_sets = reply.at("runs_sets"),
                                 .control = read_contract(reply.at("control")),
                                 .extends_onnx = reply.at("extends_onnx"),
+                                .in_python = reply.at("in_python"),
                                 .constraints = onnx_constraints(),
                                 .runtime_name = reply.at("runtime")};
   for (const json& spec : reply.at("passes")) {
@@ -94,8 +95,8 @@ Module lift(std::string bytes, OnnxDialect dialect) {
 }  // namespace
 
 Session::Session(const std::string& target, const WorkerOptions& options)
-    : options_{options.python.empty() ? default_python() : options.python, options.pass_timeout},
-      worker_(options_.python, target) {
+    : target_(target), options_{options.python.empty() ? default_python() : options.python, options.pass_timeout},
+      worker_(options_.python, target, 0) {
   json reply;
   try {
     reply = ask(worker_, {{"verb", "describe"}}, {}, kPatientTimeout).header;
@@ -107,12 +108,24 @@ Session::Session(const std::string& target, const WorkerOptions& options)
   description_ = read_description(reply);
 }
 
+Worker& Session::worker_for(const Strings& passes, const std::shared_ptr<const Source>& source) {
+  const bool is_repeat = description_.in_python && last_source_.lock() == source && last_passes_ == passes;
+  last_source_ = is_repeat ? nullptr : source;
+  last_passes_ = passes;
+  if (is_repeat && !twin_) {
+    twin_ = std::make_unique<Worker>(options_.python, target_, 1);
+    ask(*twin_, {{"verb", "describe"}}, {}, kPatientTimeout);
+  }
+  return is_repeat ? *twin_ : worker_;
+}
+
 Module Session::apply(const Strings& passes, const Module& module) {
   const std::shared_ptr<const Source> source = as_onnx(module);
   const double timeout = options_.pass_timeout.value_or(default_timeout(module, source->bytes));
-  Reply reply = ask(worker_, {{"verb", "apply"}, {"passes", passes}}, {source->bytes}, timeout);
+  Worker& worker = worker_for(passes, source);
+  Reply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}}, {source->bytes}, timeout);
   if (reply.header.contains("crash")) {
-    throw PassFailure("no-crash", reply.header.value("crash", "") + worker_.printed(), reply.header.at("site"));
+    throw PassFailure("no-crash", reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
   }
   if (reply.parts.empty()) return module;
   return lift(std::move(reply.parts.front()),

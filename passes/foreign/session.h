@@ -20,6 +20,8 @@ struct TargetDescription {
   Contract control;
   /// Whether its results may have operators that it adds to ONNX's own domain.
   bool extends_onnx = false;
+  /// Whether its passes are Python, and so may depend on the hash seed.
+  bool in_python = false;
   Constraints constraints;
   /// Empty if the environment has none.
   std::string runtime_name;
@@ -44,8 +46,15 @@ class Session : public Runtime {
  private:
   RuntimeResult run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout);
 
+  Worker& worker_for(const Strings& passes, const std::shared_ptr<const Source>& source);
+
+  std::string target_;
   WorkerOptions options_;
   Worker worker_;
+  /// Has another hash seed, and takes the second of two like calls in a row: the one that checks `deterministic`.
+  std::unique_ptr<Worker> twin_;
+  Strings last_passes_;
+  std::weak_ptr<const Source> last_source_;
   TargetDescription description_;
 };
 

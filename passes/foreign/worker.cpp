@@ -100,12 +100,14 @@ Strings last_lines(const Descriptor& file) {
 }
 
 /// Jobs are processes, so libraries get one thread each. A fixed hash seed makes a run repeatable.
-Strings worker_environment() {
-  Strings variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
-  for (const auto& [name, value] :
-       {std::pair{"OMP_NUM_THREADS", 1}, {"OPENBLAS_NUM_THREADS", 1}, {"PYTHONHASHSEED", 0}}) {
-    if (std::getenv(name) == nullptr) variables.push_back(fmt::format("{}={}", name, value));
+Strings worker_environment(int hash_seed) {
+  Strings variables{fmt::format("PYTHONHASHSEED={}", hash_seed), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1"};
+  const Strings fixed = variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string variable = *entry;
+    const std::string name = variable.substr(0, variable.find('=') + 1);
+    const auto sets_it = [&](const std::string& ours) { return ours.starts_with(name); };
+    if (std::ranges::none_of(fixed, sets_it)) variables.push_back(variable);
   }
   return variables;
 }
@@ -118,7 +120,7 @@ std::vector<char*> c_strings(Strings& strings) {
 }
 
 /// In a session of its own, so that Ctrl-C reaches irvet alone and does not look like a crash of the pass.
-pid_t spawn(Strings command, const std::vector<std::pair<int, const Descriptor*>>& descriptors) {
+pid_t spawn(Strings command, Strings environment, const std::vector<std::pair<int, const Descriptor*>>& descriptors) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -128,7 +130,6 @@ pid_t spawn(Strings command, const std::vector<std::pair<int, const Descriptor*>
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 
-  Strings environment = worker_environment();
   pid_t pid = 0;
   const int error = posix_spawnp(&pid, command[0].c_str(), &actions, &attributes, c_strings(command).data(),
                                  c_strings(environment).data());
@@ -150,7 +151,7 @@ PassFailure failure_of(int status, const std::string& printed) {
 
 class Worker::Server {
  public:
-  Server(const std::string& python, const std::string& target) {
+  Server(const std::string& python, const std::string& target, int hash_seed) {
     const Descriptor sources = memory_file();
     std::string boot;
     for (const EmbeddedFile& file : python_files()) {
@@ -161,7 +162,7 @@ class Worker::Server {
     }
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     control_ = std::move(ours);
-    pid_ = spawn({python, "-u", "-c", boot, target},
+    pid_ = spawn({python, "-u", "-c", boot, target}, worker_environment(hash_seed),
                  {{STDOUT_FILENO, &output_}, {STDERR_FILENO, &output_}, {kControlFd, &theirs}, {kSourcesFd, &sources}});
   }
 
@@ -267,8 +268,8 @@ class Worker::Child {
   Descriptor output_ = memory_file();
 };
 
-Worker::Worker(std::string python, std::string target)
-    : python_(std::move(python)), target_(std::move(target)), server_(std::make_unique<Server>(python_, target_)) {}
+Worker::Worker(std::string python, std::string target, int hash_seed)
+    : python_(std::move(python)), target_(std::move(target)), server_(std::make_unique<Server>(python_, target_, hash_seed)) {}
 
 Worker::~Worker() = default;
 

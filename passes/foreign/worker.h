@@ -14,7 +14,7 @@ namespace irvet {
 class Worker {
  public:
   /// Throws InputError if the interpreter cannot be started.
-  Worker(std::string python, std::string target);
+  Worker(std::string python, std::string target, int hash_seed);
   ~Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;

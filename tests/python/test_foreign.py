@@ -87,6 +87,11 @@ calls = itertools.count()
 def varies(model):
     return append(model, "Identity") if next(calls) % 2 == 0 else model
 
+def hashes(model):
+    for _ in range(1 + hash("a name") % 101):
+        model.graph.node.insert(0, onnx.helper.make_node("Identity", ["x"], [f"copy{len(model.graph.node)}"]))
+    return model
+
 pipeline = [fine, lambda model: model, miscomputes, raises]
 """
 
@@ -123,6 +128,7 @@ def run_repro(folder):
         ("reshapes", "same-shapes", "f32[]"),
         ("miscomputes", "same-values", "Exp"),
         ("varies", "deterministic", "second run"),
+        ("hashes", "deterministic", "second run"),
     ],
 )
 def test_a_fault_is_a_finding_that_its_repro_shows_until_it_is_fixed(irvet, name, broken, words):

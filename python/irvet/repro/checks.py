@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import signal
+import subprocess
+import sys
+import tempfile
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -152,8 +156,16 @@ def changes_interface(before: bytes, after: bytes) -> str | None:
 
 
 def varies(optimize: Optimize, before: bytes) -> str | None:
-    results = {optimize(before) for _ in range(50)}
-    return None if len(results) == 1 else f"50 runs gave {len(results)} different results"
+    """Runs this script again under two hash seeds, since the order of a set changes only with the process."""
+    if len(sys.argv) > 1:
+        with open(sys.argv[1], "a") as digests:
+            digests.writelines(hashlib.sha256(optimize(before)).hexdigest() + "\n" for _ in range(20))
+        sys.exit(0)
+    with tempfile.NamedTemporaryFile() as file:
+        for seed in "01":
+            subprocess.run([sys.executable, __file__, file.name], env={**os.environ, "PYTHONHASHSEED": seed}, check=True)
+        results = set(file.read().split())
+    return None if len(results) == 1 else f"40 runs gave {len(results)} different results"
 
 
 def changes_again(optimize: Optimize, before: bytes) -> str | None:

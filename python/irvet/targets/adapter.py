@@ -37,6 +37,8 @@ class Description:
     control: PassSpec = field(default_factory=lambda: PassSpec(""))
     # Whether results may have operators that the target adds to ONNX's own domain.
     extends_onnx: bool = False
+    # Whether the passes are Python, so that their results may depend on the interpreter's hash seed.
+    in_python: bool = True
     # Operators, each with a dtype, that the target cannot run.
     missing_kernels: list[tuple[str, str]] = field(default_factory=list)
 

@@ -27,5 +27,6 @@ def open_target(name: str) -> Adapter:
         version=f"onnxoptimizer {onnxoptimizer.__version__}",
         passes=[special.get(name, PassSpec(name)) for name in onnxoptimizer.get_available_passes()],
         default_pipeline=onnxoptimizer.get_fuse_and_elimination_passes(),
+        in_python=False,
     )
     return Adapter(__name__, description)

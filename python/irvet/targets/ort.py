@@ -107,6 +107,7 @@ def open_target(name: str) -> Adapter:
         passes=passes,
         default_pipeline=[name for name in all_passes() if name not in REQUANTIZING],
         extends_onnx=True,
+        in_python=False,
         missing_kernels=missing_kernels(),
     )
     return OnnxRuntime(__name__, description)
