@@ -15,6 +15,7 @@ using testing::ThrowsMessage;
 
 constexpr int kInt8 = 3;
 constexpr int kBool = 9;
+constexpr int kBfloat16 = 16;
 
 std::string x_to_y(const Strings& in, const Strings& out) {
   return value("input", "x", in) + value("output", "y", out);
@@ -87,6 +88,7 @@ TEST(InvalidModels, EachFaultIsFound) {
   EXPECT_EQ(fault(18, node("Gelu", "x", "y")), "onnx.opset");
   EXPECT_EQ(fault(18, node("Nonsense", "x", "y")), "onnx.opset");
   EXPECT_EQ(fault(13, relu + node("Shape", "x", "s", int_attr("start", 0))), "onnx.opset");
+  EXPECT_EQ(fault(12, relu + node("Cast", "x", "b", int_attr("to", kBfloat16))), "onnx.opset");
   EXPECT_EQ(fault(10, node("Clip", "x,x", "y")), "onnx.opset");
   EXPECT_EQ(fault(13, relu + node("Cast", "x", "b", int_attr("to", kInt8)) + node("Add", "b,b", "c")), "onnx.opset");
   EXPECT_EQ(fault(18, node("Relu", "x", "y", "domain: 'unimported'")), "onnx.node");

@@ -328,9 +328,8 @@ void GraphLifter::lift_operator(const onnx::NodeProto& node, int opset) {
   if (standard_ops().find(node.op_type()) == nullptr) throw Unsupported("irvet does not model this operator");
   const OpHistory& history = *find_history(node.op_type());
   Binding binding = start_binding(node.op_type(), node);
-  const Vars results = binding.results;
   binding.attrs = read_attrs(node, *binding.op, history, opset);
-  check_in_opset({binding, draft_.inferred(binding.operands)}, history, opset);
+  const Binding as_written = binding;
 
   while (!binding.operands.empty() && !binding.operands.back()) binding.operands.pop_back();
   // The number of Split's outputs has a meaning, even if some have no name.
@@ -339,7 +338,8 @@ void GraphLifter::lift_operator(const onnx::NodeProto& node, int opset) {
     binding.results.pop_back();
   }
   append_upgraded(draft_, std::move(binding), opset);
-  define_outputs(node, results);
+  check_in_opset({as_written, draft_.inferred(as_written.operands), draft_.inferred(as_written.results)}, history, opset);
+  define_outputs(node, as_written.results);
 }
 
 void GraphLifter::lift_if(const onnx::NodeProto& node) {

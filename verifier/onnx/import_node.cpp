@@ -80,6 +80,9 @@ void check_in_opset(const TypedBinding& typed, const OpHistory& history, int ops
     if (!history.has_operand(i, opset)) throw NotInOpset("{} with {} inputs", binding.name(), i + 1);
   }
   if (opset < 11 && binding.is("Gemm") && !binding.operand(2)) throw NotInOpset("Gemm without C");
+  if (opset >= 11 && opset < 13 && binding.is("Resize") && !(binding.operand(1) && binding.operand(2))) {
+    throw NotInOpset("Resize without roi and scales");
+  }
   if (const std::optional<std::string> missing = missing_from_opset(typed, history, opset)) {
     throw NotInOpset("{} with {}", binding.name(), *missing);
   }
