@@ -95,7 +95,8 @@ Module lift(std::string bytes, OnnxDialect dialect) {
 }  // namespace
 
 Session::Session(const std::string& target, const WorkerOptions& options)
-    : target_(target), options_{options.python.empty() ? default_python() : options.python, options.pass_timeout},
+    : target_(target),
+      options_{options.python.empty() ? default_python() : options.python, options.pass_timeout},
       worker_(options_.python, target, 0) {
   json reply;
   try {

@@ -269,7 +269,9 @@ class Worker::Child {
 };
 
 Worker::Worker(std::string python, std::string target, int hash_seed)
-    : python_(std::move(python)), target_(std::move(target)), server_(std::make_unique<Server>(python_, target_, hash_seed)) {}
+    : python_(std::move(python)),
+      target_(std::move(target)),
+      server_(std::make_unique<Server>(python_, target_, hash_seed)) {}
 
 Worker::~Worker() = default;
 

@@ -25,7 +25,8 @@ TEST(RoundTrip, KeepsTheMeaningOfGeneratedProgramsInEverySpelling) {
     }
     ASSERT_EQ(fault_of(bytes), "");
     const Module program = lifted(bytes);
-    const Judgement judgement = judge_pair(drawn.program, program, drawn.inputs, {.numerics = Numerics::Exact}).judgement;
+    const Judgement judgement =
+        judge_pair(drawn.program, program, drawn.inputs, {.numerics = Numerics::Exact}).judgement;
     ASSERT_FALSE(judgement.violated()) << judgement.detail << "\n" << to_text(program);
     held += judgement.held() ? 1 : 0;
 

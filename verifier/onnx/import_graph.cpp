@@ -338,7 +338,8 @@ void GraphLifter::lift_operator(const onnx::NodeProto& node, int opset) {
     binding.results.pop_back();
   }
   append_upgraded(draft_, std::move(binding), opset);
-  check_in_opset({as_written, draft_.inferred(as_written.operands), draft_.inferred(as_written.results)}, history, opset);
+  check_in_opset({as_written, draft_.inferred(as_written.operands), draft_.inferred(as_written.results)}, history,
+                 opset);
   define_outputs(node, as_written.results);
 }
 

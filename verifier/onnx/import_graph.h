@@ -79,7 +79,7 @@ class GraphLifter {
 
   ModelImport& shared_;
   Opsets opsets_;
-  LiftedNode draft_;
+  LiftedFunction draft_;
   std::vector<Scope> scopes_;
   /// Names that were read before any definition.
   std::unordered_map<std::string, Var> pending_;

@@ -14,14 +14,14 @@ const T* stated(const Binding& binding, std::string_view name) {
   return std::get_if<T>(binding.attrs.find(name));
 }
 
-DType subject_dtype(const LiftedNode& draft, const Binding& binding) {
+DType subject_dtype(const LiftedFunction& draft, const Binding& binding) {
   const Type type = draft.inferred(binding.operand(0));
   if (!type.is_tensor()) throw Unsupported("the dtype of {} is not known", binding.name());
   return type.dtype();
 }
 
 /// None if the attribute is absent, or is of a wrong kind and so stays for the checker to find.
-std::optional<Tensor> as_operand(const LiftedNode& draft, const Binding& binding, const MovedAttr& moved) {
+std::optional<Tensor> as_operand(const LiftedFunction& draft, const Binding& binding, const MovedAttr& moved) {
   if (moved.form == MovedForm::Ints) {
     const auto* values = stated<Sizes>(binding, moved.name);
     return values != nullptr ? std::optional(Tensor::list(*values)) : std::nullopt;
@@ -35,7 +35,7 @@ std::optional<Tensor> as_operand(const LiftedNode& draft, const Binding& binding
   return Tensor::scalar(moved.form == MovedForm::Float ? DType::F32 : subject_dtype(draft, binding), *value);
 }
 
-void move_attrs_to_operands(LiftedNode& draft, Binding& binding, const OpHistory& history) {
+void move_attrs_to_operands(LiftedFunction& draft, Binding& binding, const OpHistory& history) {
   for (const MovedAttr& moved : history.moved) {
     std::optional<Tensor> value = as_operand(draft, binding, moved);
     if (!value) continue;
@@ -47,7 +47,7 @@ void move_attrs_to_operands(LiftedNode& draft, Binding& binding, const OpHistory
 }
 
 /// The operator works on the rows of its operand flattened at the axis.
-void append_old_softmax(LiftedNode& draft, Binding binding) {
+void append_old_softmax(LiftedFunction& draft, Binding binding) {
   if (binding.attrs.find("axis") == nullptr) binding.attrs.set("axis", int64_t{1});
   const auto* axis = stated<int64_t>(binding, "axis");
   const Var x = binding.operand(0);
@@ -68,7 +68,7 @@ void append_old_softmax(LiftedNode& draft, Binding binding) {
 }
 
 /// The mask had the dtype of the data.
-void append_old_dropout(LiftedNode& draft, Binding binding) {
+void append_old_dropout(LiftedFunction& draft, Binding binding) {
   const DType dtype = subject_dtype(draft, binding);
   const Var mask = std::exchange(binding.results[1], draft.new_var());
   Binding cast{
@@ -86,7 +86,7 @@ void upgrade_batch_normalization(Binding& binding, int opset) {
 }
 
 /// Opset 10 does not say how `nearest` rounds, and runtimes agree only on enlarging.
-void upgrade_first_resize(const LiftedNode& draft, Binding& binding) {
+void upgrade_first_resize(const LiftedFunction& draft, Binding& binding) {
   const auto* mode = stated<std::string>(binding, "mode");
   if (mode == nullptr || *mode == "nearest") {
     const Type scales = draft.inferred(binding.operand(1));
@@ -100,7 +100,7 @@ void upgrade_first_resize(const LiftedNode& draft, Binding& binding) {
   binding.operands = {binding.operand(0), Var{}, binding.operand(1)};
 }
 
-void upgrade_resize(const LiftedNode& draft, Binding& binding, int opset) {
+void upgrade_resize(const LiftedFunction& draft, Binding& binding, int opset) {
   if (opset < 11) return upgrade_first_resize(draft, binding);
   const auto* transformation = stated<std::string>(binding, "coordinate_transformation_mode");
   if (opset < 13 && transformation != nullptr && *transformation == "tf_half_pixel_for_nn") {
@@ -115,19 +115,19 @@ void upgrade_resize(const LiftedNode& draft, Binding& binding, int opset) {
 
 }  // namespace
 
-Var LiftedNode::new_var(std::string name) {
+Var LiftedFunction::new_var(std::string name) {
   inferred_.emplace_back();
   return function.new_var({}, std::move(name));
 }
 
-Types LiftedNode::inferred(const Vars& vars) const {
+Types LiftedFunction::inferred(const Vars& vars) const {
   Types types;
   types.reserve(vars.size());
   for (const Var var : vars) types.push_back(inferred(var));
   return types;
 }
 
-void LiftedNode::append(Binding binding) {
+void LiftedFunction::append(Binding binding) {
   const auto is_untyped = [&](Var var) { return var && inferred(var).is_none(); };
   Types results;
   if (binding.kind() == OpKind::Const) {
@@ -146,15 +146,15 @@ void LiftedNode::append(Binding binding) {
   bindings.push_back(std::move(binding));
 }
 
-Var LiftedNode::emit(std::string_view op, Vars operands, Attrs attrs) {
+Var LiftedFunction::emit(std::string_view op, Vars operands, Attrs attrs) {
   const Var result = new_var();
   append({.op = standard_op(op), .operands = std::move(operands), .attrs = std::move(attrs), .results = {result}});
   return result;
 }
 
-Var LiftedNode::constant(Tensor value) { return emit("const", {}, {{"value", std::move(value)}}); }
+Var LiftedFunction::constant(Tensor value) { return emit("const", {}, {{"value", std::move(value)}}); }
 
-void append_upgraded(LiftedNode& draft, Binding binding, int opset) {
+void append_upgraded(LiftedFunction& draft, Binding binding, int opset) {
   const OpHistory& history = *find_history(binding.name());
   if (opset < history.no_ints_opset && is_int(subject_dtype(draft, binding))) {
     throw Unsupported("{} no longer takes integers", binding.name());

@@ -11,7 +11,7 @@ namespace irvet {
 
 /// A function that is being lifted. Unlike Builder it takes ill-typed bindings, and leaves stated types as they are
 /// for the checker to judge. So it keeps what it infers apart.
-class LiftedNode {
+class LiftedFunction {
  public:
   Function function;
   /// Those of the innermost open block.
@@ -35,7 +35,7 @@ class LiftedNode {
 };
 
 /// Appends the current form of a tensor operator as the opset writes it. Throws Unsupported if the IR has none.
-void append_upgraded(LiftedNode& draft, Binding binding, int opset);
+void append_upgraded(LiftedFunction& draft, Binding binding, int opset);
 
 /// Whether Softmax along the axis is the same with and without the flattening that opsets before 13 do.
 bool flattening_is_harmless(const Type& type, int64_t axis);
