@@ -14,6 +14,10 @@ namespace irvet {
 /// it can. Gives nothing if no change that was tried is valid.
 std::optional<Vars> place_perturbed(Draft& draft, const Binding& binding, size_t result_count);
 
+/// Writes a tensor operator another way that gives the same types, and mostly the same values: with axes counted from
+/// the end or listed in another order, operands commuted, or an attribute or operand left to its default.
+void respell(Draft& draft, Binding& binding);
+
 /// Places a tensor operator as it is, or nothing if it is not valid.
 std::optional<Vars> place_exactly(Draft& draft, Binding binding, size_t result_count);
 

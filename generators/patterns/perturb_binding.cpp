@@ -62,6 +62,17 @@ class Editor {
     return false;
   }
 
+  void respell() {
+    if (random_.chance(0.6)) flip_axes();
+    if (random_.chance(0.4)) reverse_axes();
+    if (op_.traits.commutative && random_.chance(0.3)) swap_operands();
+    if (random_.chance(0.2)) drop_optional();
+    const Attrs stated = binding_.attrs;
+    for (const auto& [name, value] : stated) {
+      if (random_.chance(0.25) && !op_.find_attr(name)->default_value) binding_.attrs.erase(name);
+    }
+  }
+
  private:
   const OperandSpec& spec(size_t index) const { return *op_.operand_spec(index); }
   const Tensor* constant(size_t index) const {
@@ -192,6 +203,19 @@ class Editor {
     return false;
   }
 
+  /// Lists the axes backwards, with the lists that have an entry for each axis, or two.
+  void reverse_axes() {
+    const auto axes = pick_operand([&](size_t i) { return names_axes(spec(i).name) && constant(i) != nullptr; });
+    const int64_t count = axes ? constant(*axes)->size() : 0;
+    for (size_t i = 0; count > 1 && i < binding_.operands.size(); ++i) {
+      const Tensor* list = constant(i);
+      if (list == nullptr || !spec(i).steers || !is_int(list->dtype()) || list->size() % count != 0) continue;
+      Sizes values = list->to_ints();
+      for (auto first = values.begin(); first != values.end(); first += count) std::reverse(first, first + count);
+      set_ints(i, values);
+    }
+  }
+
   std::optional<std::pair<size_t, size_t>> pick_peers() {
     const auto first = pick_operand([&](size_t i) { return is_data(i) && spec(i).tie != 0; });
     if (!first) return std::nullopt;
@@ -287,6 +311,18 @@ size_t main_operand(Draft& draft, const Binding& binding) {
 
 }  // namespace
 
+void respell(Draft& draft, Binding& binding) {
+  draft.attempt([&] {
+    Binding respelled = binding;
+    size_t count = binding.op->min_results;
+    Editor(draft, respelled, count).respell();
+    const auto type_of = [&](const Binding& form) { return infer_tensor_op(form, draft.function().types(form.operands)).front(); };
+    if (!identical(type_of(binding), type_of(respelled))) return false;
+    binding = std::move(respelled);
+    return true;
+  });
+}
+
 std::optional<Vars> place_exactly(Draft& draft, Binding binding, size_t result_count) {
   Vars results;
   const bool placed = draft.attempt([&] {
@@ -316,13 +352,16 @@ std::optional<Vars> place_perturbed(Draft& draft, const Binding& binding, size_t
     std::optional<Vars> results;
     if (kind < (is_plain ? 0.5 : 0.1)) {
       results = place_sibling(draft, binding);
-    } else if (kind < 0.3) {
+    } else if (kind < (binding.op->attrs.size() > 2 ? 0.42 : 0.3)) {
       results = place_refitted(draft, binding, false);
     } else {
       draft.attempt([&] {
         Binding edited = binding;
         size_t count = result_count;
-        if (Editor(draft, edited, count).edit()) results = place_exactly(draft, std::move(edited), count);
+        Editor editor(draft, edited, count);
+        if (!editor.edit()) return false;
+        if (binding.op->attrs.size() > 1 && draft.random.chance(0.3)) editor.edit();
+        results = place_exactly(draft, std::move(edited), count);
         return results.has_value();
       });
     }

@@ -8,6 +8,7 @@
 #include "generators/program/operators.h"
 #include "generators/values.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/ir/equality.h"
 #include "verifier/solver/same_shapes.h"
 
 namespace irvet {
@@ -23,7 +24,11 @@ struct Plan {
   std::optional<std::pair<Shape, Shape>> shape;
   bool symbolic_dims = false;
   bool constant_inputs = false;
+  /// Every parameter but the first is a constant.
+  bool constant_weights = false;
   bool propose_all = false;
+  /// The chance that an operator is written another way that means the same.
+  double respelling = 0;
 };
 
 class Planner {
@@ -35,37 +40,29 @@ class Planner {
   }
 
   Plan draw(int changes) {
-    const double whole = is_closed_ ? 1 : 0;
-    const double with_params = main_.body.params.empty() ? 0 : whole;
-    const std::array weights{12.0, 2.6 * whole, 2 * whole, 1.8 * with_params, 0.5 * with_params, 0.9 * whole};
-    for (int i = 0; i < changes; ++i) {
-      switch (random_.weighted(weights)) {
-        case 0:
-          add_site();
-          break;
-        case 1:
-          change_dtype();
-          break;
-        case 2:
-          change_sizes();
-          break;
-        case 3:
-          change_shape();
-          break;
-        case 4:
-          plan_.constant_inputs = true;
-          break;
-        default:
-          plan_.propose_all = true;
-          if (with_params > 0 && random_.chance(0.7)) change_shape();
-      }
-    }
-    plan_.symbolic_dims = is_closed_ && changes > 0 && draft_.swarm.uses_symbols();
-    if (is_closed_ && draft_.vocabulary.constraints.size_multiple > 1) change_sizes();
+    if (changes == 0 && draft_.vocabulary.constraints.size_multiple == 1) return plan_;
+    if (is_closed_) draw_whole();
+    const bool proposes = is_closed_ && random_.chance(0.07);
+    if (proposes) plan_.propose_all = true;
+    if (proposes && random_.chance(0.7)) change_shape();
+    // Where the whole has changed, that may be all.
+    const bool has_changed = plan_.dtype || plan_.shape || !plan_.sizes.empty() || plan_.respelling > 0;
+    for (int count = changes - (has_changed && random_.chance(0.5) ? 1 : 0); count > 0; --count) add_site();
     return plan_;
   }
 
  private:
+  /// These are drawn independently, since half of all bugs need two unusual things at once.
+  void draw_whole() {
+    if (random_.chance(0.22)) change_dtype();
+    if (random_.chance(0.27) || draft_.vocabulary.constraints.size_multiple > 1) change_sizes();
+    if (random_.chance(0.12)) change_shape();
+    plan_.symbolic_dims = draft_.swarm.uses_symbols() && random_.chance(0.8);
+    plan_.constant_inputs = random_.chance(0.05);
+    plan_.constant_weights = random_.chance(0.15);
+    plan_.respelling = random_.pick({0.0, 0.0, 0.0, 0.4, 1.0});
+  }
+
   void add_site() {
     Vars sites = main_.body.params;
     std::vector<double> weights(sites.size(), is_closed_ ? 0.6 : 0.1);
@@ -119,15 +116,16 @@ class Planner {
     });
     if (plan_.sizes.empty()) return;
     const double kind = draft_.vocabulary.constraints.size_multiple > 1 ? 1 : random_.unit();
-    if (kind < 0.4) {
+    if (kind < 0.25) {
       std::next(plan_.sizes.begin(), random_.between(0, std::ssize(plan_.sizes) - 1))->second = random_.pick({0, 1, 1});
       return;
     }
     const int64_t common = draft_.draw_size(2);
-    for (auto& [from, to] : plan_.sizes) to = kind < 0.75 ? common : draft_.draw_size(1);
+    for (auto& [from, to] : plan_.sizes) to = kind < 0.65 ? common : draft_.draw_size(1);
   }
 
   void change_shape() {
+    if (main_.body.params.empty()) return;
     const Type& type = main_.type(random_.chance(0.7) ? main_.body.params.front() : random_.pick(main_.body.params));
     if (!type.has_rank()) return;
     const int rank = static_cast<int>(type.rank());
@@ -227,7 +225,8 @@ class Planting {
     Shape shape = planned(info.type.shape());
     const double kind = is_site(param) ? random.unit() : 1;
     if (kind < 0.65) shape = perturb_shape(draft_, std::move(shape));
-    if (plan_.constant_inputs || (kind >= 0.65 && kind < 0.85)) {
+    const bool is_weight = plan_.constant_weights && param != main_.body.params.front();
+    if (plan_.constant_inputs || is_weight || (kind >= 0.65 && kind < 0.85)) {
       return draft_.constant(draft_.draw_constant(dtype, draft_.sizes(shape), role.domain));
     }
     for (size_t axis = 0; plan_.symbolic_dims && axis < shape.size(); ++axis) {
@@ -269,6 +268,14 @@ class Planting {
     return role.is_data() ? draft_.constant(std::move(value)) : draft_.private_constant(std::move(value));
   }
 
+  /// Operators that were alike may change alike, as they do when one setting of a model made them all.
+  const Attrs* echo_of(const Binding& original) {
+    for (const auto& [earlier, attrs] : perturbed_) {
+      if (same_operation(*earlier, original) && draft_.random.chance(0.6)) return &attrs;
+    }
+    return nullptr;
+  }
+
   Vars copy_operator(const Binding& original) {
     Binding binding{.op = original.op, .operands = copies_of(original.operands), .attrs = original.attrs};
     for (const auto& [name, value] : original.attrs) {
@@ -277,9 +284,14 @@ class Planting {
         binding.attrs.set(name, refill(*tensor, planned(tensor->dtype()), tensor->shape()));
     }
     const size_t count = original.results.size();
+    if (const Attrs* echoed = echo_of(original)) binding.attrs = *echoed;
+    if (draft_.random.chance(plan_.respelling)) respell(draft_, binding);
     std::optional<Vars> results;
     if (plan_.propose_all) results = place_refitted(draft_, binding, false);
-    if (!results && is_site(original.result())) results = place_perturbed(draft_, binding, count);
+    if (!results && is_site(original.result())) {
+      results = place_perturbed(draft_, binding, count);
+      if (results && draft_.bindings().back().op == original.op) perturbed_.emplace_back(&original, draft_.bindings().back().attrs);
+    }
     if (!results) results = place_exactly(draft_, binding, count);
     if (!results) results = place_refitted(draft_, binding, true);
     if (!results) Draft::refuse("an operator does not fit its operands");
@@ -337,6 +349,8 @@ class Planting {
   Vars copies_;
   /// Results that a perturbed operator has beyond the pattern's.
   Vars extra_results_;
+  /// The operators that were perturbed, and the attributes that they got.
+  std::vector<std::pair<const Binding*, Attrs>> perturbed_;
 };
 
 /// The pattern with names for its unknown sizes, and all of its names declared in the draft.

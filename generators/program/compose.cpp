@@ -86,7 +86,7 @@ void add_readers(Draft& draft, Vars& results) {
 Vars plant_and_decorate(Draft& draft, const Pattern& pattern) {
   Random& random = draft.random;
   const size_t first = draft.bindings().size();
-  const int changes = random.pick({0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 4});
+  const int changes = random.pick({0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3});
   const Planted planted = plant_somehow(draft, pattern, changes, nullptr);
   Vars results = planted.results;
   // A pattern that is not changed is there for its decoration, mostly.
@@ -120,6 +120,22 @@ Vars compose_around(Draft& draft, const Pattern& pattern, int ops) {
   if (ops == 0 || ops > draft.op_count()) grow(draft, ops > 0 ? ops - draft.op_count() : context / 2);
   results = unread_values(draft, 0);
   return results.empty() ? *made : results;
+}
+
+/// Puts the bindings in a random order that keeps each after those that it reads. A rewrite that inserts a node at the
+/// wrong one of its places shows only when something else lies between them.
+void shuffle_bindings(Random& random, Function& main) {
+  std::vector<double> ready(main.vars.size());
+  std::multimap<double, Binding> by_time;
+  for (Binding& binding : main.body.bindings) {
+    double time = 0;
+    for_each_use(binding, [&](Var var) { time = std::max(time, ready[var.id]); });
+    time += 0.01 / (0.01 + random.unit() * random.unit());
+    for (const Var result : binding.results) ready[result.id] = time;
+    by_time.emplace(time, std::move(binding));
+  }
+  main.body.bindings.clear();
+  for (auto& [time, binding] : by_time) main.body.bindings.push_back(std::move(binding));
 }
 
 void drop_unread_params(Function& main) {
@@ -186,6 +202,7 @@ std::optional<Module> finish(Draft& draft, Vars results) {
   Function& main = draft.function();
   main.body.results = std::move(results);
   if (!has_ranked_results(main)) return std::nullopt;
+  if (draft.random.chance(0.3)) shuffle_bindings(draft.random, main);
   const bool keeps_dead_code = draft.swarm.uses(Feature::DeadCode);
   const Module program = keeps_dead_code ? draft.module().with_function(std::move(main))
                                          : without_dead_code(draft.module(), std::move(main));

@@ -92,7 +92,7 @@ class DraftProposal final : public Proposal {
       if (fits(other) && random().chance(other == subject_ ? 0.2 : 0.8)) return push(other);
     }
     Shape own = draw_broadcast_shape(draft_, shape, may_widen);
-    const bool constant = model ? is_constant(model) : random().chance(0.55);
+    const bool constant = model ? is_constant(model) : random().chance(draft_.swarm.constant_subjects ? 0.9 : 0.55);
     for (Dim& dim : own) {
       if (dim.is_unknown() || (constant && !dim.is_constant() && random().chance(0.9))) dim = 1;
     }
@@ -218,7 +218,7 @@ Var new_subject(Draft& draft, DTypeSet dtypes, int min_rank, int max_rank) {
   const DType usual = draft.swarm.dtypes.front();
   const DType dtype = dtypes.contains(usual) ? usual : draft.draw_dtype(dtypes);
   const Shape shape = draft.draw_shape(min_rank, max_rank);
-  const bool constant = draft.swarm.constant_subjects && draft.random.chance(0.7);
+  const bool constant = draft.swarm.constant_subjects && draft.random.chance(0.85);
   return constant ? draft.value_of(dtype, shape, 1) : draft.input(dtype, shape);
 }
 

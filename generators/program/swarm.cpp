@@ -114,7 +114,7 @@ Swarm::Swarm(Random& random, const Vocabulary& vocabulary) {
   empty_tensors = random.chance(0.06);
   extreme_values = random.chance(0.15);
   exact_values = random.chance(0.25);
-  constant_subjects = random.chance(0.15);
+  constant_subjects = random.chance(0.2);
   missing_kernels = random.chance(0.02);
   attr_chance = random.pick({0.15, 0.4, 0.7});
 }
