@@ -37,6 +37,7 @@ std::optional<std::vector<Inputs>> draw_runs(const Module& program, const Witnes
 std::optional<Case> attempt_case(Random& random, const Vocabulary& vocabulary, const Recipe& recipe, int input_sets) {
   const Constraints& constraints = vocabulary.constraints;
   Draft draft(random, vocabulary);
+  if (recipe.plain) draft.swarm.features = 0;
   Vars results;
   if (!draft.attempt([&] { return !(results = compose(draft, recipe)).empty(); })) return std::nullopt;
   const std::optional<Module> named = finish(draft, std::move(results));
@@ -55,7 +56,10 @@ std::optional<Case> attempt_case(Random& random, const Vocabulary& vocabulary, c
   // The inputs have draws of their own, so that their number does not change the next program.
   auto runs = draw_runs(*named, witness, Random(random.next()), input_sets, constraints.size_multiple == 1);
   if (!runs) return std::nullopt;
-  return Case{.program = *program, .inputs = std::move(*runs), .spelling = draw_spelling(random)};
+  // Some fusions need the opset that has their fused operator.
+  const Spelling spelling =
+      recipe.plain ? Spelling{.opset = random.pick({18, 23}), .value_info = true} : draw_spelling(random);
+  return Case{.program = *program, .inputs = std::move(*runs), .spelling = spelling};
 }
 
 }  // namespace
@@ -79,7 +83,8 @@ bool Generator::can_plant(const Pattern& pattern) const {
 
 Case Generator::generate(Random& random, const Recipe& recipe, int input_sets) const {
   for (int attempts = 0; attempts < kAttempts; ++attempts) {
-    const Recipe current{attempts < kAttemptsWithPattern ? recipe.pattern : nullptr, recipe.ops};
+    const Recipe current{attempts < kAttemptsWithPattern ? recipe.pattern : nullptr, recipe.ops,
+                         recipe.plain && attempts == 0};
     if (auto made = attempt_case(random, tables_->vocabulary, current, input_sets)) return std::move(*made);
   }
   throw Unsupported("none of {} generated programs meets the needs of the passes", kAttempts);

@@ -35,6 +35,8 @@ struct Recipe {
   const Pattern* pattern = nullptr;
   /// About this many operators. 0 for the default mix, which is mostly small.
   int ops = 0;
+  /// Plant the pattern as it is written, in a plain spelling. One such case tells which passes the pattern fires.
+  bool plain = false;
 };
 
 /// Makes programs that are well-typed by construction, terminate, and keep to the constraints.

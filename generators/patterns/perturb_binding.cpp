@@ -316,7 +316,9 @@ void respell(Draft& draft, Binding& binding) {
     Binding respelled = binding;
     size_t count = binding.op->min_results;
     Editor(draft, respelled, count).respell();
-    const auto type_of = [&](const Binding& form) { return infer_tensor_op(form, draft.function().types(form.operands)).front(); };
+    const auto type_of = [&](const Binding& form) {
+      return infer_tensor_op(form, draft.function().types(form.operands)).front();
+    };
     if (!identical(type_of(binding), type_of(respelled))) return false;
     binding = std::move(respelled);
     return true;

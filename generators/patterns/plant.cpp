@@ -29,6 +29,8 @@ struct Plan {
   bool propose_all = false;
   /// The chance that an operator is written another way that means the same.
   double respelling = 0;
+  /// The chance that an operator comes between a parameter and the pattern.
+  double computed_inputs = 0;
 };
 
 class Planner {
@@ -60,6 +62,7 @@ class Planner {
     plan_.symbolic_dims = draft_.swarm.uses_symbols() && random_.chance(0.8);
     plan_.constant_inputs = random_.chance(0.05);
     plan_.constant_weights = random_.chance(0.15);
+    plan_.computed_inputs = 0.15;
     plan_.respelling = random_.pick({0.0, 0.0, 0.0, 0.4, 1.0});
   }
 
@@ -236,7 +239,7 @@ class Planting {
     // The first parameter may be something that the program has computed so far, and so may one that is perturbed.
     const bool may_reuse = (param == main_.body.params.front() && earlier_ == nullptr) || kind < 1;
     const Var var = may_reuse ? draft_.value_of(dtype, shape, 0, role.domain) : draft_.input(dtype, shape);
-    return role.domain == Domain::Any && random.chance(0.12) ? add_same_type_reader(draft_, var) : var;
+    return role.domain == Domain::Any && random.chance(plan_.computed_inputs) ? add_same_type_reader(draft_, var) : var;
   }
 
   Tensor planned(const Tensor& value, std::string_view name, const Role& role) {
@@ -290,7 +293,8 @@ class Planting {
     if (plan_.propose_all) results = place_refitted(draft_, binding, false);
     if (!results && is_site(original.result())) {
       results = place_perturbed(draft_, binding, count);
-      if (results && draft_.bindings().back().op == original.op) perturbed_.emplace_back(&original, draft_.bindings().back().attrs);
+      if (results && draft_.bindings().back().op == original.op)
+        perturbed_.emplace_back(&original, draft_.bindings().back().attrs);
     }
     if (!results) results = place_exactly(draft_, binding, count);
     if (!results) results = place_refitted(draft_, binding, true);

@@ -102,6 +102,18 @@ Vars plant_and_decorate(Draft& draft, const Pattern& pattern) {
   return results;
 }
 
+Vars plant_plainly(Draft& draft, const Pattern& pattern) {
+  Vars results = plant_somehow(draft, pattern, 0, nullptr).results;
+  for (Var& result : results) {
+    const Type type = draft.type(result);
+    if (type.is_tensor())
+      draft.attempt([&] {
+        return static_cast<bool>(result = draft.emit(type.dtype() == DType::Bool ? "Not" : "Abs", {result}));
+      });
+  }
+  return results;
+}
+
 Vars compose_around(Draft& draft, const Pattern& pattern, int ops) {
   const int context = ops > 0 ? ops - count_ops(pattern.program) - 1 : draft.random.chance(0.06) ? 3 : 0;
   Vars results = context > 1 ? grow(draft, context / 2) : Vars{};
@@ -181,6 +193,7 @@ Type hide(const Type& type, const std::set<std::string>& hidden) {
 }  // namespace
 
 Vars compose(Draft& draft, const Recipe& recipe) {
+  if (recipe.plain && recipe.pattern != nullptr) return plant_plainly(draft, *recipe.pattern);
   Random& random = draft.random;
   const int ops = recipe.ops > 0 ? recipe.ops : random.pick({1, 2, 2, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7, 8, 10, 14});
   Vars results =

@@ -142,7 +142,8 @@ Var Draft::private_constant(Tensor value) {
 }
 
 Var Draft::value_of(DType dtype, const Shape& shape, double constant_chance, Domain domain) {
-  const bool wants_constant = random.chance(constant_chance) || (swarm.constant_subjects && constant_chance > 0 && random.chance(0.7));
+  const bool wants_constant =
+      random.chance(constant_chance) || (swarm.constant_subjects && constant_chance > 0 && random.chance(0.7));
   if (!scope_.empty() && random.chance(wants_constant ? 0.3 : 0.6)) {
     const size_t start = random.index(scope_.size());
     for (size_t i = 0; i < scope_.size(); ++i) {

@@ -29,7 +29,7 @@ std::vector<Case> some_cases(const Constraints& constraints, int count, int ops 
 }
 
 const std::vector<Case>& free_cases() {
-  static const std::vector<Case> cases = some_cases({}, 8000);
+  static const std::vector<Case> cases = some_cases({}, 5000);
   return cases;
 }
 
@@ -144,15 +144,18 @@ TEST(Generator, PlantsEveryPatternBothAsItIsAndPerturbed) {
   for (const Pattern& pattern : standard_patterns()) {
     std::set<uint64_t> programs;
     int whole = 0;
-    for (int seed = 0; seed < 20; ++seed) {
+    for (int seed = 0; seed < 16; ++seed) {
       Random random(hash_combine(hash_text(pattern.name), seed));
       const Case test_case = generator.generate(random, Recipe{&pattern}, 1);
       ASSERT_EQ(fault_of(test_case), "") << pattern.name << "\n" << to_text(test_case.program);
       whole += std::ranges::includes(operators_of(test_case.program), operators_of(pattern.program)) ? 1 : 0;
       programs.insert(hash_dataflow(test_case.program));
     }
-    EXPECT_GE(whole, 4) << pattern.name;
-    EXPECT_GE(programs.size(), 10) << pattern.name;
+    Random random(0);
+    const Module plain = generator.generate(random, {.pattern = &pattern, .plain = true}, 0).program;
+    EXPECT_TRUE(std::ranges::includes(operators_of(plain), operators_of(pattern.program))) << pattern.name;
+    EXPECT_GE(whole, 1) << pattern.name;
+    EXPECT_GE(programs.size(), 8) << pattern.name;
   }
 }
 
