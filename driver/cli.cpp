@@ -19,8 +19,7 @@ struct FlagAdder {
   CLI::Option* operator()(bool* value) const { return app.add_flag(flag.names, *value, flag.help); }
   CLI::Option* operator()(std::string* value) const { return app.add_option(flag.names, *value, flag.help); }
   CLI::Option* operator()(Strings* value) const {
-    // An option takes one value each time, or it would swallow the positional arguments after it.
-    return app.add_option(flag.names, *value, flag.help)->allow_extra_args(!flag.names.starts_with('-'));
+    return app.add_option(flag.names, *value, flag.help)->allow_extra_args(flag.takes_many || !flag.names.starts_with('-'));
   }
   template <class Number>
   CLI::Option* operator()(std::optional<Number>* value) const {

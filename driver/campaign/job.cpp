@@ -79,7 +79,7 @@ Case Job::make_case(const Task& task) {
   Random random(hash_combine(options_.seed, task.index));
   Case test_case;
   if (options_.models.empty()) {
-    const Generator& generator = generator_for(task.pipeline);
+    const Generator& generator = generator_for(task.is_survey ? Strings() : task.pipeline);
     const Pattern* pattern = pattern_for(task);
     test_case = generator.generate(
         random, {pattern != nullptr && generator.can_plant(*pattern) ? pattern : nullptr, options_.ops}, kInputSets);
@@ -102,11 +102,12 @@ TaskResult Job::run(Trial& trial, const Task& task) {
     result.detail = reason;
   };
   try {
-    const Case test_case = make_case(task);
-    if (task.pipeline.empty()) {
-      survey(trial, task, test_case, suite_.pool, result);
+    Subject subject{make_case(task)};
+    subject.spelled = trial.spelled(subject.drawn);
+    if (task.is_survey) {
+      survey(trial, task, subject, task.pipeline, result);
     } else {
-      attempt(trial, task, test_case, result);
+      attempt(trial, task, subject, task.pipeline, result);
     }
   } catch (const Unsupported& gap) {
     not_judged(Verdict::Skipped, gap.what());
@@ -116,11 +117,13 @@ TaskResult Job::run(Trial& trial, const Task& task) {
   return result;
 }
 
-void Job::attempt(Trial& trial, const Task& task, const Case& test_case, TaskResult& result) {
-  PipelineOutcome outcome = trial.run(test_case);
+void Job::attempt(Trial& trial, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result) {
+  subject.drawn.pipeline = subject.spelled.pipeline = pipeline;
+  const Case& test_case = subject.drawn;
+  PipelineOutcome outcome = trial.run(subject.spelled);
   const Judgement& judgement = outcome.judgement;
   // A survey's program is not steered, so it is no skip if some pass's needs are not met.
-  const bool is_unmet_need = task.pipeline.empty() && outcome.culprit == Culprit::Input;
+  const bool is_unmet_need = task.is_survey && outcome.culprit == Culprit::Input;
   if (judgement.verdict > result.verdict && !is_unmet_need) {
     result.verdict = judgement.verdict;
     result.detail =
@@ -140,24 +143,18 @@ void Job::attempt(Trial& trial, const Task& task, const Case& test_case, TaskRes
 }
 
 /// Where the target can run a set of passes at once, one call clears all of those that do nothing here.
-void Job::survey(Trial& trial, const Task& task, const Case& test_case, const Strings& passes, TaskResult& result) {
-  constexpr size_t kParts = 4;
-  Case candidate = test_case;
-  if (const auto set = passes.size() > 2 ? catalog_.set_of(passes) : std::nullopt) {
-    candidate.pipeline = {set->name()};
-    if (!may_fire(*catalog_.find(set->name()), trial.spelled(candidate).program)) {
-      for (const std::string& name : passes) result.attempts.push_back({{name}});
-      return;
-    }
-  }
-  if (passes.size() == 1) {
-    candidate.pipeline = passes;
-    return attempt(trial, task, candidate, result);
+void Job::survey(Trial& trial, const Task& task, Subject& subject, const Strings& passes, TaskResult& result) {
+  constexpr size_t kParts = 3;
+  if (passes.size() == 1) return attempt(trial, task, subject, passes, result);
+  const std::optional<PassSet> set = passes.size() > 2 ? catalog_.set_of(passes) : std::nullopt;
+  if (set && !may_fire(*catalog_.find(set->name()), subject.spelled.program)) {
+    for (const std::string& name : passes) result.attempts.push_back({{name}});
+    return;
   }
   const size_t part = (passes.size() + kParts - 1) / kParts;
   for (size_t start = 0; start < passes.size() && !stop_.is_due(kSearchShare); start += part) {
     const auto names = std::span(passes).subspan(start, std::min(part, passes.size() - start));
-    survey(trial, task, test_case, {names.begin(), names.end()}, result);
+    survey(trial, task, subject, {names.begin(), names.end()}, result);
   }
 }
 

@@ -24,8 +24,13 @@ class Job {
   Case make_case(const Task& task);
   const Generator& generator_for(const Strings& pipeline);
   const Pattern* pattern_for(const Task& task);
-  void attempt(Trial& trial, const Task& task, const Case& test_case, TaskResult& result);
-  void survey(Trial& trial, const Task& task, const Case& test_case, const Strings& passes, TaskResult& result);
+  /// A case, and the same as its passes will see it, which takes an export and so is made once.
+  struct Subject {
+    Case drawn;
+    Case spelled;
+  };
+  void attempt(Trial& trial, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result);
+  void survey(Trial& trial, const Task& task, Subject& subject, const Strings& passes, TaskResult& result);
   Hit triage(Trial& trial, Failure failure) const;
   Finding finish(Trial& trial, const Hit& hit) const;
   ShrinkOptions shrink_options(bool structure_only) const;

@@ -14,8 +14,9 @@ namespace irvet {
 /// One case to make and judge.
 struct Task {
   int64_t index = 0;
-  /// Empty for a survey: each pass of the pool alone, on one program.
   Strings pipeline;
+  /// Whether the passes each run alone on the program, to learn which of them it fires.
+  bool is_survey = false;
   /// The position of the model, or of the pattern, or -1 for random operators.
   int source = -1;
   /// The text of a pattern that was learned, and so is not among the campaign's.

@@ -28,12 +28,10 @@ void Planner::Record::add(const Attempt& attempt, bool hung) {
   violated += attempt.violated ? weight : 0;
 }
 
-double Planner::Record::yield(double if_untried) const {
-  if (runs == 0) return if_untried;
-  const double fires = (changed + 0.01) / (runs + 1);
+double Planner::Record::yield(double prior) const {
   // The first few violations may be new bugs. After that they are repeats, and each takes many runs to recognise.
   const double repeats = std::max(0.0, violated - 5) / (changed + 1);
-  return fires / (1 + 20 * repeats);
+  return firing_rate(prior) / (1 + 20 * repeats);
 }
 
 Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& options)
@@ -42,45 +40,81 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
     arm_of_[pipeline] = arms_.size();
     arms_.push_back({pipeline});
   }
+  // Each family's first pattern is surveyed before any family's second.
   std::iota(survey_order_.begin(), survey_order_.end(), 0);
   Random(options.seed).shuffle(survey_order_);
+  std::map<std::string, size_t> families;
+  family_of_.push_back(0);
+  for (const Pattern& pattern : options.patterns) {
+    const std::string family = pattern.name.substr(0, pattern.name.find('/'));
+    family_of_.push_back(families.try_emplace(family, family_of_.size()).first->second);
+  }
+  std::vector<size_t> surveyed(source_count());
+  std::vector<size_t> turn(source_count());
+  for (const size_t source : survey_order_) turn[source] = surveyed[family_of_[source]]++;
+  std::ranges::stable_sort(survey_order_, {}, [&](size_t source) { return turn[source]; });
+}
+
+bool Planner::has_surveys() const { return suite_.pool.size() >= kSmallestSurveyedPool; }
+
+/// A pattern's prior is its family's record, and a family's is how often the pass fires unaimed.
+void Planner::weigh_sources(Arm& arm) const {
+  arm.by_source.resize(source_count());
+  std::vector<Record> by_family(source_count());
+  for (size_t source = 0; source < source_count(); ++source) {
+    by_family[family_of_[source]].runs += arm.by_source[source].runs;
+    by_family[family_of_[source]].changed += arm.by_source[source].changed;
+  }
+  // Where surveys explore, a pass that seldom fires need not try each pattern for itself.
+  const bool is_surveyed = has_surveys() && arm.pipeline.size() == 1 && arm.surveyed.runs > 0;
+  const double unaimed = arm.surveyed.firing_rate(0.1);
+  const double prior = is_surveyed ? std::min(unaimed, 4 * unaimed * unaimed + 0.001) : 0.05;
+  arm.source_weights.clear();
+  for (size_t source = 0; source < source_count(); ++source) {
+    arm.source_weights.push_back(arm.by_source[source].yield(by_family[family_of_[source]].firing_rate(prior)));
+  }
 }
 
 void Planner::weigh() {
-  // Surveys try every pattern on every pass, so there a pair that is still untried is not worth a case of its own.
-  const double if_untried = suite_.pool.size() >= kSmallestSurveyedPool ? 0.002 : 0.3;
   arm_weights_.clear();
   shy_passes_.clear();
+  const bool has_tried_patterns = has_surveys() ? surveys_ >= survey_order_.size() : planned_ >= 4 * std::ssize(survey_order_);
   for (Arm& arm : arms_) {
-    arm.by_source.resize(source_count());
-    arm.source_weights.clear();
-    for (const Record& record : arm.by_source) arm.source_weights.push_back(record.yield(if_untried));
+    weigh_sources(arm);
     const double best = std::ranges::max(arm.source_weights);
     const double repeats = arm.total.violated / (arm.total.runs + 20);
     arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) / (1 + 10 * repeats));
-    const bool is_shy =
-        best < kShyYield && arm.total.violated == 0 && arm.learned_patterns.size() < kMostLearnedPerPass;
-    if (is_shy && arm.pipeline.size() == 1 && surveys_ >= (if_untried < kShyYield ? survey_order_.size() : 0)) {
-      shy_passes_.push_back(arm.pipeline.front());
-    }
+    const bool is_shy = best < kShyYield && arm.total.violated == 0 && arm.learned_patterns.size() < kMostLearnedPerPass;
+    if (is_shy && has_tried_patterns && arm.pipeline.size() == 1) shy_passes_.push_back(arm.pipeline.front());
   }
   if (!suite_.pool.empty() && arms_.size() > suite_.pool.size()) {
     const double others = std::accumulate(arm_weights_.begin(), arm_weights_.end() - 1, 0.0);
-    arm_weights_.back() = std::max(arm_weights_.back(), others * kDefaultPipeline * arm_weights_.back());
+    arm_weights_.back() *= std::max(1.0, others * kDefaultPipeline);
   }
 }
 
-/// Often at first, until each pattern has been surveyed twice. Then about as many runs go to surveys as to the rest.
+/// Often at first, until each pattern has been surveyed, and then ever more seldom.
 bool Planner::surveys_next(Random& random) const {
-  if (suite_.pool.size() < kSmallestSurveyedPool) return false;
-  return random.chance(surveys_ < 2 * survey_order_.size() ? 0.25 : 0.5 / static_cast<double>(suite_.pool.size()));
+  const size_t sweeps = surveys_ / survey_order_.size();
+  return has_surveys() && random.chance(sweeps == 0 ? 0.4 : std::max(0.01, 0.1 / static_cast<double>(sweeps * sweeps)));
+}
+
+/// A pass that fires on much of anything is mostly left out: it needs no aiming, and would make every set fire.
+Strings Planner::passes_to_survey(Random& random) const {
+  constexpr double kFiresUnaimed = 0.08;
+  const bool with_all = random.chance(0.1);
+  Strings passes;
+  for (const std::string& name : suite_.pool) {
+    if (with_all || arms_[arm_of_.at({name})].surveyed.changed <= kFiresUnaimed * arms_[arm_of_.at({name})].surveyed.runs + 3) passes.push_back(name);
+  }
+  return passes.empty() ? suite_.pool : passes;
 }
 
 /// The lead pass among others, mostly ones that fire on the same pattern, in an order that meets their needs.
 Strings Planner::sample_order(Random& random, const Strings& lead, size_t source) {
   std::vector<double> weights;
   for (const std::string& name : suite_.pool)
-    weights.push_back(0.02 + arms_[arm_of_.at({name})].source_weights[source]);
+    weights.push_back(0.004 + arms_[arm_of_.at({name})].source_weights[source]);
   Strings pipeline = lead;
   if (random.chance(0.15)) {
     pipeline.push_back(lead.front());
@@ -106,8 +140,9 @@ Task Planner::plan_generated(Random& random, int64_t index) {
   Task task{index};
   size_t source = 0;
   if (surveys_next(random)) {
-    const size_t next = survey_order_[surveys_++ % survey_order_.size()];
-    source = random.chance(kRandomPrograms) ? 0 : next;
+    source = random.chance(kRandomPrograms) ? 0 : survey_order_[surveys_++ % survey_order_.size()];
+    task.is_survey = true;
+    task.pipeline = passes_to_survey(random);
     task.shy_passes = shy_passes_;
   } else {
     const size_t chosen = random.weighted(arm_weights_);
@@ -143,11 +178,13 @@ void Planner::learn(const Task& task, const TaskResult& result) {
     if (found == arm_of_.end()) continue;
     Arm& arm = arms_[found->second];
     arm.total.add(attempt, hung && attempt.violated);
+    if (task.is_survey) arm.surveyed.add(attempt, false);
     arm.by_source[task.source + 1].add(attempt, hung && attempt.violated);
   }
   for (const auto& [pass, text] : result.learned) {
     Arm& arm = arms_[arm_of_.at({pass})];
     if (arm.learned_patterns.size() >= kMostLearnedPerPass || !arm.learned_patterns.insert(text).second) continue;
+    family_of_.push_back(source_count());
     learned_patterns_.push_back(text);
     arm.by_source.resize(source_count());
     arm.by_source.back() = {.runs = 1, .changed = 1};

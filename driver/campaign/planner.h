@@ -28,20 +28,27 @@ class Planner {
     double violated = 0;
 
     void add(const Attempt& attempt, bool hung);
-    double yield(double if_untried) const;
+    /// How often it is expected to fire, starting from a prior that counts as one run.
+    double firing_rate(double prior) const { return (changed + prior) / (runs + 1); }
+    double yield(double prior) const;
   };
 
   /// A pipeline of the suite.
   struct Arm {
     Strings pipeline;
     Record total;
+    /// On programs that were not aimed at it.
+    Record surveyed;
     /// Random operators first, then each pattern.
     std::vector<Record> by_source;
     std::vector<double> source_weights;
     std::set<std::string> learned_patterns;
   };
 
+  bool has_surveys() const;
   void weigh();
+  void weigh_sources(Arm& arm) const;
+  Strings passes_to_survey(Random& random) const;
   Task plan_model(Random& random, int64_t index);
   Task plan_generated(Random& random, int64_t index);
   bool surveys_next(Random& random) const;
@@ -58,6 +65,8 @@ class Planner {
   Strings learned_patterns_;
   int64_t planned_ = 0;
   size_t surveys_ = 0;
+  /// By source. Patterns named `a/1` and `a/2` are of one family, and tend to fire the same passes.
+  std::vector<size_t> family_of_;
   /// The order in which surveys go through the sources.
   std::vector<size_t> survey_order_;
 };

@@ -24,6 +24,8 @@ struct Flag {
       value;
   std::string help;
   bool required = false;
+  /// Whether an option takes all the words that follow it, and not one each time.
+  bool takes_many = false;
 };
 using Flags = std::vector<Flag>;
 

@@ -1,0 +1,92 @@
+#include "driver/campaign/campaign.h"
+
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "driver/files/case_file.h"
+#include "verifier/ir/rewrite.h"
+
+namespace irvet {
+namespace {
+
+/// A pass that does something to each binding of one operator.
+PassPtr on_each(const std::string& name, const std::string& op, const std::function<Vars(Rewriter&, const Binding&)>& act) {
+  return module_pass(name, [=](const Module& module, PassContext&) {
+    return rewrite(module, [&](Rewriter& out, const Binding& binding) {
+      return binding.is(op) ? std::optional(act(out, binding)) : std::nullopt;
+    });
+  });
+}
+
+PassPtr drop(const std::string& op) {
+  return on_each("drop", op, [](Rewriter&, const Binding& binding) { return Vars{binding.operands[0]}; });
+}
+
+CampaignResult campaign(const Passes& passes, const CampaignOptions& options, const WorkerOptions& workers = {}) {
+  Catalog catalog(passes, workers);
+  return run_campaign(catalog, {.pipelines = {names_of(passes)}}, options);
+}
+
+Strings ids_of(const CampaignResult& result) {
+  Strings ids;
+  for (const Finding& finding : result.findings) ids.push_back(finding.id());
+  return ids;
+}
+
+TEST(Campaign, RepeatsOfOneBugAreOneShrunkFindingThatReplays) {
+  const Passes passes{builtin_passes().front(), drop("Abs")};
+  const CampaignResult result = campaign(passes, {.seed = 1, .cases = 600});
+  EXPECT_EQ(result.cases, 600);
+  ASSERT_FALSE(result.findings.empty());
+  const Finding& finding = *std::ranges::max_element(result.findings, {}, &Finding::count);
+  EXPECT_EQ(finding.trigger.passes, Strings{"drop"});
+  EXPECT_EQ(finding.trigger.ops, Strings{"Abs"});
+  EXPECT_EQ(finding.ops, 1);
+  EXPECT_GT(finding.count, 1);
+
+  Catalog catalog(passes);
+  const Case saved = parse_case_file(finding.files.at("case.ir"), "case.ir").test_case;
+  EXPECT_EQ(saved.pipeline, Strings{"drop"});
+  EXPECT_EQ(Trial(catalog, {}).run(saved).judgement.property, finding.property);
+}
+
+TEST(Campaign, JobsChangeNothingButTheTime) {
+  const CampaignResult one = campaign({drop("Abs")}, {.seed = 2, .cases = 400, .jobs = 1});
+  const CampaignResult three = campaign({drop("Abs")}, {.seed = 2, .cases = 400, .jobs = 3});
+  EXPECT_EQ(one.verdicts, three.verdicts);
+  ASSERT_FALSE(one.findings.empty());
+  ASSERT_EQ(ids_of(one), ids_of(three));
+  EXPECT_EQ(one.findings[0].files, three.findings[0].files);
+}
+
+TEST(Campaign, APassThatEndsOrHoldsItsProcessIsAFindingAndTheRunGoesOn) {
+  const std::tuple<std::function<void()>, const char*, const char*> faults[] = {
+      {[] { std::raise(SIGSEGV); }, "no-crash", "SIGSEGV"},
+      {[] { _exit(0); }, "no-crash", "exit status 0"},
+      {[] { pause(); }, "terminates", "did not end"},
+  };
+  const Case model = parse_case_file("func @main(%x: f32[]) { %a = Neg %x  %b = Erf %a  return %b }", "model").test_case;
+  for (const auto& [fault, property, message] : faults) {
+    const PassPtr pass = on_each("fatal", "Erf", [act = fault](Rewriter&, const Binding&) { return act(), Vars(); });
+    const CampaignResult result = campaign({pass}, {.cases = 2, .models = {model}}, {.pass_timeout = message == std::string("did not end") ? 0.25 : 60});
+    EXPECT_EQ(result.count(Verdict::Violated), 2) << message;
+    ASSERT_EQ(result.findings.size(), 1) << message;
+    EXPECT_EQ(result.findings[0].property, property);
+    EXPECT_EQ(result.findings[0].ops, 1);
+    EXPECT_THAT(result.findings[0].report, testing::HasSubstr(message));
+  }
+}
+
+TEST(Trigger, CoversOnlyLargerFormsOfTheSameSymptom) {
+  const Trigger pad{{"t:fuse"}, "same-values", "", {"MaxPool", "Pad"}};
+  EXPECT_TRUE(pad.covers({{"t:fuse"}, "same-values", "", {"Add", "MaxPool", "Pad"}}));
+  EXPECT_FALSE(pad.covers({{"t:fuse"}, "same-values", "", {"AveragePool", "Pad"}}));
+  EXPECT_FALSE(pad.covers({{"t:fuse"}, "same-shapes", "", {"MaxPool", "Pad"}}));
+  EXPECT_FALSE(pad.covers({{"t:other"}, "same-values", "", {"MaxPool", "Pad"}}));
+  EXPECT_THAT((Trigger{{"../my pass.py:a/b"}}.id()), testing::MatchesRegex("a_b-[0-9a-f]{6}"));
+}
+
+}  // namespace
+}  // namespace irvet

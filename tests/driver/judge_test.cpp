@@ -1,0 +1,108 @@
+#include "properties/judge.h"
+
+#include <gmock/gmock.h>
+
+#include "generators/inputs.h"
+#include "properties/judge_divergence.h"
+#include "verifier/eval/evaluate.h"
+#include "verifier/text/text.h"
+
+namespace irvet {
+namespace {
+
+std::string with_x(const std::string& body) { return "func @main(%x: f32[2,2]) {\n" + body + "\n return %y }"; }
+
+std::vector<Inputs> inputs_of(const Module& program) {
+  Random random(1);
+  return generate_inputs(program, random, 12);
+}
+
+/// The verdict, or the property that is violated.
+std::string judged(const std::string& before, const std::string& after, const JudgeOptions& options = {}) {
+  const Module original = parse_checked(before);
+  const Judgement judgement = judge_pair(original, parse_module(after), inputs_of(original), options).judgement;
+  return judgement.violated() ? judgement.property : std::string(to_text(judgement.verdict));
+}
+
+TEST(Judge, NamesTheFirstPropertyThatFails) {
+  const std::string before = with_x("%y = Neg %x");
+  EXPECT_EQ(judged(before, with_x("%y = Neg %x")), "proved");
+  EXPECT_EQ(judged(before, with_x("%m = const f32[] {-1} \n %y = Mul %x, %m")), "tested");
+  EXPECT_EQ(judged(before, with_x("%y = Neg %z")), "well-formed");
+  EXPECT_EQ(judged(before, with_x("%y: f32[4] = Neg %x")), "well-typed");
+  EXPECT_EQ(judged(before, "func @main(%x: f32[2,2], %more: f32[]) { %y = Neg %x  return %y }"), "same-interface");
+  EXPECT_EQ(judged(before, with_x("%n = Neg %x \n %y = Cast %n, to=f64")), "same-dtypes");
+  EXPECT_EQ(judged(before, with_x("%y = Concat %x, %x, axis=0")), "same-shapes");
+  EXPECT_EQ(judged(before, with_x("%n = Neg %x \n %y = Transpose %n")), "same-values");
+  EXPECT_EQ(judged(before, with_x("%n = Neg %x \n %y = debug %n")), "same-effects");
+  EXPECT_EQ(judged(before, with_x("%t = const bool[] {true} \n %y = loop _, %t, %x (%i, %go, %v) { yield %go, %v }")), "runs");
+}
+
+TEST(Judge, SeesAChangedInfinity) {
+  const auto over = [](const std::string& zero) { return with_x("%one = const f32[] {1} \n %z = const f32[] {" + zero + "} \n %y = Div %one, %z"); };
+  EXPECT_EQ(judged(over("0"), over("-0")), "same-specials");
+}
+
+TEST(Judge, HoldsAPassToItsNumerics) {
+  const std::string divide = with_x("%c = const f32[] {3} \n %y = Div %x, %c");
+  const std::string multiply = with_x("%c = const f32[] {0.33333334} \n %y = Mul %x, %c");
+  const std::string half = with_x("%c = const f32[] {3} \n %q = Div %x, %c \n %h = Cast %q, to=f16 \n %y = Cast %h, to=f32");
+  EXPECT_EQ(judged(divide, multiply), "tested");
+  EXPECT_EQ(judged(divide, multiply, {Numerics::Exact}), "same-values");
+  EXPECT_EQ(judged(divide, half), "same-values");
+  EXPECT_EQ(judged(divide, half, {Numerics::F16}), "tested");
+  EXPECT_EQ(judged(divide, half, {Numerics::Rounding, {"same-values", "same-specials"}}), "tested");
+}
+
+TEST(Judge, WhatIsUnknownDoesNotHold) {
+  const std::string nan = "%c = const f32[2,2] {nan} \n";
+  EXPECT_EQ(judged(with_x(nan + "%y = Add %x, %c"), with_x(nan + "%y = Mul %x, %c")), "inconclusive");
+  EXPECT_EQ(judged(with_x("%y = Neg %x"), with_x("%y: f32[2,2] = opaque %x, name=\"Negate\"")), "inconclusive");
+}
+
+TEST(Judge, AnUnusedDefaultMayGoButAUsedOneMayNot) {
+  const std::string params = "func @main(%x: f32[], %w: f32[] = {2}) {\n";
+  const std::string folded = "func @main(%x: f32[]) { %w = const f32[] {2} \n %y = Add %x, %w  return %y }";
+  EXPECT_EQ(judged(params + "%y = Neg %x  return %y }", "func @main(%x: f32[]) { %y = Neg %x  return %y }"), "tested");
+  EXPECT_EQ(judged(params + "%y = Add %x, %w  return %y }", folded), "same-interface");
+  EXPECT_EQ(judged(params + "%y = Add %x, %w  return %y }", folded, {Numerics::Rounding, {"same-interface"}}), "tested");
+}
+
+/// Runs programs on our evaluator, except that it swaps one operator's meaning or refuses it.
+class OddRuntime : public Runtime {
+ public:
+  OddRuntime(std::string op, std::string runs_as) : op_(std::move(op)), runs_as_(std::move(runs_as)) {}
+  std::string name() override { return "odd 1.0"; }
+  std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override {
+    std::string text = to_text(program, {.types = false});
+    if (const size_t at = text.find(op_); at != std::string::npos) {
+      if (runs_as_.empty()) return {{"no kernel"}};
+      text.replace(at, op_.size(), runs_as_);
+    }
+    return {{"", evaluate(parse_checked(text), inputs.front()).tensors()}};
+  }
+
+ private:
+  std::string op_;
+  std::string runs_as_;
+};
+
+TEST(Judge, TheTargetsRuntimeConfirmsOrCastsDoubt) {
+  const auto on = [](OddRuntime runtime, const std::string& after) { return judged(with_x("%y = Relu %x"), with_x(after), {.runtime = &runtime}); };
+  const std::string right = "%zero = const f32[] {0} \n %y = Max %x, %zero";
+  const std::string opaque = "%y: f32[2,2] = opaque %x, name=\"Fused\"";
+  EXPECT_EQ(on({"Exp", ""}, "%y = Abs %x"), "same-values");
+  EXPECT_EQ(on({"Relu", "Abs"}, "%y = Abs %x"), "inconclusive");
+  EXPECT_EQ(on({"Max", ""}, right), "runs");
+  EXPECT_EQ(on({"opaque %x, name=\"Fused\"", "Relu %x"}, opaque), "tested");
+  EXPECT_EQ(on({"opaque %x, name=\"Fused\"", "Neg %x"}, opaque), "same-values");
+}
+
+TEST(Judge, FindsTheOperatorAtWhichProgramsPart) {
+  const Module before = parse_checked(with_x("%a = Neg %x \n %b = Neg %a \n %c = Exp %b \n %y = Neg %c"));
+  const Module after = parse_checked(with_x("%a = Identity %x \n %b = Identity %a \n %c = Abs %b \n %y = Neg %c"));
+  EXPECT_EQ(first_divergence(before, after, {Tensor::filled(DType::F32, {2, 2}, 1)}, Numerics::Rounding), "%c = Exp %b");
+}
+
+}  // namespace
+}  // namespace irvet
