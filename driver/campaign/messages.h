@@ -17,6 +17,8 @@ struct Task {
   Strings pipeline;
   /// Whether the passes each run alone on the program, to learn which of them it fires.
   bool is_survey = false;
+  /// Whether the pattern is planted as it is written, so that a first try shows whether it fires.
+  bool is_plain = false;
   /// The position of the model, or of the pattern, or -1 for random operators.
   int source = -1;
   /// The text of a pattern that was learned, and so is not among the campaign's.

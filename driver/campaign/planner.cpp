@@ -129,7 +129,7 @@ Strings Planner::sample_order(Random& random, const Strings& lead, size_t source
 /// Each model goes through each pipeline in turn. After that, every other case is a sampled order.
 Task Planner::plan_model(Random& random, int64_t index) {
   const size_t pair = index % (options_.models.size() * arms_.size());
-  Task task{index, arms_[pair % arms_.size()].pipeline, static_cast<int>(pair / arms_.size())};
+  Task task{.index = index, .pipeline = arms_[pair % arms_.size()].pipeline, .source = static_cast<int>(pair / arms_.size())};
   const bool is_repeat = static_cast<size_t>(index) != pair;
   if (is_repeat && pair % arms_.size() < suite_.pool.size() && random.chance(0.5))
     task.pipeline = sample_order(random, task.pipeline, 0);
@@ -142,12 +142,16 @@ Task Planner::plan_generated(Random& random, int64_t index) {
   if (surveys_next(random)) {
     source = random.chance(kRandomPrograms) ? 0 : survey_order_[surveys_++ % survey_order_.size()];
     task.is_survey = true;
+    task.is_plain = surveys_ <= survey_order_.size() && options_.ops == 0;
     task.pipeline = passes_to_survey(random);
     task.shy_passes = shy_passes_;
   } else {
     const size_t chosen = random.weighted(arm_weights_);
     const Arm& arm = arms_[chosen];
-    source = random.chance(kRandomPrograms) ? 0 : random.weighted(arm.source_weights);
+    // Where a pass fires on most anything, random operators reach more of it than patterns do.
+    const bool is_random = random.chance(kRandomPrograms + 0.3 * arm.by_source[0].firing_rate(0));
+    source = is_random ? 0 : random.weighted(arm.source_weights);
+    task.is_plain = arm.by_source[source].runs == 0 && options_.ops == 0 && random.chance(0.5);
     const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
     task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;
     if (std::ranges::count(shy_passes_, arm.pipeline.front()) > 0) task.shy_passes = {arm.pipeline.front()};
