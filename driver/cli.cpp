@@ -19,7 +19,8 @@ struct FlagAdder {
   CLI::Option* operator()(bool* value) const { return app.add_flag(flag.names, *value, flag.help); }
   CLI::Option* operator()(std::string* value) const { return app.add_option(flag.names, *value, flag.help); }
   CLI::Option* operator()(Strings* value) const {
-    return app.add_option(flag.names, *value, flag.help)->allow_extra_args(flag.takes_many || !flag.names.starts_with('-'));
+    return app.add_option(flag.names, *value, flag.help)
+        ->allow_extra_args(flag.takes_many || !flag.names.starts_with('-'));
   }
   template <class Number>
   CLI::Option* operator()(std::optional<Number>* value) const {

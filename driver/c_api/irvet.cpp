@@ -56,7 +56,8 @@ Tensor copy_in(const irvet_tensor& view) {
   if (view.dtype < IRVET_BOOL || view.dtype > IRVET_F64) throw InputError("an input has no such dtype");
   const auto dtype = static_cast<DType>(view.dtype);
   const Sizes shape = view.rank == 0 ? Sizes() : Sizes(given(view.shape, "an input's shape"), view.shape + view.rank);
-  if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) throw InputError("an input has a negative size");
+  if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; }))
+    throw InputError("an input has a negative size");
   const auto count = static_cast<size_t>(element_count(shape));
   if (count > current_workspace().max_tensor_bytes) throw OutOfMemory("an input has {} elements", count);
   const char* data = count == 0 ? "" : static_cast<const char*>(given(view.data, "an input's data"));
@@ -95,11 +96,13 @@ irvet_status status_of(EvalStatus status) {
 std::unique_ptr<Results> run(const Module& program, std::span<const irvet_tensor* const> views) {
   const WorkspaceScope scope({hooks.allocate, hooks.release, hooks.user});
   Inputs inputs;
-  for (const irvet_tensor* view : views) inputs.push_back(view != nullptr ? std::optional(copy_in(*view)) : std::nullopt);
+  for (const irvet_tensor* view : views)
+    inputs.push_back(view != nullptr ? std::optional(copy_in(*view)) : std::nullopt);
 
   const Evaluation evaluation = evaluate(program, inputs);
   for (const Effect& effect : evaluation.effects) {
-    if (hooks.log != nullptr) hooks.log(IRVET_LOG_DEBUG, (effect.label + ": " + to_text(effect.value)).c_str(), hooks.user);
+    if (hooks.log != nullptr)
+      hooks.log(IRVET_LOG_DEBUG, (effect.label + ": " + to_text(effect.value)).c_str(), hooks.user);
   }
   if (!evaluation.done()) throw StatusError(status_of(evaluation.status), evaluation.message);
   return std::make_unique<Results>(evaluation.tensors());
@@ -150,7 +153,8 @@ const char* irvet_last_error(void) { return last_error; }
 irvet_status irvet_set_hooks(const irvet_hooks* new_hooks) {
   return call_from_c(IRVET_BAD_ARGUMENT, [&] {
     const irvet_hooks wanted = new_hooks != nullptr ? *new_hooks : irvet_hooks{};
-    if ((wanted.allocate == nullptr) != (wanted.release == nullptr)) throw InputError("give both allocate and release, or neither");
+    if ((wanted.allocate == nullptr) != (wanted.release == nullptr))
+      throw InputError("give both allocate and release, or neither");
     hooks = wanted;
   });
 }

@@ -82,7 +82,8 @@ Case Job::make_case(const Task& task) {
     const Generator& generator = generator_for(task.is_survey ? Strings() : task.pipeline);
     const Pattern* pattern = pattern_for(task);
     if (pattern != nullptr && !generator.can_plant(*pattern)) pattern = nullptr;
-    test_case = generator.generate(random, {.pattern = pattern, .ops = options_.ops, .plain = task.is_plain}, kInputSets);
+    test_case =
+        generator.generate(random, {.pattern = pattern, .ops = options_.ops, .plain = task.is_plain}, kInputSets);
   } else {
     test_case = options_.models[task.source];
     // Small models are cheap to run on every profile of inputs.

@@ -78,13 +78,15 @@ void Planner::weigh_sources(Arm& arm) const {
 void Planner::weigh() {
   arm_weights_.clear();
   shy_passes_.clear();
-  const bool has_tried_patterns = has_surveys() ? surveys_ >= survey_order_.size() : planned_ >= 4 * std::ssize(survey_order_);
+  const bool has_tried_patterns =
+      has_surveys() ? surveys_ >= survey_order_.size() : planned_ >= 4 * std::ssize(survey_order_);
   for (Arm& arm : arms_) {
     weigh_sources(arm);
     const double best = std::ranges::max(arm.source_weights);
     const double repeats = arm.total.violated / (arm.total.runs + 20);
     arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) / (1 + 10 * repeats));
-    const bool is_shy = best < kShyYield && arm.total.violated == 0 && arm.learned_patterns.size() < kMostLearnedPerPass;
+    const bool is_shy =
+        best < kShyYield && arm.total.violated == 0 && arm.learned_patterns.size() < kMostLearnedPerPass;
     if (is_shy && has_tried_patterns && arm.pipeline.size() == 1) shy_passes_.push_back(arm.pipeline.front());
   }
   if (!suite_.pool.empty() && arms_.size() > suite_.pool.size()) {
@@ -105,7 +107,9 @@ Strings Planner::passes_to_survey(Random& random) const {
   const bool with_all = random.chance(0.1);
   Strings passes;
   for (const std::string& name : suite_.pool) {
-    if (with_all || arms_[arm_of_.at({name})].surveyed.changed <= kFiresUnaimed * arms_[arm_of_.at({name})].surveyed.runs + 3) passes.push_back(name);
+    if (with_all ||
+        arms_[arm_of_.at({name})].surveyed.changed <= kFiresUnaimed * arms_[arm_of_.at({name})].surveyed.runs + 3)
+      passes.push_back(name);
   }
   return passes.empty() ? suite_.pool : passes;
 }
@@ -129,7 +133,8 @@ Strings Planner::sample_order(Random& random, const Strings& lead, size_t source
 /// Each model goes through each pipeline in turn. After that, every other case is a sampled order.
 Task Planner::plan_model(Random& random, int64_t index) {
   const size_t pair = index % (options_.models.size() * arms_.size());
-  Task task{.index = index, .pipeline = arms_[pair % arms_.size()].pipeline, .source = static_cast<int>(pair / arms_.size())};
+  Task task{
+      .index = index, .pipeline = arms_[pair % arms_.size()].pipeline, .source = static_cast<int>(pair / arms_.size())};
   const bool is_repeat = static_cast<size_t>(index) != pair;
   if (is_repeat && pair % arms_.size() < suite_.pool.size() && random.chance(0.5))
     task.pipeline = sample_order(random, task.pipeline, 0);

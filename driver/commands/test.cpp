@@ -71,7 +71,10 @@ class TestCommand : public Command {
                  {"--jobs", &jobs_, "Processes. Default: the number of cores"},
                  {"--out", &out_, "The folder for findings. Default: irvet-findings"},
                  {"--patterns", &pattern_folders_, "A folder of .ir files with more patterns to plant"},
-                 {.names = "--mutate", .value = &mutated_, .help = "Models to cut more patterns from", .takes_many = true}} +
+                 {.names = "--mutate",
+                  .value = &mutated_,
+                  .help = "Models to cut more patterns from",
+                  .takes_many = true}} +
            contract_.flags() + shapes_.flags() + worker_flags(workers_);
   }
 

@@ -30,11 +30,10 @@ constexpr const char* kProgram = R"(
 class CApi : public testing::Test {
  protected:
   void SetUp() override {
-    const irvet_hooks hooks{
-        [](size_t bytes, void* user) { return self(user).allocate(bytes); },
-        [](void* memory, void* user) { --self(user).live_, std::free(memory); },
-        [](irvet_log_level, const char* message, void* user) { self(user).log_ += message; },
-        [](const char* message, void* user) { self(user).aborted_with_ = message; }, this};
+    const irvet_hooks hooks{[](size_t bytes, void* user) { return self(user).allocate(bytes); },
+                            [](void* memory, void* user) { --self(user).live_, std::free(memory); },
+                            [](irvet_log_level, const char* message, void* user) { self(user).log_ += message; },
+                            [](const char* message, void* user) { self(user).aborted_with_ = message; }, this};
     ASSERT_EQ(irvet_set_hooks(&hooks), IRVET_OK);
   }
   void TearDown() override { irvet_set_hooks(nullptr); }
@@ -56,7 +55,9 @@ class CApi : public testing::Test {
     allocations_ = 0;
     const irvet_status status = irvet_evaluate(module, inputs, 1, &results);
     EXPECT_EQ(results != nullptr, status == IRVET_OK);
-    if (results != nullptr) first_result_.assign(static_cast<const float*>(results->tensors[0].data), static_cast<const float*>(results->tensors[0].data) + 4);
+    if (results != nullptr)
+      first_result_.assign(static_cast<const float*>(results->tensors[0].data),
+                           static_cast<const float*>(results->tensors[0].data) + 4);
     irvet_results_free(results);
     return status;
   }
@@ -100,14 +101,16 @@ TEST_F(CApi, EachKindOfFailureHasItsStatus) {
   EXPECT_THAT(irvet_last_error(), HasSubstr("no-control-flow"));
   EXPECT_EQ(made, nullptr);
   EXPECT_EQ(run(module.get(), IRVET_I32), IRVET_BAD_ARGUMENT);
-  EXPECT_EQ(run(parsed("func @main(%x: f32[2,2]) { %y = opaque %x, name=\"New\"  return %y }").get()), IRVET_UNSUPPORTED);
+  EXPECT_EQ(run(parsed("func @main(%x: f32[2,2]) { %y = opaque %x, name=\"New\"  return %y }").get()),
+            IRVET_UNSUPPORTED);
   const ModulePtr misfit = parsed("func @main(%x: f32[?,?]) { %c = const f32[3] {1} \n %y = Add %x, %c  return %y }");
   EXPECT_EQ(IRVET_CATEGORY_OF(run(misfit.get())), IRVET_CATEGORY_RUN);
   EXPECT_EQ(aborted_with_, "");
 }
 
 TEST_F(CApi, AFailedAssertionCallsTheAbortHookAndIsAStatus) {
-  EXPECT_EQ(irvet::call_from_c(IRVET_BAD_ARGUMENT, [] { irvet::ensure(false, "the sky is up"); }), IRVET_ASSERTION_FAILED);
+  EXPECT_EQ(irvet::call_from_c(IRVET_BAD_ARGUMENT, [] { irvet::ensure(false, "the sky is up"); }),
+            IRVET_ASSERTION_FAILED);
   EXPECT_THAT(aborted_with_, HasSubstr("the sky is up"));
   EXPECT_EQ(irvet::call_from_c(IRVET_BAD_ARGUMENT, [] { throw 1; }), IRVET_ASSERTION_FAILED);
 }

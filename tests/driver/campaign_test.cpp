@@ -12,7 +12,8 @@ namespace irvet {
 namespace {
 
 /// A pass that does something to each binding of one operator.
-PassPtr on_each(const std::string& name, const std::string& op, const std::function<Vars(Rewriter&, const Binding&)>& act) {
+PassPtr on_each(const std::string& name, const std::string& op,
+                const std::function<Vars(Rewriter&, const Binding&)>& act) {
   return module_pass(name, [=](const Module& module, PassContext&) {
     return rewrite(module, [&](Rewriter& out, const Binding& binding) {
       return binding.is(op) ? std::optional(act(out, binding)) : std::nullopt;
@@ -67,10 +68,12 @@ TEST(Campaign, APassThatEndsOrHoldsItsProcessIsAFindingAndTheRunGoesOn) {
       {[] { _exit(0); }, "no-crash", "exit status 0"},
       {[] { pause(); }, "terminates", "did not end"},
   };
-  const Case model = parse_case_file("func @main(%x: f32[]) { %a = Neg %x  %b = Erf %a  return %b }", "model").test_case;
+  const Case model =
+      parse_case_file("func @main(%x: f32[]) { %a = Neg %x  %b = Erf %a  return %b }", "model").test_case;
   for (const auto& [fault, property, message] : faults) {
     const PassPtr pass = on_each("fatal", "Erf", [act = fault](Rewriter&, const Binding&) { return act(), Vars(); });
-    const CampaignResult result = campaign({pass}, {.cases = 2, .models = {model}}, {.pass_timeout = message == std::string("did not end") ? 0.25 : 60});
+    const CampaignResult result = campaign({pass}, {.cases = 2, .models = {model}},
+                                           {.pass_timeout = message == std::string("did not end") ? 0.25 : 60});
     EXPECT_EQ(result.count(Verdict::Violated), 2) << message;
     ASSERT_EQ(result.findings.size(), 1) << message;
     EXPECT_EQ(result.findings[0].property, property);

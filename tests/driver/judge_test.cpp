@@ -35,18 +35,22 @@ TEST(Judge, NamesTheFirstPropertyThatFails) {
   EXPECT_EQ(judged(before, with_x("%y = Concat %x, %x, axis=0")), "same-shapes");
   EXPECT_EQ(judged(before, with_x("%n = Neg %x \n %y = Transpose %n")), "same-values");
   EXPECT_EQ(judged(before, with_x("%n = Neg %x \n %y = debug %n")), "same-effects");
-  EXPECT_EQ(judged(before, with_x("%t = const bool[] {true} \n %y = loop _, %t, %x (%i, %go, %v) { yield %go, %v }")), "runs");
+  EXPECT_EQ(judged(before, with_x("%t = const bool[] {true} \n %y = loop _, %t, %x (%i, %go, %v) { yield %go, %v }")),
+            "runs");
 }
 
 TEST(Judge, SeesAChangedInfinity) {
-  const auto over = [](const std::string& zero) { return with_x("%one = const f32[] {1} \n %z = const f32[] {" + zero + "} \n %y = Div %one, %z"); };
+  const auto over = [](const std::string& zero) {
+    return with_x("%one = const f32[] {1} \n %z = const f32[] {" + zero + "} \n %y = Div %one, %z");
+  };
   EXPECT_EQ(judged(over("0"), over("-0")), "same-specials");
 }
 
 TEST(Judge, HoldsAPassToItsNumerics) {
   const std::string divide = with_x("%c = const f32[] {3} \n %y = Div %x, %c");
   const std::string multiply = with_x("%c = const f32[] {0.33333334} \n %y = Mul %x, %c");
-  const std::string half = with_x("%c = const f32[] {3} \n %q = Div %x, %c \n %h = Cast %q, to=f16 \n %y = Cast %h, to=f32");
+  const std::string half =
+      with_x("%c = const f32[] {3} \n %q = Div %x, %c \n %h = Cast %q, to=f16 \n %y = Cast %h, to=f32");
   EXPECT_EQ(judged(divide, multiply), "tested");
   EXPECT_EQ(judged(divide, multiply, {Numerics::Exact}), "same-values");
   EXPECT_EQ(judged(divide, half), "same-values");
@@ -65,7 +69,8 @@ TEST(Judge, AnUnusedDefaultMayGoButAUsedOneMayNot) {
   const std::string folded = "func @main(%x: f32[]) { %w = const f32[] {2} \n %y = Add %x, %w  return %y }";
   EXPECT_EQ(judged(params + "%y = Neg %x  return %y }", "func @main(%x: f32[]) { %y = Neg %x  return %y }"), "tested");
   EXPECT_EQ(judged(params + "%y = Add %x, %w  return %y }", folded), "same-interface");
-  EXPECT_EQ(judged(params + "%y = Add %x, %w  return %y }", folded, {Numerics::Rounding, {"same-interface"}}), "tested");
+  EXPECT_EQ(judged(params + "%y = Add %x, %w  return %y }", folded, {Numerics::Rounding, {"same-interface"}}),
+            "tested");
 }
 
 /// Runs programs on our evaluator, except that it swaps one operator's meaning or refuses it.
@@ -88,7 +93,9 @@ class OddRuntime : public Runtime {
 };
 
 TEST(Judge, TheTargetsRuntimeConfirmsOrCastsDoubt) {
-  const auto on = [](OddRuntime runtime, const std::string& after) { return judged(with_x("%y = Relu %x"), with_x(after), {.runtime = &runtime}); };
+  const auto on = [](OddRuntime runtime, const std::string& after) {
+    return judged(with_x("%y = Relu %x"), with_x(after), {.runtime = &runtime});
+  };
   const std::string right = "%zero = const f32[] {0} \n %y = Max %x, %zero";
   const std::string opaque = "%y: f32[2,2] = opaque %x, name=\"Fused\"";
   EXPECT_EQ(on({"Exp", ""}, "%y = Abs %x"), "same-values");
@@ -101,7 +108,8 @@ TEST(Judge, TheTargetsRuntimeConfirmsOrCastsDoubt) {
 TEST(Judge, FindsTheOperatorAtWhichProgramsPart) {
   const Module before = parse_checked(with_x("%a = Neg %x \n %b = Neg %a \n %c = Exp %b \n %y = Neg %c"));
   const Module after = parse_checked(with_x("%a = Identity %x \n %b = Identity %a \n %c = Abs %b \n %y = Neg %c"));
-  EXPECT_EQ(first_divergence(before, after, {Tensor::filled(DType::F32, {2, 2}, 1)}, Numerics::Rounding), "%c = Exp %b");
+  EXPECT_EQ(first_divergence(before, after, {Tensor::filled(DType::F32, {2, 2}, 1)}, Numerics::Rounding),
+            "%c = Exp %b");
 }
 
 }  // namespace

@@ -67,7 +67,8 @@ TEST(Check, RejectsEachBreachUnderItsLabel) {
       {"recursion.type", "%f = lambda (%v: f32[2]) { %w = apply %f, %v \n yield %w } \n return %x"},
       {"recursion.type", "%y = call %x, %n, %c, %k, callee=\"main\" \n return %y"},
       {"match.data", "%y = match %x, cases=[\"_\"] { yield %x } \n return %y"},
-      {"match.exhaustive", "%l = construct constructor=\"Nil\" \n %y = match %l, cases=[\"Nil\"] { yield %x } \n return %y"},
+      {"match.exhaustive",
+       "%l = construct constructor=\"Nil\" \n %y = match %l, cases=[\"Nil\"] { yield %x } \n return %y"},
   };
   for (const auto& [label, body] : cases) EXPECT_EQ(broken_rule(program(body)), label) << body;
   EXPECT_EQ(broken_rule("func @other() { return }"), "no-main");
@@ -77,14 +78,22 @@ TEST(Check, RejectsEachBreachUnderItsLabel) {
 TEST(Check, InfersThroughTheLanguage) {
   EXPECT_EQ(result_type("%y = if %c { yield %n } { %t = Concat %n, %n, axis=0 \n yield %t } \n return %y"), "f32[?,3]");
   EXPECT_EQ(result_type("%y = if %c { yield %n } { yield %x } \n return %y"), "f32[*]");
-  EXPECT_EQ(result_type("%y = loop %k, _, %n (%i, %go, %v) { %w = Concat %v, %n, axis=0 \n yield %go, %w } \n return %y"), "f32[?,3]");
-  EXPECT_EQ(result_type("%m = const i64[] {4} \n %y = loop %m, _ (%i, %go) { yield %go, %n } \n return %y"), "f32[4,N,3]");
-  EXPECT_EQ(result_type("%f = closure callee=\"twice\" \n %t = tuple %f, %k \n return %t"), "(fn(f32[2]) -> (f32[2]), i64[])");
-  EXPECT_EQ(result_type("%s = Shape %n \n %d = Concat %n, %n, axis=1 \n %h = Slice %d, %s, %s \n %y = Reshape %n, %s \n return %y"), "f32[N,3]");
+  EXPECT_EQ(
+      result_type("%y = loop %k, _, %n (%i, %go, %v) { %w = Concat %v, %n, axis=0 \n yield %go, %w } \n return %y"),
+      "f32[?,3]");
+  EXPECT_EQ(result_type("%m = const i64[] {4} \n %y = loop %m, _ (%i, %go) { yield %go, %n } \n return %y"),
+            "f32[4,N,3]");
+  EXPECT_EQ(result_type("%f = closure callee=\"twice\" \n %t = tuple %f, %k \n return %t"),
+            "(fn(f32[2]) -> (f32[2]), i64[])");
+  EXPECT_EQ(
+      result_type(
+          "%s = Shape %n \n %d = Concat %n, %n, axis=1 \n %h = Slice %d, %s, %s \n %y = Reshape %n, %s \n return %y"),
+      "f32[N,3]");
 }
 
 TEST(Check, CollectsConditionsOnSizes) {
-  const Inference inference = infer_types(parse_module("func @main(%a: f32[2,N], %b: f32[3,2]) { %y = MatMul %a, %b \n return %y }"));
+  const Inference inference =
+      infer_types(parse_module("func @main(%a: f32[2,N], %b: f32[3,2]) { %y = MatMul %a, %b \n return %y }"));
   ASSERT_EQ(inference.constraints.size(), 1);
   EXPECT_TRUE(inference.constraints[0].condition.substitute({{"N", 3}}).is_true());
   EXPECT_TRUE(inference.constraints[0].condition.substitute({{"N", 4}}).is_false());
@@ -95,10 +104,12 @@ TEST(Equality, IgnoresNamesAndStatedDefaults) {
   const Module plain = with("%a = Softmax %x \n %b = Neg %x \n %y = Sub %a, %b \n return %y");
   const Module reordered = with("%b = Neg %x \n %a = Softmax %x \n %y = Sub %a, %b \n return %y");
   const Module swapped = with("%a = Softmax %x \n %b = Neg %x \n %y = Sub %b, %a \n return %y");
-  EXPECT_TRUE(structurally_equal(plain, with("%0 = Softmax %x, axis=-1 \n %1 = Neg %x \n %2 = Sub %0, %1 \n return %2")));
+  EXPECT_TRUE(
+      structurally_equal(plain, with("%0 = Softmax %x, axis=-1 \n %1 = Neg %x \n %2 = Sub %0, %1 \n return %2")));
   EXPECT_FALSE(structurally_equal(plain, reordered));
   EXPECT_FALSE(structurally_equal(plain, swapped));
-  EXPECT_FALSE(structurally_equal(with("%z = const f32[] {0} \n return %z"), with("%z = const f32[] {-0} \n return %z")));
+  EXPECT_FALSE(
+      structurally_equal(with("%z = const f32[] {0} \n return %z"), with("%z = const f32[] {-0} \n return %z")));
   EXPECT_EQ(hash_dataflow(plain), hash_dataflow(reordered));
   EXPECT_NE(hash_dataflow(plain), hash_dataflow(swapped));
 }

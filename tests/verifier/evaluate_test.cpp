@@ -39,7 +39,8 @@ std::string countdown(const std::string& step) {
 }
 
 TEST(Evaluate, AMillionTailCallsUseNoStack) {
-  const Evaluation evaluation = evaluate(parse_checked(countdown("yield %sub")), {count(1'000'000)}, {.max_call_depth = 1});
+  const Evaluation evaluation =
+      evaluate(parse_checked(countdown("yield %sub")), {count(1'000'000)}, {.max_call_depth = 1});
   ASSERT_TRUE(evaluation.done()) << evaluation.message;
   EXPECT_EQ(evaluation.tensors().front(), count(0));
 }
@@ -51,7 +52,8 @@ TEST(Evaluate, OtherCallsNestUpToTheLimit) {
 }
 
 TEST(Evaluate, FuelEndsAnEndlessRun) {
-  EXPECT_EQ(evaluate(parse_checked(countdown("yield %sub")), {count(-1)}, {.fuel = 1000}).status, EvalStatus::OutOfFuel);
+  EXPECT_EQ(evaluate(parse_checked(countdown("yield %sub")), {count(-1)}, {.fuel = 1000}).status,
+            EvalStatus::OutOfFuel);
 }
 
 TEST(Evaluate, LoopsCarryGrowAndStack) {
@@ -102,7 +104,8 @@ TEST(Evaluate, TheDebugHookSeesTheExpressionItsValueAndTheStack) {
   std::string seen;
   const Evaluation evaluation = evaluate(module, {count(4)}, {.on_debug = [&](const DebugEvent& event) {
                                            const StackFrame& outer = event.pause.stack.front();
-                                           seen = event.expression->name() + " " + to_text(event.value) + " " + outer.binding->name() + " " +
+                                           seen = event.expression->name() + " " + to_text(event.value) + " " +
+                                                  outer.binding->name() + " " +
                                                   to_text(outer.values->at(outer.function->body.params[0].id));
                                          }});
   EXPECT_EQ(seen, "Neg i64[] {-4} call i64[] {4}");

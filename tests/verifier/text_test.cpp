@@ -63,9 +63,13 @@ TEST(Text, AnIllFormedProgramRoundTrips) {
 
 TEST(Text, ReadsFilesAsEditorsSaveThem) {
   const Module clean = parse_checked("func @main(%x: f32[2]) {\n  %y = Relu %x\n  return %y\n}\n");
-  const Module saved = parse_checked("\xEF\xBB\xBFirvet 1\r\n# caf\xC3\xA9\r\nfunc @main(%x: f32[2]) {\r\n\t%y = Relu %x \r\n\treturn %y\r\n}");
+  const Module saved = parse_checked(
+      "\xEF\xBB\xBFirvet 1\r\n# caf\xC3\xA9\r\nfunc @main(%x: f32[2]) {\r\n\t%y = Relu %x \r\n\treturn %y\r\n}");
   EXPECT_TRUE(structurally_equal(clean, saved));
-  EXPECT_THAT(error_of(std::string("\xFF\xFE" "f\0u\0", 6)), HasSubstr("UTF-8"));
+  EXPECT_THAT(error_of(std::string("\xFF\xFE"
+                                   "f\0u\0",
+                                   6)),
+              HasSubstr("UTF-8"));
 }
 
 TEST(Text, AnErrorHasLineColumnAndCaret) {
@@ -76,7 +80,9 @@ TEST(Text, AnErrorHasLineColumnAndCaret) {
 }
 
 TEST(Text, NamesTheCauseOfBadInput) {
-  const auto in_main = [](const std::string& line) { return error_of("func @main(%x: f32[2]) {\n" + line + "\n return %x }"); };
+  const auto in_main = [](const std::string& line) {
+    return error_of("func @main(%x: f32[2]) {\n" + line + "\n return %x }");
+  };
   EXPECT_THAT(error_of("irvet 2\n"), HasSubstr("format version 2"));
   EXPECT_THAT(error_of("func @main(%x: f32[2]) {\n %y = Relu %x"), HasSubstr("found the end of the text"));
   EXPECT_THAT(in_main("%c = const i8[] {128}"), HasSubstr("128 does not fit i8"));
