@@ -133,10 +133,12 @@ void Job::attempt(Trial& trial, const Task& task, Subject& subject, const String
   result.elements += judgement.elements;
   result.decided += judgement.decided;
   result.runs.insert(result.runs.end(), outcome.runs.begin(), outcome.runs.end());
-  result.attempts.push_back({test_case.pipeline, changed_any(outcome), judgement.violated()});
+  // A change that could not be judged is not worth seeking again.
+  const bool paid = changed_any(outcome) && judgement.held();
+  result.attempts.push_back({test_case.pipeline, paid, judgement.violated()});
 
   if (judgement.violated()) return result.hits.push_back(triage(trial, {test_case, std::move(outcome)}));
-  if (test_case.pipeline.size() != 1 || !changed_any(outcome)) return;
+  if (test_case.pipeline.size() != 1 || !paid) return;
   if (std::ranges::count(task.shy_passes, test_case.pipeline.front()) == 0) return;
   const auto still_fires = [&](const Case& candidate) { return changed_any(trial.run_for(candidate, "")); };
   const Module pattern = shrink(test_case, still_fires, shrink_options(/*structure_only=*/true)).smallest.program;

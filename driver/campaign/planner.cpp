@@ -14,8 +14,8 @@ constexpr double kDefaultPipeline = 0.08;
 /// A smaller group is as quickly explored one pass at a time.
 constexpr size_t kSmallestSurveyedPool = 4;
 constexpr size_t kMostLearnedPerPass = 8;
-/// A pass is shy until some pattern is expected to fire it this often.
-constexpr double kShyYield = 0.3;
+/// A pass is shy while it fires less often than this.
+constexpr double kShyRate = 0.25;
 
 }  // namespace
 
@@ -70,8 +70,11 @@ void Planner::weigh_sources(Arm& arm) const {
   const double unaimed = arm.surveyed.firing_rate(0.1);
   const double prior = is_surveyed ? std::min(unaimed, 4 * unaimed * unaimed + 0.001) : 0.05;
   arm.source_weights.clear();
+  arm.sharp_weights.clear();
   for (size_t source = 0; source < source_count(); ++source) {
-    arm.source_weights.push_back(arm.by_source[source].yield(by_family[family_of_[source]].firing_rate(prior)));
+    const double yield = arm.by_source[source].yield(by_family[family_of_[source]].firing_rate(prior));
+    arm.source_weights.push_back(yield);
+    arm.sharp_weights.push_back(yield * yield);
   }
 }
 
@@ -85,8 +88,7 @@ void Planner::weigh() {
     const double best = std::ranges::max(arm.source_weights);
     const double repeats = arm.total.violated / (arm.total.runs + 20);
     arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) / (1 + 10 * repeats));
-    const bool is_shy =
-        best < kShyYield && arm.total.violated == 0 && arm.learned_patterns.size() < kMostLearnedPerPass;
+    const bool is_shy = arm.total.firing_rate(0) < kShyRate && arm.learned_patterns.size() < kMostLearnedPerPass;
     if (is_shy && has_tried_patterns && arm.pipeline.size() == 1) shy_passes_.push_back(arm.pipeline.front());
   }
   if (!suite_.pool.empty() && arms_.size() > suite_.pool.size()) {
@@ -98,7 +100,8 @@ void Planner::weigh() {
 /// Often at first, until each pattern has been surveyed, and then ever more seldom.
 bool Planner::surveys_next(Random& random) const {
   const size_t sweeps = surveys_ / survey_order_.size();
-  return has_surveys() && random.chance(sweeps == 0 ? 0.4 : std::max(0.01, 0.1 / static_cast<double>(sweeps * sweeps)));
+  return has_surveys() &&
+         random.chance(sweeps == 0 ? 0.4 : std::max(0.005, 0.1 / static_cast<double>(sweeps * sweeps)));
 }
 
 /// A pass that fires on much of anything is mostly left out: it needs no aiming, and would make every set fire.
@@ -118,7 +121,7 @@ Strings Planner::passes_to_survey(Random& random) const {
 Strings Planner::sample_order(Random& random, const Strings& lead, size_t source) {
   std::vector<double> weights;
   for (const std::string& name : suite_.pool)
-    weights.push_back(0.004 + arms_[arm_of_.at({name})].source_weights[source]);
+    weights.push_back(0.001 + arms_[arm_of_.at({name})].sharp_weights[source]);
   Strings pipeline = lead;
   if (random.chance(0.15)) {
     pipeline.push_back(lead.front());
@@ -155,7 +158,7 @@ Task Planner::plan_generated(Random& random, int64_t index) {
     const Arm& arm = arms_[chosen];
     // Where a pass fires on most anything, random operators reach more of it than patterns do.
     const bool is_random = random.chance(kRandomPrograms + 0.3 * arm.by_source[0].firing_rate(0));
-    source = is_random ? 0 : random.weighted(arm.source_weights);
+    source = is_random ? 0 : random.weighted(random.chance(0.6) ? arm.sharp_weights : arm.source_weights);
     task.is_plain = arm.by_source[source].runs == 0 && options_.ops == 0 && random.chance(0.5);
     const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
     task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;

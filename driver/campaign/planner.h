@@ -42,6 +42,8 @@ class Planner {
     /// Random operators first, then each pattern.
     std::vector<Record> by_source;
     std::vector<double> source_weights;
+    /// Their squares, under which a few good patterns are not drowned by hundreds of poor ones.
+    std::vector<double> sharp_weights;
     std::set<std::string> learned_patterns;
   };
 

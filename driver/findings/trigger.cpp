@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
+#include <map>
 #include <set>
 
 #include "verifier/ir/analysis.h"
@@ -18,22 +20,34 @@ std::string symptom_of(const std::string& property) {
   return property == "same-specials" ? "same-values" : property;
 }
 
-/// The operators that the pass removed or altered; the rest only carry the fault to a result. All of them, if it left
-/// nothing to compare with.
-Strings touched_ops(const Module& before, const std::optional<Module>& after) {
-  std::multiset<uint64_t> kept;
-  const auto key = [](const Binding& binding) {
-    return hash_combine(hash_operation(binding), binding.operands.size());
-  };
-  if (after) {
-    for_each_binding(*after, [&](const Binding& binding) {
-      if (binding.op != nullptr) kept.insert(key(binding));
+/// Visits each operator's name with a hash of its operation and, if asked, of the operators that feed it.
+void for_each_op(const Module& module, bool with_feeders,
+                 const std::function<void(const std::string&, uint64_t)>& visit) {
+  for (const auto& function : module.functions()) {
+    // The module may be ill-formed, so variables are not used as indices.
+    std::map<Var, uint64_t> feeders;
+    for_each_binding(function->body, [&](const Binding& binding) {
+      if (binding.op == nullptr || binding.kind() == OpKind::Const) return;
+      uint64_t hash = hash_operation(binding);
+      for (const Var operand : binding.operands) hash = hash_combine(hash, with_feeders ? feeders[operand] : 0);
+      for (const Var result : binding.results) feeders[result] = hash_text(binding.name());
+      visit(binding.name(), hash);
     });
   }
+}
+
+/// The operators that the pass removed or altered, or else those that it rewired. The rest only carry the fault to a
+/// result.
+Strings touched_ops(const Module& before, const Module& after) {
   std::set<std::string> names;
-  for_each_binding(before, [&](const Binding& binding) {
-    if (binding.kind() != OpKind::Const && kept.extract(key(binding)).empty()) names.insert(binding.name());
-  });
+  for (const bool with_feeders : {false, true}) {
+    if (!names.empty()) break;
+    std::multiset<uint64_t> kept;
+    for_each_op(after, with_feeders, [&](const std::string&, uint64_t hash) { kept.insert(hash); });
+    for_each_op(before, with_feeders, [&](const std::string& name, uint64_t hash) {
+      if (kept.extract(hash).empty()) names.insert(name);
+    });
+  }
   return {names.begin(), names.end()};
 }
 
@@ -66,7 +80,7 @@ Trigger trigger_of(const Failure& failure) {
   const Judgement& judgement = outcome.judgement;
   Trigger trigger{outcome.blamed, symptom_of(judgement.property)};
   if (judgement.property == "no-crash" || judgement.property == "well-formed") trigger.site = judgement.site;
-  if (depends_on_program(judgement)) trigger.ops = touched_ops(outcome.before, outcome.after);
+  if (depends_on_program(judgement)) trigger.ops = touched_ops(outcome.before, outcome.after.value_or(Module()));
   return trigger;
 }
 
