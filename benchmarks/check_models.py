@@ -10,12 +10,12 @@ from pathlib import Path
 from real_models import BUILD, CORRECT_FORMS, MODELS, QUANTIZED_MODELS, model_path
 
 
-def check(name: str, form: str) -> bool:
+def check(name: str, form: str, runs: int) -> bool:
     """Prints one row, and says whether the verdict is the right one."""
-    command = [BUILD / "irvet", "check", model_path(name), model_path(name, form), "--json"]
+    command: list[str | Path] = [BUILD / "irvet", "check", model_path(name), model_path(name, form), "--json", "--runs", str(runs)]
     # GNU time forks from a small process. A child of this one would count our memory in its peak.
     with tempfile.NamedTemporaryFile("r") as usage:
-        timed: list[str | Path] = ["time", "--quiet", "--format", "%U %S %M", "--output", usage.name, *command]
+        timed = ["time", "--quiet", "--format", "%U %S %M", "--output", usage.name, *command]
         result = json.loads(subprocess.run(timed, stdout=subprocess.PIPE, check=False).stdout)
         user, system, kibibytes = map(float, usage.read().split())
     verdict = result.get("verdict", "error")
@@ -32,9 +32,11 @@ def check(name: str, form: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=MODELS, metavar="MODEL", help=f"of {', '.join(MODELS)}")
+    parser.add_argument("--runs", type=int, default=3, help="sets of inputs for each check")
+    arguments = parser.parse_args()
     results = [
-        check(name, form)
-        for name in parser.parse_args().models
+        check(name, form, arguments.runs)
+        for name in arguments.models
         for form in (*CORRECT_FORMS, "wrong-pads" if name in QUANTIZED_MODELS else "weights-off")
     ]
     return 0 if all(results) else 1

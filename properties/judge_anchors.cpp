@@ -25,17 +25,6 @@ std::set<Var> quantized_vars(const Function& main) {
 /// By name.
 using Levels = std::multimap<std::string, Tensor>;
 
-Levels recorded_levels(const Module& program, const Inputs& inputs) {
-  const std::set<Var> vars = quantized_vars(program.main());
-  Levels levels;
-  if (vars.empty()) return levels;
-  evaluate(program, inputs, {.on_value = [&](const Function& function, Var var, const Array& array) {
-             if (&function == &program.main() && vars.contains(var))
-               levels.emplace(function.vars[var.id].name, array.mid);
-           }});
-  return levels;
-}
-
 bool are_alike(const Array& bounds, const Tensor& levels) {
   return bounds.dtype == levels.dtype() && bounds.shape() == levels.shape();
 }
@@ -116,8 +105,16 @@ std::optional<AnchoredRun> anchored_run(const Module& before, const Inputs& inpu
                                         const Inputs& after_inputs, const ArithmeticOptions& arithmetic) {
   const Function& main = before.main();
   const std::set<Var> quantized = quantized_vars(main);
-  Levels levels = quantized.empty() ? Levels() : recorded_levels(after, after_inputs);
-  if (levels.empty()) return std::nullopt;
+  const std::set<Var> quantized_after = quantized_vars(after.main());
+  if (quantized.empty() || quantized_after.empty()) return std::nullopt;
+
+  Levels levels;
+  const auto record = [&](const Function& function, Var var, const Array& array) {
+    if (&function == &after.main() && quantized_after.contains(var))
+      levels.emplace(function.vars[var.id].name, array.mid);
+  };
+  Evaluation actual = evaluate(after, after_inputs, {.on_value = record});
+  if (!actual.done()) return std::nullopt;
 
   Anchoring anchoring(main, std::move(levels), arithmetic);
   const auto anchor = [&](const Function& function, Var var, Array& bounds) {
@@ -125,7 +122,7 @@ std::optional<AnchoredRun> anchored_run(const Module& before, const Inputs& inpu
   };
   Evaluation bounds = evaluate(before, inputs, {.arithmetic = arithmetic, .on_value = anchor});
   if (!bounds.done() || (anchoring.parting() && !anchoring.parting_is_confirmed(quantized))) return std::nullopt;
-  return AnchoredRun{std::move(bounds), anchoring.parting()};
+  return AnchoredRun{std::move(bounds), std::move(actual), anchoring.parting()};
 }
 
 }  // namespace irvet

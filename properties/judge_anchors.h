@@ -14,12 +14,15 @@ namespace irvet {
 /// the original, and its radii start afresh at every layer.
 struct AnchoredRun {
   Evaluation bounds;
+  /// The concrete run of the other program.
+  Evaluation actual;
   /// Describes a quantized value that both programs have and use alike, but that differs beyond its bounds. The run
   /// went on from the other program's value there, so `bounds` does not show the difference.
   std::optional<std::string> parting;
 };
 
-/// Nothing if there is nothing to anchor to, or if the programs part in a way that may be harmless.
+/// Nothing if there is nothing to anchor to, if a run does not finish, or if the programs part in a way that may be
+/// harmless.
 std::optional<AnchoredRun> anchored_run(const Module& before, const Inputs& inputs, const Module& after,
                                         const Inputs& after_inputs, const ArithmeticOptions& arithmetic);
 

@@ -78,6 +78,7 @@ class ValueJudge {
     const std::optional<Inputs> matched = inputs_for(after_, before_, inputs);
     if (!matched) return undecided("the inputs do not fit the new interface");
     if (overrides_dropped_default(inputs)) return undecided("an input is given for a parameter that is gone");
+    if (auto comparison = compare_anchored(inputs, *matched)) return comparison;
     const Evaluation bounds = bounded_run(inputs);
     if (bounds.status == EvalStatus::Unsupported) return compare_on_runtime(inputs, *matched, bounds.message);
     if (!bounds.done()) return undecided("the original: " + bounds.message);
@@ -89,25 +90,27 @@ class ValueJudge {
     if (actual.status == EvalStatus::Unsupported) return compare_with_runtime(bounds, *matched, actual.message);
     if (actual.status == EvalStatus::OutOfMemory) return undecided(actual.message);
     if (!actual.done()) return RunComparison{"runs", "the original runs, but the result does not: " + actual.message};
-    const bool is_exact = options_.numerics == Numerics::Exact;
-    const Evaluation exact = is_exact ? evaluate(before_, inputs) : Evaluation();
-    if (!exact.done()) return undecided(exact.message);
-    const RunComparison plain = compare_runs(bounds, actual, is_exact ? &exact : nullptr);
-    if (plain.differs()) return plain;
-    return compare_anchored(inputs, *matched, actual, is_exact ? &exact : nullptr).value_or(plain);
+    return compare_finished(inputs, bounds, actual);
+  }
+
+  std::optional<RunComparison> compare_finished(const Inputs& inputs, const Evaluation& bounds,
+                                                const Evaluation& actual) {
+    if (options_.numerics != Numerics::Exact) return compare_runs(bounds, actual);
+    const Evaluation exact = evaluate(before_, inputs);
+    return exact.done() ? std::optional(compare_runs(bounds, actual, &exact)) : undecided(exact.message);
   }
 
   /// The closer comparison that quantized programs allow.
-  std::optional<RunComparison> compare_anchored(const Inputs& inputs, const Inputs& matched, const Evaluation& actual,
-                                                const Evaluation* exact) const {
+  std::optional<RunComparison> compare_anchored(const Inputs& inputs, const Inputs& matched) {
     const std::optional<AnchoredRun> run = anchored_run(before_, inputs, after_, matched, bounded());
     if (!run) return std::nullopt;
-    RunComparison comparison = compare_runs(run->bounds, actual, run->parting ? nullptr : exact);
-    if (!run->parting) return comparison;
+    if (!runnable_inputs_) runnable_inputs_ = inputs;
+    if (!run->parting) return compare_finished(inputs, run->bounds, run->actual);
     // The parting is the fault only if it explains all else, and the results show it.
+    RunComparison comparison = compare_runs(run->bounds, run->actual);
     const Evaluation original = evaluate(before_, inputs);
     if (comparison.differs() || !original.done()) return std::nullopt;
-    if (!compare_unbounded_runs(original.tensors(), actual.tensors()).differs()) return std::nullopt;
+    if (!compare_unbounded_runs(original.tensors(), run->actual.tensors()).differs()) return std::nullopt;
     comparison.property = "same-values";
     comparison.detail = *run->parting;
     return comparison;

@@ -46,6 +46,8 @@ Array rounded_balls(const Array& x, const Precision& precision) {
   const auto is_held = [&](double mid) {
     if (std::isnan(mid) || mid == 0) return true;
     if (keeps_values) return std::abs(mid) >= precision.tiny;
+    // Every float dtype holds the levels of an 8-bit quantizer.
+    if (!is_float(x.dtype) && std::abs(mid) <= 256) return true;
     return precision.holds(mid) && (is_float(x.dtype) || std::abs(mid) < 0x1p53);
   };
   result.lineage.exact = result.lineage.exact && std::ranges::all_of(mids, is_held);

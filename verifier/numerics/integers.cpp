@@ -1,5 +1,6 @@
 #include "verifier/numerics/integers.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "verifier/numerics/balls.h"
@@ -55,6 +56,12 @@ double binary_radius(Binary function, DType dtype, Ball a, Ball b, double result
   }
 }
 
+/// Whether every element is certain, and too small for a sum or product of two to overflow i32.
+bool is_small_and_certain(const Array& x) {
+  return !x.radius &&
+         std::ranges::all_of(x.mid.lanes<int64_t>(), [](int64_t lane) { return lane > -32768 && lane < 32768; });
+}
+
 double cast_radius(DType from, DType to, Ball x) {
   if (to == DType::Bool) return x.radius == 0 || x.excludes_zero() ? 0 : kUndecided;
   if (is_float(from)) {
@@ -89,6 +96,8 @@ Array bounded_integers(Binary function, const Array& a, const Array& b) {
   const Balls right(b);
   Array result = integers_of(values_of(function, a.mid, b.mid, false), a.lineage & b.lineage,
                              left.are_exact() && right.are_exact());
+  const bool is_total = function == Binary::Add || function == Binary::Sub || function == Binary::Mul;
+  if (is_total && is_small_and_certain(a) && is_small_and_certain(b)) return result;
   Walk<2>::broadcasting(result.shape(), {a.shape(), b.shape()}).for_each([&](int64_t i, const auto& at) {
     set_radius(result, i, binary_radius(function, a.dtype, left[at[0]], right.settled(at[1]), result.mid.as_double(i)));
   });

@@ -107,6 +107,17 @@ Tensor float_values(Unary function, const Tensor& x, bool simd) {
   return result;
 }
 
+Tensor int_values(Binary function, const Tensor& a, const Tensor& b) {
+  const DType dtype = a.dtype();
+  // Quantized models subtract a zero point from every weight.
+  if (function == Binary::Sub && dtype == DType::I32) {
+    return map_pairs<int64_t, int64_t, int64_t>(dtype, a, b,
+                                                [](int64_t x, int64_t y) { return static_cast<int32_t>(x - y); });
+  }
+  return map_pairs<int64_t, int64_t, int64_t>(dtype, a, b,
+                                              [&](int64_t x, int64_t y) { return value_of(function, dtype, x, y); });
+}
+
 /// The exponent has another dtype than the base.
 Tensor mixed_power(const Tensor& base, const Tensor& exponent) {
   const DType dtype = base.dtype();
@@ -128,7 +139,7 @@ To cast_lane(DType from, DType to, From lane) {
   } else if constexpr (std::is_integral_v<From>) {
     return from == DType::U64 ? static_cast<To>(static_cast<uint64_t>(lane)) : static_cast<To>(lane);
   } else if constexpr (sizeof(To) < sizeof(From)) {
-    return static_cast<To>(round_to(to, lane));
+    return static_cast<To>(to == DType::F32 ? lane : round_to(to, lane));
   } else {
     return lane;
   }
@@ -274,7 +285,7 @@ Tensor values_of(Binary function, const Tensor& a, const Tensor& b, bool simd) {
   ensure(b.dtype() == dtype, "the operands have one dtype");
   return with_lane(dtype, [&]<class T>(T) {
     if constexpr (std::is_integral_v<T>) {
-      return map_pairs<T, T, T>(dtype, a, b, [&](T x, T y) { return value_of(function, dtype, x, y); });
+      return int_values(function, a, b);
     } else {
       return float_values<T>(function, a, b, simd);
     }
@@ -311,6 +322,10 @@ Tensor cast_values(const Tensor& x, DType to) {
   const DType from = x.dtype();
   if (from == to) return x;
   Tensor result = Tensor::uninitialized(to, x.shape());
+  if (is_int(to) && is_lossless_cast(from, to)) {
+    std::ranges::copy(x.lanes<int64_t>(), result.mutable_lanes<int64_t>().begin());
+    return result;
+  }
   with_lane(from, [&]<class From>(From) {
     with_lane(to, [&]<class To>(To) {
       std::ranges::transform(x.lanes<From>(), result.mutable_lanes<To>().begin(),
