@@ -11,7 +11,7 @@ namespace {
 
 using namespace irvet;
 
-constexpr int kCases = 20000;
+constexpr int kCases = 3000;
 
 double microseconds_each(const std::function<void(int)>& work) {
   const std::clock_t start = std::clock();

@@ -102,6 +102,16 @@ Vars plant_and_decorate(Draft& draft, const Pattern& pattern) {
   return results;
 }
 
+bool has_unread_binding(const Module& program) {
+  const std::vector<int> uses = count_uses(program.main());
+  const Effects effects(program);
+  bool found = false;
+  for_each_binding(program.main().body, [&](const Binding& binding) {
+    found |= std::ranges::none_of(binding.results, [&](Var var) { return uses[var.id] > 0; }) && !effects.of(binding);
+  });
+  return found;
+}
+
 Vars plant_plainly(Draft& draft, const Pattern& pattern) {
   Vars results = plant_somehow(draft, pattern, 0, nullptr).results;
   for (Var& result : results) {
@@ -157,7 +167,9 @@ void drop_unread_params(Function& main) {
 
 /// Removes what refused proposals and broken chains leave behind, and functions that nothing calls.
 Module without_dead_code(const Module& module, Function main) {
-  if (module.functions().empty()) {
+  bool has_lambda = false;
+  for_each_binding(main.body, [&](const Binding& binding) { has_lambda |= binding.kind() == OpKind::Lambda; });
+  if (module.functions().empty() && !has_lambda) {
     remove_dead_bindings(main, Effects(module));
     drop_unread_params(main);
     return module.with_function(std::move(main));
@@ -193,6 +205,9 @@ Type hide(const Type& type, const std::set<std::string>& hidden) {
 }  // namespace
 
 Vars compose(Draft& draft, const Recipe& recipe) {
+  // A pattern's dead code is there on purpose.
+  if (recipe.pattern != nullptr && has_unread_binding(recipe.pattern->program))
+    draft.swarm.features |= 1U << static_cast<int>(Feature::DeadCode);
   if (recipe.plain && recipe.pattern != nullptr) return plant_plainly(draft, *recipe.pattern);
   Random& random = draft.random;
   const int ops = recipe.ops > 0 ? recipe.ops : random.pick({1, 2, 2, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7, 8, 10, 14});

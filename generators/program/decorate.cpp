@@ -23,7 +23,7 @@ class Decorator {
 
   void decorate() {
     const auto weight = [](const auto& choices, double if_any) { return choices.empty() ? 0 : if_any; };
-    const std::array weights{weight(inner_, 3),    weight(inner_, 3),    weight(constants_, 2), weight(constants_, 0.7),
+    const std::array weights{weight(inner_, 3),    weight(inner_, 3),    weight(constants_, 3), weight(constants_, 1.2),
                              weight(inputs_, 0.6), weight(inputs_, 0.3), weight(operators_, 3), 0.3};
     switch (random_.weighted(weights)) {
       case 0:
@@ -31,9 +31,9 @@ class Decorator {
       case 1:
         return add_result(random_.pick(inner_));
       case 2:
-        return add_second_reader(random_.pick(constants_));
+        return add_second_reader(pick_weight());
       case 3:
-        return add_result(random_.pick(constants_));
+        return add_constant_result(random_.pick(constants_));
       case 4:
         return add_second_reader(random_.pick(inputs_));
       case 5:
@@ -55,6 +55,18 @@ class Decorator {
   }
 
   void add_result(Var var) { results_.insert(random_.chance(0.7) ? results_.end() : results_.begin(), var); }
+
+  /// The larger of two constants, since rewrites fold things into weights.
+  Var pick_weight() {
+    const Var first = random_.pick(constants_);
+    const Var second = random_.pick(constants_);
+    return draft_.type(first).constant()->size() >= draft_.type(second).constant()->size() ? first : second;
+  }
+
+  /// The constant itself, or a copy that nothing else reads.
+  void add_constant_result(Var var) {
+    add_result(random_.chance(0.5) ? var : draft_.private_constant(*draft_.type(var).constant()));
+  }
 
   /// A constant gets a reader with an input, which folding cannot remove.
   void add_second_reader(Var var) {
