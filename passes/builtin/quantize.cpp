@@ -10,6 +10,8 @@ namespace {
 constexpr double kLargestStep = 127;
 /// The smallest normal f32. It keeps the scale of a tensor of zeros above 0.
 constexpr double kSmallestScale = 0x1p-126;
+/// Just under the largest f32 over 127. With that quotient rounded up, the largest step would come back infinite.
+constexpr double kLargestScale = 0x1.0204p121;
 
 /// Sends the operands of one function's contractions through symmetric per-tensor int8, each once.
 class Quantizer {
@@ -40,7 +42,7 @@ class Quantizer {
     if (!std::ranges::all_of(steps, [](double value) { return std::isfinite(value); })) return x;
     double largest = 0;
     for (const double value : steps) largest = std::max(largest, std::abs(value));
-    const double scale = round_to(DType::F32, std::max(largest / kLargestStep, kSmallestScale));
+    const double scale = round_to(DType::F32, std::clamp(largest / kLargestStep, kSmallestScale, kLargestScale));
     for (double& value : steps) value = std::nearbyint(value / scale);
     const Var quantized = rewriter.constant(Tensor::from_doubles(DType::I8, weights.shape(), steps));
     return rewriter.emit("DequantizeLinear", {quantized, rewriter.scalar(DType::F32, scale)});
@@ -49,7 +51,7 @@ class Quantizer {
   static Var quantize_activations(Rewriter& rewriter, Var x) {
     const Var largest = rewriter.emit("ReduceMax", {rewriter.emit("Abs", {x})}, {{"keepdims", int64_t{0}}});
     const Var step = rewriter.emit("Div", {largest, rewriter.scalar(DType::F32, kLargestStep)});
-    const Var scale = rewriter.emit("Max", {step, rewriter.scalar(DType::F32, kSmallestScale)});
+    const Var scale = rewriter.emit("Clip", {step, rewriter.scalar(DType::F32, kSmallestScale), rewriter.scalar(DType::F32, kLargestScale)});
     const Var zero_point = rewriter.scalar(DType::I8, 0);
     return rewriter.emit("DequantizeLinear",
                          {rewriter.emit("QuantizeLinear", {x, scale, zero_point}), scale, zero_point});

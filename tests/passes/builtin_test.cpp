@@ -246,5 +246,17 @@ TEST(Quantize, KeepsItsBoundAndNeedsIt) {
   EXPECT_TRUE(test_on({quantize_pass()}, program, {.numerics = Numerics::Rounding}).judgement.violated());
 }
 
+TEST(Quantize, KeepsTheLargestFloatFinite) {
+  const Module quantized = (*quantize_pass())(parse_checked(R"(func @main(%x: f32[1,1], %zero: f32[1,1]) {
+    %w = const f32[1,1] {3.4028235e38}
+    %a = MatMul %x, %zero
+    %b = MatMul %w, %zero
+    return %a, %b
+  })"));
+  const Tensor zero = Tensor::filled(DType::F32, {1, 1}, 0);
+  const Inputs inputs{Tensor::filled(DType::F32, {1, 1}, highest_value(DType::F32)), zero};
+  EXPECT_THAT(evaluate(quantized, inputs).tensors(), testing::ElementsAre(zero, zero));
+}
+
 }  // namespace
 }  // namespace irvet
