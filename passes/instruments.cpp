@@ -9,7 +9,7 @@ namespace {
 
 double percent(double part, double whole) { return whole > 0 ? 100 * part / whole : 100; }
 
-bool names(const std::set<std::string>& passes, const PassInfo& pass) {
+bool names(const PassNames& passes, const PassInfo& pass) {
   return passes.contains(pass.name) || passes.contains("all");
 }
 

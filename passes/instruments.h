@@ -64,13 +64,15 @@ class Counts final : public Instrument {
   std::map<std::string, Entry> passes_;
 };
 
+using PassNames = std::set<std::string, std::less<>>;
+
 /// Prints the program around passes.
 class Printer final : public Instrument {
  public:
   struct When {
     /// Names of passes. `all` is every pass.
-    std::set<std::string> before;
-    std::set<std::string> after;
+    PassNames before;
+    PassNames after;
     /// After each pass that changed the program.
     bool on_change = false;
   };

@@ -14,6 +14,7 @@ std::vector<CommandPtr> all_commands() {
   commands.push_back(check_command());
   commands.push_back(replay_command());
   commands.push_back(shrink_command());
+  commands.push_back(opt_command());
   commands.push_back(eval_command());
   commands.push_back(gen_command());
   commands.push_back(list_command());

@@ -61,6 +61,7 @@ CommandPtr test_command();
 CommandPtr check_command();
 CommandPtr replay_command();
 CommandPtr shrink_command();
+CommandPtr opt_command();
 CommandPtr eval_command();
 CommandPtr gen_command();
 CommandPtr list_command();

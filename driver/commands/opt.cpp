@@ -1,0 +1,183 @@
+#include "driver/catalog.h"
+#include "driver/commands/common_flags.h"
+#include "driver/files/model.h"
+#include "passes/instruments.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/support/files.h"
+#include "verifier/support/strings.h"
+#include "verifier/text/lexer.h"
+#include "verifier/text/text.h"
+
+namespace irvet {
+namespace {
+
+/// The name of the Sequential that holds the passes of `--passes`.
+constexpr const char* kPipelineName = "pipeline";
+
+void tell(const std::string& text) { fmt::print(stderr, "{}", text); }
+void warn(const std::string& warning) { tell(fmt::format("irvet: warning: {}\n", warning)); }
+
+/// The passes that the lists name. With `allows_all`, the word `all` is kept as it is.
+PassNames pass_names(Catalog& catalog, const Strings& lists, bool allows_all = false) {
+  PassNames names;
+  for (const std::string& list : lists) {
+    const Strings found = allows_all && list == "all" ? Strings{list} : names_of(catalog.find(catalog.pipeline(list)));
+    names.insert(found.begin(), found.end());
+  }
+  return names;
+}
+
+/// Whose fault an exception was. One that is no pass's fault is thrown again.
+PipelineOutcome outcome_of(const Reproducer::Failure& failure, Catalog& catalog) {
+  Judgement judgement{Verdict::Violated, "no-crash"};
+  try {
+    std::rethrow_exception(failure.error);
+  } catch (const PipelineFailure& broken) {
+    return broken.outcome;
+  } catch (const PassFailure& reported) {
+    judgement = {Verdict::Violated, reported.property, reported.what()};
+  } catch (const InputError&) {
+    throw;
+  } catch (const Unsupported&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (catalog.find(failure.pass)->is_foreign()) throw;
+    judgement.detail = error.what();
+  }
+  return {.judgement = std::move(judgement), .culprit = Culprit::Pass, .blamed = {failure.pass}};
+}
+
+class OptCommand : public Command {
+ public:
+  Help help() const override {
+    return {"opt", "Run a pipeline on a model, with its contracts checked",
+            "irvet opt model.onnx --passes builtin -o optimized.onnx --timing\n"
+            "  irvet opt model.ir --passes inline,fold-constants --print-changes"};
+  }
+
+  Flags flags() override {
+    return Flags{{"MODEL", &model_path_, "The model to transform", true},
+                 {"--passes", &passes_, "The pipeline", true},
+                 {"-o,--out", &out_, "Where to write the result, as .onnx or as text. Default: text on stdout"},
+                 {"--opt-level", &opt_level_, "Skip passes of a higher level. Default: 2"},
+                 {"--require", &required_, "Run these passes of the pipeline whatever their level"},
+                 {"--disable", &disabled_, "Skip these passes"},
+                 {"--config", &settings_, "A setting, as KEY=VALUE"},
+                 {"--timing", &timing_, "Show the time that each pass took"},
+                 {"--counts", &counts_, "Show how often each pass ran, and the operators that it added and removed"},
+                 {"--print-before", &print_before_, "Show the program before these passes, or before all"},
+                 {"--print-after", &print_after_, "Show the program after these passes, or after all"},
+                 {"--print-changes", &print_changes_, "Show the program after each pass that changed it"},
+                 {"--reproducer", &reproducer_path_, "On a failure, write a case file here for irvet replay"}} +
+           worker_flags(workers_);
+  }
+
+  Output run(bool /*json*/) override {
+    const Case model = load_model(model_path_).test_case;
+    Catalog catalog(builtin_passes(), workers_);
+    const Passes passes = catalog.find(catalog.pipeline(passes_));
+    PassContext context(context_options(catalog, passes));
+    if (const auto gap = check_order(context.schedule(passes), context, &model.program)) warn(*gap);
+
+    Module result;
+    try {
+      context.with([&] { result = context.run(*sequential(kPipelineName, passes), model.program); });
+    } catch (const std::exception&) {
+      if (!failure_) throw;
+    }
+    Output output = failure_ ? failed(outcome_of(*failure_, catalog), model) : succeeded(model, result);
+    add_measurements(output);
+    return output;
+  }
+
+ private:
+  ContextOptions context_options(Catalog& catalog, const Passes& passes) {
+    const Printer::When when{pass_names(catalog, print_before_, true), pass_names(catalog, print_after_, true),
+                             print_changes_};
+    const auto reproducer =
+        std::make_shared<Reproducer>([this](const Reproducer::Failure& failure) { failure_ = failure; });
+    return {
+        .opt_level = static_cast<int>(std::min<int64_t>(opt_level_.value_or(ContextOptions().opt_level), INT32_MAX)),
+        .required = pass_names(catalog, required_),
+        .disabled = pass_names(catalog, disabled_),
+        .instruments = {reproducer, std::make_shared<Printer>(when, tell), timing_tree_, pass_counts_},
+        .config = parse_config(settings_, config_keys(passes)),
+        .known_passes = passes,
+        .warn = warn};
+  }
+
+  Output succeeded(const Case& model, const Module& result) const {
+    Output output{.json = {{"ops_before", count_ops(model.program)}, {"ops_after", count_ops(result)}}};
+    if (out_.empty()) {
+      output.text = to_file_text(result);
+      output.json.emplace_back("program", output.text);
+      return output;
+    }
+    save_model(out_, result, model.spelling);
+    output.text = fmt::format("from {} ops to {}; written to {}\n", count_ops(model.program), count_ops(result), out_);
+    output.json.emplace_back("path", out_);
+    return output;
+  }
+
+  Output failed(const PipelineOutcome& outcome, const Case& model) const {
+    const Judgement& judgement = outcome.judgement;
+    Output output{outcome.culprit == Culprit::Input ? ExitCode::BadInput : ExitCode::Violated,
+                  fmt::format("VIOLATED {}: the fault of {}\n", judgement.property, culprit_text(outcome)),
+                  {{"property", judgement.property},
+                   {"culprit", culprit_text(outcome)},
+                   {"passes", outcome.blamed},
+                   {"detail", judgement.detail}}};
+    for (const std::string& line : split(judgement.detail, '\n')) output.text += "  " + line + "\n";
+    if (reproducer_path_.empty()) return output;
+    write_file(reproducer_path_, reproducer_text(outcome, model));
+    output.text += fmt::format("  the case is in {}\n", reproducer_path_);
+    output.json.emplace_back("reproducer", reproducer_path_);
+    return output;
+  }
+
+  /// The failing pass alone if it is at fault, and otherwise all that led to it.
+  std::string reproducer_text(const PipelineOutcome& outcome, const Case& model) const {
+    const bool alone = outcome.culprit == Culprit::Pass;
+    const Case reproducer{.program = alone ? failure_->input : failure_->pipeline_input,
+                          .pipeline = alone ? Strings{failure_->pass} : failure_->pipeline,
+                          .spelling = model.spelling};
+    std::string text = to_text(CaseFile{reproducer});
+    for (const std::string& setting : settings_) text += fmt::format("# It ran with --config {}\n", in_quotes(setting));
+    return text;
+  }
+
+  void add_measurements(Output& output) const {
+    if (timing_) tell(timing_tree_->render());
+    if (counts_) tell(pass_counts_->render());
+    std::vector<Json> runs;
+    for (const TimingTree::Entry& entry : timing_tree_->entries()) {
+      if (entry.depth > 0) runs.push_back(Json::object({{"name", entry.name}, {"seconds", entry.seconds}}));
+    }
+    output.json.emplace_back("runs", Json::array(runs));
+  }
+
+  std::string model_path_;
+  std::string passes_;
+  std::string out_;
+  std::optional<int64_t> opt_level_;
+  Strings required_;
+  Strings disabled_;
+  Strings settings_;
+  bool timing_ = false;
+  bool counts_ = false;
+  Strings print_before_;
+  Strings print_after_;
+  bool print_changes_ = false;
+  std::string reproducer_path_;
+  WorkerOptions workers_;
+
+  std::shared_ptr<TimingTree> timing_tree_ = std::make_shared<TimingTree>();
+  std::shared_ptr<Counts> pass_counts_ = std::make_shared<Counts>();
+  std::optional<Reproducer::Failure> failure_;
+};
+
+}  // namespace
+
+CommandPtr opt_command() { return std::make_unique<OptCommand>(); }
+
+}  // namespace irvet
