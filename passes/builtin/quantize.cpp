@@ -51,7 +51,8 @@ class Quantizer {
   static Var quantize_activations(Rewriter& rewriter, Var x) {
     const Var largest = rewriter.emit("ReduceMax", {rewriter.emit("Abs", {x})}, {{"keepdims", int64_t{0}}});
     const Var step = rewriter.emit("Div", {largest, rewriter.scalar(DType::F32, kLargestStep)});
-    const Var scale = rewriter.emit("Clip", {step, rewriter.scalar(DType::F32, kSmallestScale), rewriter.scalar(DType::F32, kLargestScale)});
+    const Var scale = rewriter.emit(
+        "Clip", {step, rewriter.scalar(DType::F32, kSmallestScale), rewriter.scalar(DType::F32, kLargestScale)});
     const Var zero_point = rewriter.scalar(DType::I8, 0);
     return rewriter.emit("DequantizeLinear",
                          {rewriter.emit("QuantizeLinear", {x, scale, zero_point}), scale, zero_point});
