@@ -29,8 +29,8 @@ def batches_of(sources: list[Path]) -> list[Batch]:
         text = source.read_text()
         names = {name for body in ANONYMOUS_NAMESPACE.findall(text) for name in DECLARED_NAME.findall(body)}
         names -= {"TEST", "TEST_F", "TEST_P", "RC_GTEST_PROP"}
-        # Highway's file includes itself once for each instruction set.
-        stands_alone = "int main(" in text or "foreach_target.h" in text or source.name == "version.cpp"
+        # A macro would reach into the other files.
+        stands_alone = "int main(" in text or "#define" in text or source.name == "version.cpp"
         batches = by_group.setdefault(str(source) if stands_alone else source.parts[0], [])
         batch = next((b for b in batches if len(b.sources) < LARGEST_BATCH and not b.private_names & names), None)
         if batch is None:
@@ -54,7 +54,9 @@ def complaints(sources: list[Path]) -> str:
 
 
 def main() -> int:
-    batches = sorted((batch.sources for batch in batches_of([Path(arg) for arg in sys.argv[1:]])), key=len, reverse=True)
+    batches = sorted(
+        (batch.sources for batch in batches_of([Path(arg) for arg in sys.argv[1:]])), key=len, reverse=True
+    )
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         text = "".join(pool.map(complaints, batches))
     print(text, end="")
