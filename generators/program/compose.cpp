@@ -102,16 +102,6 @@ Vars plant_and_decorate(Draft& draft, const Pattern& pattern) {
   return results;
 }
 
-bool has_unread_binding(const Module& program) {
-  const std::vector<int> uses = count_uses(program.main());
-  const Effects effects(program);
-  bool found = false;
-  for_each_binding(program.main().body, [&](const Binding& binding) {
-    found |= std::ranges::none_of(binding.results, [&](Var var) { return uses[var.id] > 0; }) && !effects.of(binding);
-  });
-  return found;
-}
-
 Vars plant_plainly(Draft& draft, const Pattern& pattern) {
   Vars results = plant_somehow(draft, pattern, 0, nullptr).results;
   for (Var& result : results) {
@@ -206,7 +196,7 @@ Type hide(const Type& type, const std::set<std::string>& hidden) {
 
 Vars compose(Draft& draft, const Recipe& recipe) {
   // A pattern's dead code is there on purpose.
-  if (recipe.pattern != nullptr && has_unread_binding(recipe.pattern->program))
+  if (recipe.pattern != nullptr && features_of(recipe.pattern->program).contains(Feature::DeadCode))
     draft.swarm.features |= 1U << static_cast<int>(Feature::DeadCode);
   if (recipe.plain && recipe.pattern != nullptr) return plant_plainly(draft, *recipe.pattern);
   Random& random = draft.random;
