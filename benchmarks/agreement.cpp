@@ -56,8 +56,8 @@ Outcome compare(Runtime& runtime, const Case& test_case) {
     return {.refusal = error.what()};
   }
   for (size_t i = 0; i < runs.size(); ++i) {
-    const Evaluation bounds =
-        evaluate(test_case.program, test_case.inputs[i], {.arithmetic = {.bounds = Numerics::Rounding, .wide_sums = true}});
+    const Evaluation bounds = evaluate(test_case.program, test_case.inputs[i],
+                                       {.arithmetic = {.bounds = Numerics::Rounding, .wide_sums = true}});
     if (!bounds.done()) continue;
     if (runs[i].error.empty()) {
       add_run(bounds, runs[i].outputs, outcome);
@@ -125,8 +125,8 @@ void measure(int64_t programs, uint64_t first_seed, const WorkerOptions& options
   }
   print_groups("Refused by the runtime:", refusals);
   print_groups("Alarms, by the operators left after shrinking:", alarms);
-  fmt::print("{} of {} programs were compared with {}; {} were borderline\n", programs, seed - first_seed, runtime.name(),
-             borderline);
+  fmt::print("{} of {} programs were compared with {}; {} were borderline\n", programs, seed - first_seed,
+             runtime.name(), borderline);
   for (const auto& [dtype, share] : shares) {
     fmt::print("{}: {:.1f}% of {} elements decided\n", dtype,
                100.0 * static_cast<double>(share.decided) / static_cast<double>(share.elements), share.elements);

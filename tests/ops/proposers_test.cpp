@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <map>
 #include <set>
 
 #include "generators/generator.h"
@@ -27,8 +26,8 @@ void note_features(const Binding& binding, std::set<std::string>& seen) {
 Strings wanted_features(const Op& op) {
   Strings wanted;
   for (const AttrSpec& spec : op.attrs) {
-    // These concern only 8-bit floats.
-    if (spec.name == "round_mode" || spec.name == "saturate") continue;
+    // Runtimes ignore it.
+    if (spec.name == "stash_type") continue;
     if (spec.choices.empty()) wanted.push_back(op.name + " " + spec.name);
     for (const Attr& choice : spec.choices) wanted.push_back(op.name + " " + spec.name + "=" + attr_text(choice));
   }
@@ -40,17 +39,27 @@ Strings wanted_features(const Op& op) {
   return wanted;
 }
 
-TEST(Proposers, ReachEveryAttributeValueAndOptionalOperand) {
-  const Generator generator(onnx_constraints());
-  std::set<std::string> seen;
-  for (uint64_t seed = 0; seed < 10'000; ++seed) {
-    Random random(seed);
-    const Case drawn = generator.generate(random, Recipe{.ops = 20}, 0);
-    for_each_binding(drawn.program, [&](const Binding& binding) { note_features(binding, seen); });
+Generator generator_of(const Op& op) {
+  Constraints constraints = onnx_constraints();
+  for (const Op* other : standard_ops().all()) {
+    if (other != &op && other->kind == OpKind::Tensor) constraints.forbidden_ops.insert(other->name);
   }
+  return Generator(constraints);
+}
+
+TEST(Proposers, ReachEveryAttributeValueAndOptionalOperand) {
   for (const Op* op : standard_ops().all()) {
     if (op->kind != OpKind::Tensor) continue;
-    for (const std::string& feature : wanted_features(*op)) EXPECT_TRUE(seen.contains(feature)) << feature;
+    const Generator generator = generator_of(*op);
+    Strings missing = wanted_features(*op);
+    for (uint64_t seed = 0; seed < 3000 && !missing.empty(); ++seed) {
+      Random random(seed);
+      std::set<std::string> seen;
+      const Case drawn = generator.generate(random, Recipe{.ops = 3}, 0);
+      for_each_binding(drawn.program, [&](const Binding& binding) { note_features(binding, seen); });
+      std::erase_if(missing, [&](const std::string& feature) { return seen.contains(feature); });
+    }
+    EXPECT_EQ(missing, Strings{});
   }
 }
 

@@ -1,8 +1,6 @@
 """On generated programs, unoptimized ONNX Runtime stays within the tolerance that irvet derives."""
 
 import json
-import os
-import subprocess
 from collections import Counter
 
 import numpy as np
@@ -12,7 +10,6 @@ from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
-IRVET = os.environ.get("IRVET", ".venv/bin/irvet")
 CASES = 300
 REFUSALS = (
     ort_errors.Fail,
@@ -31,32 +28,33 @@ def unoptimized_runtime(model):
     return ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def verdict_on(runtime, model, inputs):
+def verdict_on(irvet, runtime, model, inputs):
     tensors = [onnx.load_tensor(path) for path in inputs.glob("input_*.pb")]
     outputs = runtime.run(None, {tensor.name: numpy_helper.to_array(tensor) for tensor in tensors})
     for index, output in enumerate(outputs):
         onnx.save_tensor(numpy_helper.from_array(np.asarray(output)), inputs / f"output_{index}.pb")
-    command = [IRVET, "eval", model, "--inputs", inputs, "--expect", inputs, "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, check=False).stdout).get("verdict")
+    return json.loads(irvet("eval", model, "--inputs", inputs, "--expect", inputs, "--json").stdout).get("verdict")
 
 
-def test_onnx_runtime_agrees_on_generated_programs(tmp_path):
-    command = [IRVET, "gen", "--cases", str(CASES), "--seed", "1", "--format", "onnx", "--out", tmp_path]
-    subprocess.run(command, capture_output=True, check=True)
+def test_onnx_runtime_agrees_on_generated_programs(irvet, tmp_path):
+    irvet.json("gen", "--cases", CASES, "--seed", 1, "--format", "onnx", "--inputs", "--out", tmp_path)
     verdicts = Counter()
     for model in sorted(tmp_path.glob("*/model.onnx")):
         # The runtime's Python interface cannot carry bf16.
         graph = onnx.load(model).graph
-        if any(value.type.tensor_type.elem_type == onnx.TensorProto.BFLOAT16 for value in [*graph.input, *graph.output]):
+        if any(
+            value.type.tensor_type.elem_type == onnx.TensorProto.BFLOAT16 for value in [*graph.input, *graph.output]
+        ):
             continue
         inputs = model.parent / "test_data_set_0"
+        inputs.mkdir(exist_ok=True)
         try:
-            verdict = verdict_on(unoptimized_runtime(model), model, inputs)
+            verdict = verdict_on(irvet, unoptimized_runtime(model), model, inputs)
         except REFUSALS:
             continue
         verdicts[verdict] += 1
         if verdict == "violated":
             # The runtime has bugs of its own, so ONNX's reference gets the deciding vote.
-            assert verdict_on(ReferenceEvaluator(str(model)), model, inputs) == "tested", model
+            assert verdict_on(irvet, ReferenceEvaluator(str(model)), model, inputs) == "tested", model
     assert verdicts["tested"] > CASES / 2
     assert verdicts["violated"] <= CASES / 100

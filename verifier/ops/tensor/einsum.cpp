@@ -86,11 +86,18 @@ Types infer_einsum(Checks& c) {
             equation.inputs.size(), c.operand_count());
   std::vector<Labels> inputs;
   std::map<int64_t, Dim> dims;
+  std::optional<int64_t> ellipsis_rank;
   for (size_t i = 0; i < c.operand_count(); ++i) {
     const std::string& term = equation.inputs[i];
     if (has_ellipsis(term) && !c.type(i).has_rank()) return {Type::unranked(dtype)};
     require_min_rank(c, i, letter_count(term));
     const Shape shape = has_ellipsis(term) ? c.type(i).shape() : shape_of_rank(c, i, letter_count(term));
+    if (has_ellipsis(term)) {
+      const int64_t rank = std::ssize(shape) - letter_count(term);
+      c.require("einsum.ellipsis", ellipsis_rank.value_or(rank) == rank,
+                "the ellipses stand for different numbers of axes");
+      ellipsis_rank = rank;
+    }
     add_label_dims(c, inputs.emplace_back(input_labels(term, std::ssize(shape))), shape, dims);
   }
   const Labels output = output_labels(equation, inputs);

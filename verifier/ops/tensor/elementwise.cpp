@@ -132,6 +132,12 @@ Op comparison(const char* name, const char* summary, DTypeSet dtypes, Comparison
 /// A number in the first operand's dtype.
 Array number(KernelCall& call, double value) { return call.math.scalar(call[0].dtype, value); }
 
+/// The same for one that ONNX's definition states in f32, whatever the dtype.
+Array f32_number(KernelCall& call, double value) {
+  return call[0].dtype == DType::F64 ? call.math.cast(call.math.scalar(DType::F32, value), DType::F64)
+                                     : number(call, value);
+}
+
 Array negative_part_replaced(KernelCall& call, const Array& replacement) {
   return call.math.where(call.math.compare(Comparison::Less, call[0], number(call, 0)), replacement, call[0]);
 }
@@ -146,27 +152,36 @@ Array elu(KernelCall& call) {
   return negative_part_replaced(call, math.mul(number(call, call.attr<double>("alpha")), below));
 }
 
-Array ramp(KernelCall& call, double slope, double offset) {
+Array ramp(KernelCall& call, const Array& slope, double offset) {
   const Arithmetic& math = call.math;
-  const Array line = math.add(math.mul(number(call, slope), call[0]), number(call, offset));
+  const Array line = math.add(math.mul(slope, call[0]), number(call, offset));
   return math.unary(Unary::Relu, math.binary(Binary::Min, line, number(call, 1)));
 }
 
-Array hard_sigmoid(KernelCall& call) { return ramp(call, call.attr<double>("alpha"), call.attr<double>("beta")); }
+Array hard_sigmoid(KernelCall& call) {
+  return ramp(call, number(call, call.attr<double>("alpha")), call.attr<double>("beta"));
+}
 
-Array hard_swish(KernelCall& call) { return call.math.mul(call[0], ramp(call, 1.0 / 6, 0.5)); }
+Array hard_swish(KernelCall& call) { return call.math.mul(call[0], ramp(call, f32_number(call, 1.0 / 6), 0.5)); }
 
 Array gelu(KernelCall& call) {
   const Arithmetic& math = call.math;
   const Array& x = call[0];
   Array step;
   if (call.attr<std::string>("approximate") == "tanh") {
-    const Array cubic = math.add(x, math.mul(number(call, 0.044715), math.mul(x, math.mul(x, x))));
-    step = math.unary(Unary::Tanh, math.mul(number(call, std::sqrt(2 / std::numbers::pi)), cubic));
+    const Array cubic = math.add(x, math.mul(f32_number(call, 0.044715), math.mul(x, math.mul(x, x))));
+    step = math.unary(Unary::Tanh, math.mul(f32_number(call, std::sqrt(2 / std::numbers::pi)), cubic));
   } else {
     step = math.unary(Unary::Erf, math.div(x, number(call, std::numbers::sqrt2)));
   }
   return math.mul(math.mul(number(call, 0.5), x), math.add(number(call, 1), step));
+}
+
+Array softplus(KernelCall& call) {
+  const Arithmetic& math = call.math;
+  const Array y = math.unary(Unary::Softplus, call[0]);
+  // A runtime may follow the formula as it is written, in which the exponential overflows.
+  return math.is_bounded() ? math.undecided_where(y, math.unary(Unary::Exp, call[0])) : y;
 }
 
 Array reciprocal(KernelCall& call) { return call.math.div(number(call, 1), call[0]); }
@@ -320,12 +335,10 @@ Type cast_type(Checks& c, DType to) {
   return result.with_values(*std::move(values));
 }
 
-/// What Cast and CastLike share. The two attributes concern only 8-bit floats, which irvet does not model.
+/// `saturate` and `round_mode` are left out, since they concern only 8-bit floats.
 Op conversion(const char* name, const char* summary, std::vector<OperandSpec> operands) {
-  Op op = elementwise(name, summary, std::move(operands),
-                      [](KernelCall& call) { return converted(call.math, call[0], call.result_dtype()); });
-  op.attrs = {int_attr("saturate", 1), string_attr("round_mode", {"up", "down", "nearest"})};
-  return op;
+  return elementwise(name, summary, std::move(operands),
+                     [](KernelCall& call) { return converted(call.math, call[0], call.result_dtype()); });
 }
 
 Op cast_op() {
@@ -335,7 +348,6 @@ Op cast_op() {
   op.propose = [](Proposal& p) {
     p.add_subject();
     p.set("to", p.draw_dtype(kAnyDType));
-    p.leave("round_mode");
   };
   return op;
 }
@@ -349,7 +361,6 @@ Op cast_like_op() {
     p.add_subject();
     const DType to = p.draw_dtype(kAnyDType);
     p.add(to, draw_shape(p, p.random().between(0, 1)));
-    p.leave("round_mode");
   };
   return op;
 }
@@ -378,7 +389,7 @@ std::vector<Op> unary_ops() {
       unary("Sigmoid", "1 / (1 + exp(-X))", kFloats, Unary::Sigmoid),
       unary("Sign", "-1, 0 or 1", kNumbers, Unary::Sign),
       unary("Sin", "The sine", kFloats, Unary::Sin),
-      unary("Softplus", "log(1 + exp(X))", kFloats, Unary::Softplus),
+      activation("Softplus", "log(1 + exp(X))", softplus),
       proposed_by(propose_within<Domain::Positive>, unary("Sqrt", "The square root", kFloats, Unary::Sqrt)),
       unary("Tanh", "The hyperbolic tangent", kFloats, Unary::Tanh),
       proposed_by(propose_within<Domain::NonZero>, activation("Reciprocal", "1 / X", reciprocal)),

@@ -36,6 +36,10 @@ Array converted(const Arithmetic& math, const Array& x, DType dtype) {
   return x.dtype == dtype ? x : math.cast(x, dtype);
 }
 
+Array widened(const Arithmetic& math, const Array& x) {
+  return x.dtype == DType::F64 ? x : converted(math, x, DType::F32);
+}
+
 Array divided_by_count(const Arithmetic& math, const Array& sum, int64_t count) {
   const auto divisor = static_cast<double>(count);
   const DType dtype = divisor > highest_value(sum.dtype) ? DType::F64 : sum.dtype;

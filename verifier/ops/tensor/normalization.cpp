@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "verifier/ops/tensor/family.h"
@@ -19,6 +20,18 @@ Types infer_along_axis(Checks& c) {
   return {c.type(0)};
 }
 
+/// The logarithm of the sum of `powers`, which are the exponentials of `shifted`. A concrete run keeps the terms that
+/// are too small to add to the largest, which is 1. Bounds must allow for runtimes that lose them.
+Array log_of_sum(const Arithmetic& math, const Array& shifted, const Array& powers, const Sizes& axes) {
+  const auto sum = [&](const Array& terms) { return math.reduce(Reduction::Sum, terms, axes); };
+  if (math.is_bounded()) return math.unary(Unary::Log, sum(powers));
+  const Array zero = math.scalar(powers.dtype, 0);
+  const Array is_largest = math.compare(Comparison::Equal, shifted, zero);
+  const Array ties = math.sub(sum(math.where(is_largest, powers, zero)), math.scalar(powers.dtype, 1));
+  const Array rest = math.add(ties, sum(math.where(is_largest, zero, powers)));
+  return math.monotone(rest, [](double value) { return std::log1p(value); }, 1);
+}
+
 Op softmax(const char* name, const char* summary, bool is_log) {
   return {.name = name,
           .summary = summary,
@@ -31,8 +44,8 @@ Op softmax(const char* name, const char* summary, bool is_log) {
                 const Sizes axes{from_front(call.attr<int64_t>("axis"), call[0].rank())};
                 const Array shifted = math.sub(call[0], math.as_exact(math.reduce(Reduction::Max, call[0], axes)));
                 const Array powers = math.unary(Unary::Exp, shifted);
-                const Array sums = math.reduce(Reduction::Sum, powers, axes);
-                return Arrays{is_log ? math.sub(shifted, math.unary(Unary::Log, sums)) : math.div(powers, sums)};
+                if (is_log) return Arrays{math.sub(shifted, log_of_sum(math, shifted, powers, axes))};
+                return Arrays{math.div(powers, math.reduce(Reduction::Sum, powers, axes))};
               },
           .propose =
               [](Proposal& p) {
@@ -63,20 +76,21 @@ Array per_channel(KernelCall& call, size_t operand, DType dtype) {
   return rank > 1 ? reshape(x, along_axis(rank, 1, x.size())) : x;
 }
 
-/// Normalizes the input with the scale and bias of operands 1 and 2. The statistics' dtype is that of the factors.
+/// Normalizes the input with the scale and bias of operands 1 and 2, working in the statistics' dtype.
 Array normalized_channels(KernelCall& call, const Array& mean, const Array& variance) {
   const Arithmetic& math = call.math;
-  const Array& x = call[0];
+  const Array x = converted(math, call[0], mean.dtype);
   const Array scale = math.div(per_channel(call, 1, mean.dtype), deviation(call, variance));
   const Array shift = math.sub(per_channel(call, 2, mean.dtype), math.mul(mean, scale));
-  return math.add(math.mul(x, converted(math, scale, x.dtype)), converted(math, shift, x.dtype));
+  return converted(math, math.add(math.mul(x, scale), shift), call[0].dtype);
 }
 
 Types infer_batch_norm(Checks& c) {
   require_min_rank(c, 0, 1);
   const Type statistics(c.type(3).dtype(), {checked_channels(c)});
-  c.require("batchnorm.results", is_set(c.binding(), "training_mode") || c.binding().results.size() <= 1,
-            "the running statistics are results only in training mode");
+  const size_t count = is_set(c.binding(), "training_mode") ? 3 : 1;
+  c.require("batchnorm.results", std::max<size_t>(c.binding().results.size(), 1) == count,
+            "in this mode it has {} results", count);
   return {c.type(0), statistics, statistics};
 }
 
@@ -133,7 +147,7 @@ Op batch_norm_op() {
 }
 
 Arrays instance_norm(KernelCall& call) {
-  const Array x = converted(call.math, call[0], wider(call[0].dtype, DType::F32));
+  const Array x = widened(call.math, call[0]);
   const Sizes axes = counting(2, x.rank());
   const Array mean = mean_over(call.math, x, axes);
   return {normalized_channels(call, mean, call.math.variance(x, mean, axes))};
@@ -238,7 +252,7 @@ Op rms_norm_op() {
 
 Arrays lrn(KernelCall& call) {
   const Arithmetic& math = call.math;
-  const Array& x = call[0];
+  const Array x = widened(math, call[0]);
   const int64_t size = call.attr<int64_t>("size");
   const int64_t channels = x.shape()[1];
   const auto number = [&](double value) { return math.scalar(x.dtype, value); };
@@ -253,7 +267,8 @@ Arrays lrn(KernelCall& call) {
   }
   const Array weighted = math.mul(number(call.attr<double>("alpha") / static_cast<double>(size)), sums);
   const Array base = math.add(number(call.attr<double>("bias")), weighted);
-  return {math.div(x, math.binary(Binary::Pow, base, number(call.attr<double>("beta"))))};
+  const Array y = math.div(x, math.binary(Binary::Pow, base, number(call.attr<double>("beta"))));
+  return {converted(math, y, call[0].dtype)};
 }
 
 Op lrn_op() {
@@ -271,8 +286,10 @@ Op lrn_op() {
           .kernel = lrn,
           .propose =
               [](Proposal& p) {
+                // Runtimes have only images and odd sizes.
+                if (p.subject().rank() != 4 && p.random().chance(0.8)) return p.give_up();
                 p.add_subject();
-                p.set("size", p.random().pick({1, 2, 3, 3, 3, 5}));
+                p.set("size", p.random().pick({1, 2, 3, 3, 3, 3, 5, 5}));
               },
           .min_subject_rank = 3};
 }

@@ -68,19 +68,30 @@ Sizes alternate_axes(int64_t first, int64_t rank) {
   return axes;
 }
 
+/// For each window, the product of its counts on each axis.
+Array tap_counts(const Arithmetic& math, const std::vector<Taps>& taps, Sizes Taps::* counted) {
+  Array counts = math.scalar(DType::I64, 1);
+  for (int64_t i = 0; i < std::ssize(taps); ++i) {
+    const Sizes shape = along_axis(std::ssize(taps), i, taps[i].places);
+    counts = math.mul(counts, math.leaf(Tensor::from_ints(DType::I64, shape, taps[i].*counted)));
+  }
+  return counts;
+}
+
 Arrays average_pool(KernelCall& call) {
   const Arithmetic& math = call.math;
   const DType dtype = call[0].dtype;
   const std::vector<Taps> taps = window_taps(call);
   const Array windows = unfolded(call[0], taps, math.scalar(dtype, 0));
   const Array sums = math.reduce(Reduction::Sum, windows, alternate_axes(2, windows.rank()));
-  Array counts = math.scalar(DType::I64, 1);
-  for (int64_t i = 0; i < std::ssize(taps); ++i) {
-    const Sizes& counted = is_set(call.binding(), "count_include_pad") ? taps[i].inside_pads : taps[i].inside;
-    const Sizes shape = along_axis(std::ssize(taps), i, taps[i].places);
-    counts = math.mul(counts, math.leaf(Tensor::from_ints(DType::I64, shape, counted)));
-  }
-  return {math.div(reshape(sums, call.result_shape()), math.cast(counts, dtype))};
+  const auto divided = [&](const Array& counts) {
+    return math.div(reshape(sums, call.result_shape()), math.cast(counts, dtype));
+  };
+  if (!is_set(call.binding(), "count_include_pad")) return {divided(tap_counts(math, taps, &Taps::inside))};
+  // ONNX's tests count the taps that ceil_mode puts beyond the pads, and runtimes do not.
+  const Array all = math.scalar(DType::I64, static_cast<double>(windows.size()) / static_cast<double>(sums.size()));
+  const Array overhangs = math.compare(Comparison::Less, tap_counts(math, taps, &Taps::inside_pads), all);
+  return {left_open(math, divided(all), overhangs)};
 }
 
 /// The maximum is taken one axis at a time. A window that has only pads has no value.

@@ -140,7 +140,7 @@ Arrays dynamic_quantize(KernelCall& call) {
   const Array width = math.sub(high, low);
   // For an input of zeros the formula divides by 0, and runtimes choose different scales.
   const Array is_flat = math.compare(Comparison::Equal, width, number(0));
-  const Array scale = math.div(math.where(is_flat, number(1), width), number(255));
+  const Array scale = math.where(is_flat, number(1), math.div(width, number(255)));
   const Array zero_point = math.quantize(math.div(math.unary(Unary::Neg, low), scale), math.scalar(DType::U8, 0));
   return {math.quantize(math.div(x, scale), zero_point), left_open(math, scale, is_flat), zero_point};
 }
@@ -153,8 +153,8 @@ std::vector<Op> quantization_ops() {
        .summary = "x / scale + zero point, rounded and saturated",
        .operands = {operand("x", kScales | kI32), operand("y_scale", kScales | kI32, 0),
                     optional(operand("y_zero_point", kQuantized, 0))},
-       .attrs = {int_attr("axis", 1), int_attr("block_size", 0), int_attr("saturate", 1),
-                 optional_attr("output_dtype", AttrKind::DType), optional_attr("precision", AttrKind::DType)},
+       .attrs = {int_attr("axis", 1), int_attr("block_size", 0), optional_attr("output_dtype", AttrKind::DType),
+                 optional_attr("precision", AttrKind::DType)},
        .infer = infer_quantize,
        .kernel = quantize,
        .propose = propose_quantize},

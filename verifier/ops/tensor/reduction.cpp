@@ -87,11 +87,12 @@ Array euclidean_norm(const Arithmetic& math, const Array& x, std::span<const int
   return math.cast(euclidean_norm(math, math.cast(x, DType::F64), axes), x.dtype);
 }
 
-Array log_sum_exp(const Arithmetic& math, const Array& x, std::span<const int64_t> axes) {
+Array log_sum_exp(const Arithmetic& math, const Array& input, std::span<const int64_t> axes) {
+  const Array x = widened(math, input);
   const Array top = math.as_exact(math.reduce(Reduction::Max, x, axes));
   const Array shift = math.where(math.unary(Unary::IsInf, top), math.scalar(x.dtype, 0), top);
   const Array sum = math.reduce(Reduction::Sum, math.unary(Unary::Exp, math.sub(x, shift)), axes);
-  return math.add(math.unary(Unary::Log, sum), shift);
+  return converted(math, math.add(math.unary(Unary::Log, sum), shift), input.dtype);
 }
 
 Op reduce_prod_op() {

@@ -72,6 +72,8 @@ Shape dims_for_sizes(Checks& c, const Shape& dims) {
 
 Shape dims_for_scales(Checks& c, Shape dims) {
   require_length(c, kScales, std::ssize(dims));
+  c.require("resize.policy", c.attr<std::string>("keep_aspect_ratio_policy") == "stretch",
+            "keep_aspect_ratio_policy needs sizes, not scales");
   if (c.constant(kScales) == nullptr) return unknown_dims(std::ssize(dims));
   for (int64_t i = 0; i < std::ssize(dims); ++i) {
     const double scale = c.constant(kScales)->as_double(i);

@@ -236,9 +236,8 @@ void propose_pad(Proposal& p) {
   } else {
     p.add_weight(dtype, {});
   }
-  if (!has_axes) return;
-  const DType index_dtype = draw_index_dtype(p);
-  add_list(p, spelled_axes(p, axes, rank), index_dtype);
+  // ONNX's checker cannot read these axes as i32.
+  if (has_axes) add_list(p, spelled_axes(p, axes, rank));
 }
 
 Op pad_op() {
