@@ -19,6 +19,8 @@ KNOWN_MISSES = [
     r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?",
     # An If has an ill-typed branch that never runs, so it is imported as opaque.
     r"test_affine_grid_3d(_align_corners)?_expanded",
+    # Their opset is 1, which is older than import goes.
+    r"test_not_[234]d",
 ]
 
 
