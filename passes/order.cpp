@@ -4,6 +4,7 @@
 #include "passes/blame.h"
 #include "passes/builtin/builtin.h"
 #include "passes/context.h"
+#include "properties/shape_conditions.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -131,9 +132,8 @@ Constraints input_constraints(const Passes& pipeline) {
           [check = need.check](const Module& module) { return check(module).verdict == Verdict::Proved; });
     }
   }
-  if (constraints.dtypes.empty()) {
-    throw InputError("no program can meet all of the pipeline's needs: {} leave no dtype",
-                     join(promises.asked_of_input(), ", ", [](const Condition& need) { return need.name; }));
+  if (const std::optional<std::string> reason = find_contradiction(promises.asked_of_input())) {
+    throw InputError("no program can meet all of the pipeline's needs: {}", *reason);
   }
   return constraints;
 }

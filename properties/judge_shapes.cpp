@@ -7,6 +7,7 @@
 #include "verifier/eval/evaluate.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/edit.h"
+#include "verifier/solver/shape_cases.h"
 #include "verifier/tensor/workspace.h"
 
 namespace irvet {
@@ -14,6 +15,8 @@ namespace {
 
 /// Above this a tensor makes a counterexample too large to run.
 constexpr size_t kMaxReplayBytes = size_t{64} << 20;
+/// The same for sizes that are only worth a try.
+constexpr size_t kMaxBoundaryBytes = size_t{4} << 20;
 
 Judgement verdict(Verdict verdict, std::string detail = {}, std::string site = {}) {
   return {verdict, "same-shapes", std::move(detail), std::move(site)};
@@ -53,15 +56,34 @@ Module with_params_of(const Module& after, const Function& before) {
   return after.with_function(std::move(main));
 }
 
-std::vector<Inputs> inputs_at(const Module& program, const SizeMap& sizes) {
+std::optional<Inputs> inputs_at(const Module& program, const SizeMap& sizes, size_t max_tensor_bytes) {
+  Workspace limited = current_workspace();
+  limited.max_tensor_bytes = std::min(limited.max_tensor_bytes, max_tensor_bytes);
+  const WorkspaceScope scope(limited);
   Random random(0);
   try {
-    return generate_inputs(program, random, 1, sizes);
+    return generate_inputs(program, random, 1, sizes).front();
   } catch (const Unsupported&) {
-    return {};
+    return std::nullopt;
   } catch (const OutOfMemory&) {
-    return {};
+    return std::nullopt;
   }
+}
+
+std::optional<Inputs> refuting_inputs(const Module& program, const ShapeAnswer& answer) {
+  std::optional<Inputs> inputs = inputs_at(program, answer.sizes, kMaxReplayBytes);
+  if (!inputs) return std::nullopt;
+  const Function& main = program.main();
+  for (const auto& [position, value] : answer.steering) {
+    const Type& type = main.type(main.body.params[position]);
+    (*inputs)[position] = Tensor::from_ints(type.dtype(), Sizes(type.rank(), 1), Sizes{value});
+  }
+  return inputs;
+}
+
+Inference without_empty_inputs(Inference program) {
+  for (const std::string& name : size_names(program.module)) program.constraints.push_back({"", Dim::named(name) > 0});
+  return program;
 }
 
 /// A refutation is reported only if the evaluator agrees, or cannot run it.
@@ -69,11 +91,11 @@ Judgement replay(const Module& before, const Module& after, const ShapeAnswer& a
   Workspace limited = current_workspace();
   limited.max_tensor_bytes = kMaxReplayBytes;
   const WorkspaceScope scope(limited);
-  Judgement refuted = verdict(Verdict::Violated, answer.detail);
-  const std::vector<Inputs> inputs = inputs_at(before, answer.sizes);
-  const std::optional<Inputs> matched = inputs.empty() ? std::nullopt : inputs_for(after, before, inputs[0]);
+  Judgement refuted = verdict(Verdict::Violated, answer.detail, answer.label);
+  const std::optional<Inputs> inputs = refuting_inputs(before, answer);
+  const std::optional<Inputs> matched = inputs ? inputs_for(after, before, *inputs) : std::nullopt;
   const Evaluation not_run{.status = EvalStatus::Unsupported};
-  const Evaluation was = matched ? evaluate(before, inputs[0]) : not_run;
+  const Evaluation was = matched ? evaluate(before, *inputs) : not_run;
   const Evaluation now = was.done() ? evaluate(after, *matched) : not_run;
 
   if (was.status == EvalStatus::Failed) {
@@ -86,7 +108,7 @@ Judgement replay(const Module& before, const Module& after, const ShapeAnswer& a
   if (now.done() && std::ranges::equal(was.tensors(), now.tensors(), {}, &Tensor::shape, &Tensor::shape)) {
     return verdict(Verdict::Inconclusive, answer.detail + "\nbut a run at those sizes does not show it");
   }
-  refuted.inputs = inputs[0];
+  refuted.inputs = inputs;
   return refuted;
 }
 
@@ -94,7 +116,9 @@ Judgement replay(const Module& before, const Module& after, const ShapeAnswer& a
 
 ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options) {
   const Judgement as_written = judge_result_types(before.main(), after.main());
-  if (has_fixed_inputs(before.main())) return {as_written};
+  // With fixed inputs, what is left to the solver is the choice of branches and trip counts.
+  const bool has_choices = as_written.verdict == Verdict::Tested && is_worth_tracing(before);
+  if (has_fixed_inputs(before.main()) && !has_choices) return {as_written};
   // The types of opaque results are only stated, so nothing can be derived from them for other sizes.
   if (has_op(before, OpKind::Opaque) || has_op(after, OpKind::Opaque)) return {verdict(Verdict::Tested)};
 
@@ -104,12 +128,20 @@ ShapeJudgement judge_shapes(const Module& before, const Module& after, const Sol
   if (now.error) return {verdict(Verdict::Tested)};
 
   const ShapeAnswer answer = same_shapes(was, now, options);
-  if (answer.verdict == ShapeVerdict::Refuted) return {replay(before, after, answer)};
+  if (answer.verdict == ShapeVerdict::Refuted) {
+    const Judgement replayed = replay(before, after, answer);
+    if (replayed.violated()) return {replayed};
+    // An empty tensor may leave no index that is in range, and so hide the fault.
+    const ShapeAnswer other = same_shapes(without_empty_inputs(was), now, options);
+    return {other.verdict == ShapeVerdict::Refuted ? replay(before, after, other) : replayed};
+  }
 
   ShapeJudgement result{verdict(answer.verdict == ShapeVerdict::Proved ? Verdict::Proved : Verdict::Tested)};
   if (answer.verdict == ShapeVerdict::Unknown) result.judgement = verdict(Verdict::Inconclusive, answer.detail);
-  for (const SizeMap& sizes : boundary_sizes(was, now)) {
-    for (Inputs& inputs : inputs_at(before, sizes)) result.boundary_inputs.push_back(std::move(inputs));
+  std::vector<SizeMap> points = boundary_sizes(was, now);
+  if (!answer.sizes.empty()) points.push_back(answer.sizes);
+  for (const SizeMap& sizes : points) {
+    if (auto inputs = inputs_at(before, sizes, kMaxBoundaryBytes)) result.boundary_inputs.push_back(std::move(*inputs));
   }
   return result;
 }

@@ -17,6 +17,7 @@ std::vector<CommandPtr> all_commands() {
   commands.push_back(opt_command());
   commands.push_back(eval_command());
   commands.push_back(gen_command());
+  commands.push_back(prove_command());
   commands.push_back(list_command());
   return commands;
 }

@@ -64,6 +64,7 @@ CommandPtr shrink_command();
 CommandPtr opt_command();
 CommandPtr eval_command();
 CommandPtr gen_command();
+CommandPtr prove_command();
 CommandPtr list_command();
 
 }  // namespace irvet

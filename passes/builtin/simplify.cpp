@@ -60,10 +60,7 @@ class RulePass : public Pass {
   std::vector<const Rule*> enabled_rules(const PassContext& context) const {
     const Strings disabled = split(context.config<std::string>(info().config[0]), ',');
     for (const std::string& name : disabled) {
-      if (name.empty() || std::ranges::count(rules_, name, &Rule::name) > 0) continue;
-      Strings known;
-      for (const Rule& rule : rules_) known.push_back(rule.name);
-      throw InputError("{} has no rule '{}'{}", this->name(), name, did_you_mean(name, known));
+      if (!name.empty()) require_rule(rules_, name);
     }
     const Numerics loosest = exact_only(context) ? Numerics::Exact : Numerics::Rounding;
     std::vector<const Rule*> enabled;

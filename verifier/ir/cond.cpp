@@ -36,8 +36,8 @@ Cond at_most(const Dim& subject, int64_t bound) {
   const Bounds bounds = bounds_of(subject);
   if (bound >= bounds.high) return true;
   if (bound <= bounds.low) return equals(subject, bound);
-  if (never_negative(bound - subject)) return true;
-  if (never_negative(subject - bound - 1)) return false;
+  if (!is_seen_above(subject, bound) && never_negative(bound - subject)) return true;
+  if (!is_seen_above(bound + 1, subject) && never_negative(subject - bound - 1)) return false;
   return comparison(CondKind::AtMost, subject, bound);
 }
 

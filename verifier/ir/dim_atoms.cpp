@@ -109,7 +109,7 @@ Dim divide_by_expression(const Dim& a, const Dim& b) {
 bool never_negative_by_cases(const Dim& dim, int depth) {
   const Bounds bounds = bounds_of(dim);
   if (bounds.low >= 0) return true;
-  if (bounds.high < 0 || depth == 0) return false;
+  if (bounds.high < 0 || depth == 0 || is_seen_above(0, dim)) return false;
   for (const Term& term : dim.expr()->terms) {
     const Atom* atom = sole_factor(term);
     if (atom == nullptr || (atom->kind != AtomKind::Min && atom->kind != AtomKind::Max)) continue;
@@ -124,7 +124,9 @@ bool never_negative_by_cases(const Dim& dim, int depth) {
   return false;
 }
 
-bool never_above(const Dim& a, const Dim& b) { return bounds_of(a).high <= bounds_of(b).low || never_negative(b - a); }
+bool never_above(const Dim& a, const Dim& b) {
+  return bounds_of(a).high <= bounds_of(b).low || (!is_seen_above(a, b) && never_negative(b - a));
+}
 
 Dim extremum(AtomKind kind, const Dim& a, const Dim& b) {
   if (a.is_unknown() || b.is_unknown()) return Dim::unknown();

@@ -80,6 +80,10 @@ int weight_of(const Cond& condition);
 /// Whether folding can tell that it is at least 0 for all sizes.
 bool never_negative(const Dim& dim);
 
+/// Whether `a` exceeds `b` at one of a few fixed choices of sizes. It allocates nothing, so it is the quick way to
+/// learn that an inequality is not worth trying to show.
+bool is_seen_above(const Dim& a, const Dim& b);
+
 /// Total orders on how expressions are written.
 std::strong_ordering order(const Atom& a, const Atom& b);
 std::strong_ordering order(const Dim& a, const Dim& b);

@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "verifier/support/error.h"
+#include "verifier/support/strings.h"
+
 namespace irvet {
 
 std::optional<Tensor> Literal::in(DType dtype) const {
@@ -60,6 +63,15 @@ Type integers_type(bool is_scalar, const Shape& values) {
   if (const std::optional<Sizes> numbers = to_sizes(values))
     return Type::of(Tensor::from_ints(DType::I64, shape, *numbers));
   return Type(DType::I64, to_shape(shape)).with_values(values);
+}
+
+void require_rule(const Rules& rules, std::string_view name) {
+  Strings known;
+  for (const Rule& rule : rules) {
+    if (rule.name == name) return;
+    known.push_back(rule.name);
+  }
+  throw InputError("there is no rule '{}'{}", name, did_you_mean(name, known));
 }
 
 Types operand_types(const RuleBinding& binding, const Scope& scope) {

@@ -96,6 +96,9 @@ Type integers_type(bool is_scalar, const Shape& values);
 /// The types of the binding's operands.
 Types operand_types(const RuleBinding& binding, const Scope& scope);
 
+/// Throws InputError, with the nearest name, unless one of the rules has this one.
+void require_rule(const Rules& rules, std::string_view name);
+
 /// The rules of a file. Throws InputError, with line and column. Operators are shared with the registry.
 Rules parse_rules(std::string_view text, std::string_view origin, const OpRegistry& ops = standard_ops());
 

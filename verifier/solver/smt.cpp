@@ -51,6 +51,7 @@ z3::check_result check_within(z3::solver& solver, seconds limit) {
 }
 
 SmtValue read_value(const z3::expr& value) {
+  if (value.is_bool()) return {.bits = value.is_true() ? 1 : 0};
   if (value.is_bv()) return {.bits = static_cast<int64_t>(value.get_numeral_uint64())};
   if (value.is_int()) return {.bits = value.get_numeral_int64()};
   return {.real = std::strtod(value.get_decimal_string(30).c_str(), nullptr)};
