@@ -43,8 +43,9 @@ Holds check_bindings(const DimClaim& claim, const Module& module, const Conds* v
       if (breach.satisfiable == Satisfiable::No) return;
       const std::string place = breach.sizes.empty() ? "" : "at " + to_text(breach.sizes) + ", ";
       worst = {breach.found() ? Verdict::Violated : Verdict::Inconclusive,
-               fmt::format("{}operand {} is {} in @{}: {}", place, claim.operand, function->type(operand).substitute(breach.sizes),
-                           function->name, to_text(*function, binding, {.types = false}))};
+               fmt::format("{}operand {} is {} in @{}: {}", place, claim.operand,
+                           function->type(operand).substitute(breach.sizes), function->name,
+                           to_text(*function, binding, {.types = false}))};
     });
   }
   return worst;
@@ -94,7 +95,8 @@ bool could_all_hold(const Conditions& about_one_operand) {
     const Type operand(DType::F32, any_dims(rank, 1));
     Cond all = true;
     for (const Condition& condition : about_one_operand) all = all && claim_of(*claim_in(condition), operand);
-    if (all.is_unknown() || find_sizes({all}, "Can a pipeline's needs all hold?").satisfiable != Satisfiable::No) return true;
+    if (all.is_unknown() || find_sizes({all}, "Can a pipeline's needs all hold?").satisfiable != Satisfiable::No)
+      return true;
   }
   return false;
 }
@@ -121,7 +123,8 @@ std::string names_of(const Conditions& conditions) {
 Condition every_dims(std::string name, const DimClaim& claim) {
   const auto steer = [claim](Constraints& constraints) {
     constraints.size_multiple = std::lcm(constraints.size_multiple, size_multiple_for(claim));
-    constraints.filters.emplace_back([claim](const Module& module) { return check(claim, module).verdict == Verdict::Proved; });
+    constraints.filters.emplace_back(
+        [claim](const Module& module) { return check(claim, module).verdict == Verdict::Proved; });
   };
   return {.name = std::move(name),
           .summary = fmt::format("A condition on operand {} of every {}", claim.operand, claim.op),
@@ -140,7 +143,8 @@ Condition no_dtype(DType dtype) {
   const auto steer = [dtype, check](Constraints& constraints) {
     constraints.dtypes = constraints.dtypes - DTypeSet{dtype};
     // The generator makes axes and conditions whatever it is told.
-    constraints.filters.emplace_back([check](const Module& module) { return check(module).verdict == Verdict::Proved; });
+    constraints.filters.emplace_back(
+        [check](const Module& module) { return check(module).verdict == Verdict::Proved; });
   };
   return {fmt::format("no-{}", dtype), fmt::format("No tensor is {}", dtype), check, steer};
 }
@@ -156,8 +160,10 @@ std::optional<std::string> find_contradiction(const Conditions& conditions) {
     const DimClaim& claim = *claim_in(condition);
     const Op* op = standard_ops().find(claim.op);
     const OperandSpec* spec = op != nullptr ? op->operand_spec(claim.operand) : nullptr;
-    if (op != nullptr && spec == nullptr) return fmt::format("{}: {} has no operand {}", condition.name, claim.op, claim.operand);
-    if (constraints.forbidden_ops.contains(claim.op) || (spec != nullptr && (spec->dtypes & constraints.dtypes).empty())) {
+    if (op != nullptr && spec == nullptr)
+      return fmt::format("{}: {} has no operand {}", condition.name, claim.op, claim.operand);
+    if (constraints.forbidden_ops.contains(claim.op) ||
+        (spec != nullptr && (spec->dtypes & constraints.dtypes).empty())) {
       return fmt::format("{} leave no way to apply {}", names_of(conditions), claim.op);
     }
     Conditions related = conditions;
@@ -166,7 +172,8 @@ std::optional<std::string> find_contradiction(const Conditions& conditions) {
       return theirs == nullptr || theirs->op != claim.op || theirs->operand != claim.operand;
     });
     if (!could_all_hold(related)) {
-      return fmt::format("no tensor that has elements meets {} as operand {} of {}", names_of(related), claim.operand, claim.op);
+      return fmt::format("no tensor that has elements meets {} as operand {} of {}", names_of(related), claim.operand,
+                         claim.op);
     }
   }
   return std::nullopt;

@@ -2,6 +2,7 @@
 #include "driver/files/model.h"
 #include "driver/findings/report.h"
 #include "generators/inputs.h"
+#include "properties/judge_shapes.h"
 #include "verifier/ir/analysis.h"
 
 namespace irvet {
@@ -12,6 +13,12 @@ std::string headline(const Judgement& judgement) {
   if (judgement.verdict == Verdict::Proved) return "proved: the programs are the same but for names\n";
   if (!judgement.held()) return fmt::format("INCONCLUSIVE {}: {}\n", judgement.property, judgement.detail);
   return fmt::format("tested: no difference was found{}{}\n", judgement.detail.empty() ? "" : "; ", judgement.detail);
+}
+
+/// Of a pair that held, whose verdict is that of its values.
+bool shapes_are_proved(const Module& before, const Module& after, const Judgement& whole, const JudgeOptions& options) {
+  if (whole.verdict == Verdict::Proved) return true;
+  return judge_shapes(before, checked(after), options.solver).judgement.verdict == Verdict::Proved;
 }
 
 class CheckCommand : public Command {
@@ -43,6 +50,11 @@ class CheckCommand : public Command {
                                     : judge_pair(before.program, after.program, inputs(before), options).judgement;
     Output output{exit_code(judgement.verdict), headline(judgement), {{"verdict", to_text(judgement.verdict)}}};
     if (judgement.violated()) output.text += pair_report(before.program, after.program, judgement, options.numerics);
+    if (judgement.held() && !options.waived.contains("same-shapes")) {
+      const bool proved = shapes_are_proved(before.program, after.program, judgement, options);
+      if (proved) output.text += "  the shapes are proved to be the same at all sizes\n";
+      output.json.emplace_back("shapes", to_text(proved ? Verdict::Proved : Verdict::Tested));
+    }
     if (judgement.elements > 0)
       output.text += fmt::format("  {} of {} compared elements were decided\n", judgement.decided, judgement.elements);
     if (!judgement.held()) output.json.emplace_back("property", judgement.property);

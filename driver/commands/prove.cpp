@@ -38,7 +38,8 @@ std::string rule_text(const Rule& rule, const RuleProof& proof) {
   }
   std::string text = fmt::format("{} {}\n", to_text(proof.verdict), title);
   if (proof.shapes_proved) {
-    const std::string values = proof.value_methods.empty() ? "" : ", and values by " + join(proof.value_methods, " and by ");
+    const std::string values =
+        proof.value_methods.empty() ? "" : ", and values by " + join(proof.value_methods, " and by ");
     text += fmt::format("  proved  shapes and dtypes{}\n  for     {}\n", values, coverage(proof));
   }
   if (!proof.gap.empty()) text += fmt::format("  open    {}\n", proof.gap);
@@ -73,7 +74,8 @@ Json rule_json(const Rule& rule, const RuleProof& proof) {
 class ProveCommand : public Command {
  public:
   Help help() const override {
-    return {"prove", "Prove or refute rewrite rules", "irvet prove\n  irvet prove my_rules.ir --rule merge-transposes --max-rank 5"};
+    return {"prove", "Prove or refute rewrite rules",
+            "irvet prove\n  irvet prove my_rules.ir --rule merge-transposes --max-rank 5"};
   }
 
   Flags flags() override {
@@ -86,7 +88,8 @@ class ProveCommand : public Command {
   }
 
   Output run(bool /*json*/) override {
-    if (max_rank_ && (*max_rank_ < 1 || *max_rank_ > kMaxRank)) throw InputError("--max-rank must be from 1 to {}", kMaxRank);
+    if (max_rank_ && (*max_rank_ < 1 || *max_rank_ > kMaxRank))
+      throw InputError("--max-rank must be from 1 to {}", kMaxRank);
     ProveOptions options{.max_rank = max_rank_, .seed = seed_.value_or(0), .solver = {dump_folder_}};
     options.tests = tests_.value_or(options.tests);
 
@@ -103,7 +106,8 @@ class ProveCommand : public Command {
 
     Json::Members counts;
     Strings summary;
-    for (const RuleVerdict verdict : {RuleVerdict::Proved, RuleVerdict::Tested, RuleVerdict::Inconclusive, RuleVerdict::Refuted}) {
+    for (const RuleVerdict verdict :
+         {RuleVerdict::Proved, RuleVerdict::Tested, RuleVerdict::Inconclusive, RuleVerdict::Refuted}) {
       const auto count = std::ranges::count(verdicts, verdict);
       counts.emplace_back(to_text(verdict), count);
       summary.push_back(fmt::format("{} {}", count, to_text(verdict)));
@@ -119,9 +123,11 @@ class ProveCommand : public Command {
  private:
   Rules rules() const {
     Rules all = paths_.empty() ? builtin_rules() : Rules();
-    for (const std::string& path : paths_) std::ranges::move(parse_rules(read_file(path), path), std::back_inserter(all));
+    for (const std::string& path : paths_)
+      std::ranges::move(parse_rules(read_file(path), path), std::back_inserter(all));
     for (const std::string& name : wanted_) require_rule(all, name);
-    if (!wanted_.empty()) std::erase_if(all, [&](const Rule& rule) { return std::ranges::count(wanted_, rule.name) == 0; });
+    if (!wanted_.empty())
+      std::erase_if(all, [&](const Rule& rule) { return std::ranges::count(wanted_, rule.name) == 0; });
     return all;
   }
 

@@ -47,8 +47,8 @@ TEST(Prove, AddingZeroLosesTheSignOfZero) {
 }
 
 TEST(Prove, AProductWithZeroNeedNotBeZero) {
-  const Witness witness =
-      refutation_of("exact { %zero = const {0}\n%y = Mul %x, %zero } where shape(%y) == shape(%zero) becomes { yield %zero }");
+  const Witness witness = refutation_of(
+      "exact { %zero = const {0}\n%y = Mul %x, %zero } where shape(%y) == shape(%zero) becomes { yield %zero }");
   const double product = result_of(witness.before, witness);
   EXPECT_TRUE(std::isnan(product) || std::signbit(product));
 }
@@ -64,7 +64,8 @@ TEST(Prove, MergingReluIntoClipNeedsItsGuard) {
   const Witness witness = refutation_of(relu_of_clip(""));
   EXPECT_NE(result_of(witness.before, witness), result_of(witness.after, witness));
   // An upper bound of -0 passes this one.
-  EXPECT_THAT(refutation_of(relu_of_clip(upper_bound_guard("GreaterOrEqual"))).difference, HasSubstr("before 0, after -0"));
+  EXPECT_THAT(refutation_of(relu_of_clip(upper_bound_guard("GreaterOrEqual"))).difference,
+              HasSubstr("before 0, after -0"));
   EXPECT_EQ(proof_of(relu_of_clip(upper_bound_guard("Greater")), 5).verdict, RuleVerdict::Proved);
 }
 
@@ -81,7 +82,8 @@ TEST(Prove, IndexMapsSeeWhatShapesCannot) {
       "exact { %y = Slice %x, %starts, %ends, %axes, %steps } where shape(%y) == shape(%x) becomes { yield %x }");
   EXPECT_EQ(reversal.property, "same-values");
   EXPECT_EQ(reversal.inputs[0]->shape(), Sizes{2});
-  const Witness square = refutation_of("exact { %y = Transpose %x, perm=p } where shape(%y) == shape(%x) becomes { yield %x }");
+  const Witness square =
+      refutation_of("exact { %y = Transpose %x, perm=p } where shape(%y) == shape(%x) becomes { yield %x }");
   EXPECT_EQ(square.inputs[0]->shape(), (Sizes{2, 2}));
 }
 
@@ -96,7 +98,8 @@ TEST(Prove, FollowsEachSideOfAConcat) {
 
 TEST(Prove, AReplacementMustTakeEveryDtype) {
   const Witness witness = refutation_of(
-      "exact { %zero = const {0}\n%y = Max %x, %zero } where shape(%y) == shape(%x) becomes { %r = Relu %x\nyield %r }");
+      "exact { %zero = const {0}\n%y = Max %x, %zero } where shape(%y) == shape(%x) becomes { %r = Relu %x\nyield %r "
+      "}");
   EXPECT_EQ(witness.property, "well-typed");
 }
 
@@ -119,14 +122,18 @@ TEST(Prove, ARuleThatNeverAppliesIsNotProved) {
   EXPECT_EQ(proof_of("exact { %y = Neg %x } where product(shape(%x)) * 2 == 3 becomes { yield %x }", 5).verdict,
             RuleVerdict::Inconclusive);
   EXPECT_EQ(proof_of("exact { %c = const\n%y = Add %x, %c } where { %ok = Less %c, %c\nyield %ok } becomes { "
-                     "%r = Sub %x, %c\nyield %r }", 5).verdict,
+                     "%r = Sub %x, %c\nyield %r }",
+                     5)
+                .verdict,
             RuleVerdict::Inconclusive);
 }
 
 TEST(Prove, AGuardOnDataIsNotTakenToFail) {
-  EXPECT_NE(proof_of("exact { %c = const\n%y = Add %x, %c } where values(%c) == 7 && shape(%y) == shape(%x) becomes { yield %x }")
-                .verdict,
-            RuleVerdict::Proved);
+  EXPECT_NE(
+      proof_of(
+          "exact { %c = const\n%y = Add %x, %c } where values(%c) == 7 && shape(%y) == shape(%x) becomes { yield %x }")
+          .verdict,
+      RuleVerdict::Proved);
 }
 
 }  // namespace

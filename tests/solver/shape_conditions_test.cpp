@@ -21,7 +21,8 @@ Holds check_conv_of(const std::string& input, const std::string& prelude) {
 }
 
 Constraints constraints_of(Conditions needs) {
-  return input_constraints({module_pass("needy", [](const Module& module, PassContext&) { return module; }, {.needs = std::move(needs)})});
+  return input_constraints(
+      {module_pass("needy", [](const Module& module, PassContext&) { return module; }, {.needs = std::move(needs)})});
 }
 
 TEST(ShapeConditions, HoldOnlyIfTheyDoAtEveryValidSize) {
@@ -36,7 +37,8 @@ TEST(ShapeConditions, HoldOnlyIfTheyDoAtEveryValidSize) {
 }
 
 TEST(ShapeConditions, ADimThatDependsOnDataIsInconclusive) {
-  const std::string prelude = "%n = NonZero %x\n%f = Cast %n, to=f32\n%t = Transpose %f\n%a = const i64[1] {0}\n%in = Unsqueeze %t, %a";
+  const std::string prelude =
+      "%n = NonZero %x\n%f = Cast %n, to=f32\n%t = Transpose %f\n%a = const i64[1] {0}\n%in = Unsqueeze %t, %a";
   EXPECT_EQ(check_conv_of("f32[5]", prelude).verdict, Verdict::Inconclusive);
 }
 
@@ -66,7 +68,8 @@ TEST(ShapeConditions, ContradictoryNeedsAreReported) {
   EXPECT_NO_THROW(constraints_of({aligned_channels(), at_most(4)}));
   const Conditions too_few{aligned_channels(), at_most(3)};
   EXPECT_THAT([&] { constraints_of(too_few); }, ThrowsMessage<InputError>(HasSubstr("divides-by-4, few-channels")));
-  const Conditions no_floats{aligned_channels(), no_dtype(DType::F16), no_dtype(DType::BF16), no_dtype(DType::F32), no_dtype(DType::F64)};
+  const Conditions no_floats{aligned_channels(), no_dtype(DType::F16), no_dtype(DType::BF16), no_dtype(DType::F32),
+                             no_dtype(DType::F64)};
   EXPECT_THAT([&] { constraints_of(no_floats); }, ThrowsMessage<InputError>(HasSubstr("no way to apply Conv")));
 }
 

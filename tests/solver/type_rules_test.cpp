@@ -130,7 +130,8 @@ TEST(Solver, AgreesWithBruteForceOnEveryTypeRule) {
       const std::optional<Application> application = with_named_sizes(program.main(), binding, random);
       if (!application) return;
       std::string description = to_text(program.main(), binding);
-      for (const Type& type : application->operands) description += " " + to_text(type) + to_text(type.values().value_or(Shape()));
+      for (const Type& type : application->operands)
+        description += " " + to_text(type) + to_text(type.values().value_or(Shape()));
       SCOPED_TRACE(description);
       check_against_brute_force(*application, random, undecided);
       if (--missing[binding.name()] == 0) missing.erase(binding.name());

@@ -25,7 +25,8 @@ constexpr Formula kFormulas[] = {
     {"Mul", "(fp.mul RNE {0} {1})", "(* {0} {1})", "(bvmul {0} {1})", "(bvmul {0} {1})"},
     {"Div", "(fp.div RNE {0} {1})", "(/ {0} {1})", "(bvsdiv {0} {1})", "(bvudiv {0} {1})"},
     {"Neg", "(fp.neg {0})", "(- {0})", "(bvneg {0})", ""},
-    {"Abs", "(fp.abs {0})", "(ite (< {0} 0.0) (- {0}) {0})", "(ite (bvslt {0} (bvsub {0} {0})) (bvneg {0}) {0})", "{0}"},
+    {"Abs", "(fp.abs {0})", "(ite (< {0} 0.0) (- {0}) {0})", "(ite (bvslt {0} (bvsub {0} {0})) (bvneg {0}) {0})",
+     "{0}"},
     {"Sqrt", "(fp.sqrt RNE {0})", "", "", ""},
     {"Floor", "(fp.roundToIntegral RTN {0})", "", "", ""},
     {"Ceil", "(fp.roundToIntegral RTP {0})", "", "", ""},
@@ -135,7 +136,8 @@ ElementQuery::Term ElementQuery::term(const Element& element) {
     defined = both(defined, operands.back().defined);
   }
   if (binding.is("Where") && defined != "true") {
-    defined = both(operands[0].defined, fmt::format("(ite {} {} {})", texts[0], operands[1].defined, operands[2].defined));
+    defined =
+        both(operands[0].defined, fmt::format("(ite {} {} {})", texts[0], operands[1].defined, operands[2].defined));
   }
   // Z3 cannot show that a float sum or product commutes.
   if (binding.op->traits.commutative && texts.size() == 2) std::ranges::sort(texts);
@@ -167,12 +169,14 @@ ElementQuery::Term ElementQuery::operation(const Element& element, const std::ve
     }
     return {result};
   }
-  const std::optional<Term> known = op == "Reciprocal" ? arithmetic("Div", dtype, {number(dtype, 1), x[0]}) : arithmetic(op, dtype, x);
+  const std::optional<Term> known =
+      op == "Reciprocal" ? arithmetic("Div", dtype, {number(dtype, 1), x[0]}) : arithmetic(op, dtype, x);
   if (known) return *known;
   return {unknown(element.dtype, fmt::format("{} {:x} {}", op, hash_operation(binding), join(x, " ")))};
 }
 
-std::optional<ElementQuery::Term> ElementQuery::arithmetic(std::string_view op, DType dtype, const std::vector<std::string>& x) {
+std::optional<ElementQuery::Term> ElementQuery::arithmetic(std::string_view op, DType dtype,
+                                                           const std::vector<std::string>& x) {
   const auto* formula = std::ranges::find(kFormulas, op, &Formula::op);
   if (formula == std::end(kFormulas)) return std::nullopt;
   const std::string_view of_floats = over_reals() ? formula->real : formula->ieee;
@@ -180,7 +184,8 @@ std::optional<ElementQuery::Term> ElementQuery::arithmetic(std::string_view op, 
   const std::string_view pattern = is_float(dtype) ? of_floats : of_integers;
   if (pattern.empty()) return std::nullopt;
   Term result{fmt::format(fmt::runtime(pattern), x.front(), x.back())};
-  if (op == "Div" && (over_reals() || !is_float(dtype))) result.defined = fmt::format("(distinct {} {})", x[1], number(dtype, 0));
+  if (op == "Div" && (over_reals() || !is_float(dtype)))
+    result.defined = fmt::format("(distinct {} {})", x[1], number(dtype, 0));
   return result;
 }
 
@@ -193,7 +198,8 @@ ElementQuery::Term ElementQuery::cast(DType from, DType to, const std::string& x
     return {x};
   }
   if (is_float(to)) {
-    return {fmt::format("((_ {} {}) RNE {})", kUnsignedInts.contains(from) ? "to_fp_unsigned" : "to_fp", float_format(to), x)};
+    return {fmt::format("((_ {} {}) RNE {})", kUnsignedInts.contains(from) ? "to_fp_unsigned" : "to_fp",
+                        float_format(to), x)};
   }
   const int width = bit_width(to);
   if (is_float(from)) {

@@ -59,7 +59,8 @@ Index broadcast_index(const Index& index, const Shape& result, const Shape& oper
   for (size_t back = 1; back <= std::min(result.size(), operand.size()); ++back) {
     const Dim& dim = operand[operand.size() - back];
     const Dim& place = outer[outer.size() - back];
-    inner[inner.size() - back] = identical(dim, result[result.size() - back]) ? place : if_then_else(dim == 1, 0, place);
+    inner[inner.size() - back] =
+        identical(dim, result[result.size() - back]) ? place : if_then_else(dim == 1, 0, place);
   }
   return {std::move(inner)};
 }
@@ -71,7 +72,8 @@ Element ElementTracer::at(Var var, const Index& index) {
     return elementwise(*binding, type, index);
   }
   const RuleBinding* constant = rule_.definition(var);
-  if (constant != nullptr && constant->fill) return {.dtype = type.dtype(), .constant = constant->fill->in(type.dtype())};
+  if (constant != nullptr && constant->fill)
+    return {.dtype = type.dtype(), .constant = constant->fill->in(type.dtype())};
   if (var > rule_.pattern.result) throw Unsupported("a list of integers is used as data");
   reads_.push_back({var, index});
   return {.dtype = type.dtype(), .read = reads_.size() - 1};
@@ -90,8 +92,9 @@ Element ElementTracer::elementwise(const Binding& binding, const Type& result, c
   for (size_t i = 0; i < (is_cast_like ? 1 : binding.operands.size()); ++i) {
     const Var operand = binding.operands[i];
     const bool is_bound = !operand || (i > 0 && binding.is("Clip"));
-    element.operands.push_back(is_bound ? only_element(operand)
-                                        : at(operand, broadcast_index(index, result.shape(), instance_.type(operand).shape())));
+    element.operands.push_back(
+        is_bound ? only_element(operand)
+                 : at(operand, broadcast_index(index, result.shape(), instance_.type(operand).shape())));
   }
   return element;
 }
@@ -99,7 +102,8 @@ Element ElementTracer::elementwise(const Binding& binding, const Type& result, c
 Element ElementTracer::moved(const Binding& binding, const Type& result, const Index& index) {
   const Var x = binding.operands.front();
   const Type& source = instance_.type(x);
-  if (binding.is("Identity") || binding.is("Expand")) return at(x, broadcast_index(index, result.shape(), source.shape()));
+  if (binding.is("Identity") || binding.is("Expand"))
+    return at(x, broadcast_index(index, result.shape(), source.shape()));
   Index reshaped{.offset = index.offset_in(result.shape())};
   if (binding.is("Reshape") || binding.is("Flatten")) return at(x, reshaped);
 
@@ -107,7 +111,8 @@ Element ElementTracer::moved(const Binding& binding, const Type& result, const I
   if (binding.is("Squeeze") || binding.is("Unsqueeze")) {
     if (index.coordinates && binding.operand(1)) {
       const Sizes units = axes(binding.operands[1], std::max(source.rank(), result.rank()), 0);
-      reshaped.coordinates = binding.is("Squeeze") ? with_zeros_at(coordinates, units, source.rank()) : without_axes(coordinates, units);
+      reshaped.coordinates =
+          binding.is("Squeeze") ? with_zeros_at(coordinates, units, source.rank()) : without_axes(coordinates, units);
     }
     return at(x, reshaped);
   }
@@ -156,7 +161,8 @@ Element ElementTracer::padded(const Binding& binding, Shape coordinates) {
     inside = inside && place >= 0 && place < source.dim(which[i]);
   }
   if (decide_(inside)) return at(binding.operands[0], {std::move(coordinates)});
-  if (binding.attr<std::string>("mode") != "constant") throw Unsupported("padding that copies elements has no index map");
+  if (binding.attr<std::string>("mode") != "constant")
+    throw Unsupported("padding that copies elements has no index map");
   if (binding.operand(2)) return only_element(binding.operand(2));
   return {.dtype = source.dtype(), .constant = Tensor::scalar(source.dtype(), 0)};
 }

@@ -20,11 +20,13 @@ class Instantiator {
 
   std::optional<Instance> build() {
     for (const RuleBinding& binding : rule_.pattern.bindings) {
-      if (binding.op != nullptr && !(choose_operands(binding) && choose_attrs(binding) && infer(binding, instance_.assumed))) {
+      if (binding.op != nullptr &&
+          !(choose_operands(binding) && choose_attrs(binding) && infer(binding, instance_.assumed))) {
         return std::nullopt;
       }
     }
-    add(rule_.guard(instance_.scope), instance_.assumed, "the guard reads something that is known only in a given program");
+    add(rule_.guard(instance_.scope), instance_.assumed,
+        "the guard reads something that is known only in a given program");
     if (std::ranges::any_of(instance_.assumed, &Cond::is_false)) return std::nullopt;
     for (const RuleBlock& test : rule_.tests) {
       if (!infer_block(test, instance_.assumed)) return std::nullopt;
@@ -97,7 +99,8 @@ class Instantiator {
     if (dtypes.empty()) return {};
     const DType dtype = dtypes[choices_.pick(dtypes.size())];
     // Any other rank would only be refused, and there would be many such choices.
-    const bool is_scalar = &spec != &binding.op->operands.front() && (binding.op->name == "Clip" || binding.op->name == "Pad");
+    const bool is_scalar =
+        &spec != &binding.op->operands.front() && (binding.op->name == "Clip" || binding.op->name == "Pad");
     Shape shape(is_scalar ? choices_.between(0, 1) : choose_rank());
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis) shape[axis] = size_of(var, "dim", axis);
     return {dtype, std::move(shape)};
@@ -111,7 +114,8 @@ class Instantiator {
     const int64_t length = follows ? element_count(*tied->sizes()) : is_scalar ? 1 : choose_rank();
     Shape values(spec.name == "pads" ? 2 * length : length);
     const Type& subject = type(binding.operands.front());
-    const int64_t axes = (subject.has_rank() ? subject.rank() : max_rank_) + (binding.op->name == "Unsqueeze" ? length : 0);
+    const int64_t axes =
+        (subject.has_rank() ? subject.rank() : max_rank_) + (binding.op->name == "Unsqueeze" ? length : 0);
     for (int64_t i = 0; i < std::ssize(values); ++i) {
       if (spec.name == "axes") {
         if (axes == 0) return {};
@@ -187,7 +191,8 @@ class Instantiator {
       if (binding.op != nullptr) return infer(binding, conditions);
       type(binding.result) = constant_type(binding, instance_.scope);
       // A number that the dtype lacks keeps the rule from applying in every program.
-      return !type(binding.result).is_none() || (!binding.fill && stand_in(binding, "a constant is known only in a given program"));
+      return !type(binding.result).is_none() ||
+             (!binding.fill && stand_in(binding, "a constant is known only in a given program"));
     });
   }
 

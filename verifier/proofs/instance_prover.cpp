@@ -97,7 +97,9 @@ std::optional<Witness> InstanceProver::prove_values(const Instance& instance) {
   const Dim offset = Dim::named("?offset");
   Choices sides;
   do {
-    Case place{instance, {coordinates, offset}, with(instance.assumed, is_inside(coordinates, shape)),
+    Case place{instance,
+               {coordinates, offset},
+               with(instance.assumed, is_inside(coordinates, shape)),
                offset == Index{coordinates}.offset_in(shape)};
     if (std::optional<Witness> witness = prove_case(place, sides)) return witness;
   } while (sides.advance());
@@ -161,9 +163,11 @@ std::optional<Witness> InstanceProver::prove_case(Case& place, Choices& sides) {
   titled.comments = {fmt::format("Can rule {} change an element?", in_quotes(rule_.name))};
   const SmtAnswer answer = solve(titled, options_);
   if (answer.satisfiable == Satisfiable::No) return std::nullopt;
-  if (answer.satisfiable == Satisfiable::Unknown) throw Unsupported("the solver gave up on the values in {}", before.dtype);
+  if (answer.satisfiable == Satisfiable::Unknown)
+    throw Unsupported("the solver gave up on the values in {}", before.dtype);
   std::vector<Tensor> values;
-  for (const Read& read : tracer.reads()) values.push_back(query->value(values.size(), instance.type(read.leaf).dtype(), answer));
+  for (const Read& read : tracer.reads())
+    values.push_back(query->value(values.size(), instance.type(read.leaf).dtype(), answer));
   if (std::optional<Witness> witness = confirm_values(place, tracer.reads(), values)) return witness;
   if (satisfiable(place.assumed) == Satisfiable::No) return std::nullopt;
   throw Unsupported("the formulas do not show that the values agree, and no run shows that they differ");

@@ -43,7 +43,8 @@ class InstanceProver {
   std::optional<Witness> prove_case(Case& place, Choices& sides);
   std::vector<size_t> classify(const Case& place, const std::vector<Read>& reads);
   std::optional<Witness> confirm(const Instance& instance, RunSetup setup) const;
-  std::optional<Witness> confirm_values(const Case& place, const std::vector<Read>& reads, const std::vector<Tensor>& values);
+  std::optional<Witness> confirm_values(const Case& place, const std::vector<Read>& reads,
+                                        const std::vector<Tensor>& values);
 
   const Rule& rule_;
   const SolverOptions& options_;

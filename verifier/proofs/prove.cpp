@@ -64,7 +64,8 @@ class RuleProver {
     // This keeps a rule that never applies from being proved for that reason.
     if (!proof_.dtypes.contains(dtype) && !prover_.may_apply(instance)) return;
     proof_.dtypes = proof_.dtypes | (dtypes_ == kAnyDType ? DTypeSet{dtype} : kAnyDType);
-    if (!instance.limit.empty() && std::ranges::count(proof_.limits, instance.limit) == 0) proof_.limits.push_back(instance.limit);
+    if (!instance.limit.empty() && std::ranges::count(proof_.limits, instance.limit) == 0)
+      proof_.limits.push_back(instance.limit);
     bool* attempted = &shapes_hold_;
     try {
       proof_.witness = prover_.prove_shapes(instance);
@@ -94,11 +95,13 @@ class RuleProver {
   }
 
   RuleProof conclude() {
-    if (proof_.witness) return {.verdict = RuleVerdict::Refuted, .tests = proof_.tests, .witness = std::move(proof_.witness)};
+    if (proof_.witness)
+      return {.verdict = RuleVerdict::Refuted, .tests = proof_.tests, .witness = std::move(proof_.witness)};
     const bool applies = !proof_.dtypes.empty();
     if (!applies) proof_.gap = fmt::format("it applies to no program of rank {} or less", proof_.max_rank);
     proof_.shapes_proved = applies && shapes_hold_;
-    if (proof_.shapes_proved && values_hold_) proof_.value_methods.assign(prover_.methods().begin(), prover_.methods().end());
+    if (proof_.shapes_proved && values_hold_)
+      proof_.value_methods.assign(prover_.methods().begin(), prover_.methods().end());
     if (proof_.value_methods.empty()) proof_.verdict = RuleVerdict::Tested;
     // A guard that no constants pass would be proved too.
     const bool needs_a_run = proof_.verdict == RuleVerdict::Tested || !rule_.tests.empty();

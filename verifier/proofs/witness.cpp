@@ -36,18 +36,21 @@ double draw_element(DType dtype, Random& random) {
   if (dtype == DType::Bool) return static_cast<double>(random.index(2));
   if (random.chance(0.7)) return random.normal() * (is_float(dtype) ? 2 : 20);
   const double infinity = INFINITY;
-  return random.pick({0.0, -0.0, 1.0, -1.0, 0.5, 6.0, 1e-6, 70000.0, lowest_value(dtype), highest_value(dtype), infinity, -infinity});
+  return random.pick(
+      {0.0, -0.0, 1.0, -1.0, 0.5, 6.0, 1e-6, 70000.0, lowest_value(dtype), highest_value(dtype), infinity, -infinity});
 }
 
 Tensor leaf_value(const Rule& rule, const Instance& instance, Var leaf, const RunSetup& setup, Random& random) {
   if (const auto given = setup.contents.find(leaf); given != setup.contents.end()) return given->second;
   const Type& type = instance.type(leaf);
   const Sizes shape = leaf_sizes(instance, leaf, setup.sizes);
-  if (const std::optional<Shape> values = type.values()) return Tensor::from_ints(type.dtype(), shape, evaluated(*values, setup.sizes));
+  if (const std::optional<Shape> values = type.values())
+    return Tensor::from_ints(type.dtype(), shape, evaluated(*values, setup.sizes));
   const RuleBinding* constant = rule.definition(leaf);
   std::vector<double> elements(element_count(shape));
   for (double& element : elements) {
-    element = constant != nullptr && constant->fill ? constant->fill->in(type.dtype())->as_double(0) : draw_element(type.dtype(), random);
+    element = constant != nullptr && constant->fill ? constant->fill->in(type.dtype())->as_double(0)
+                                                    : draw_element(type.dtype(), random);
   }
   return Tensor::from_doubles(type.dtype(), shape, elements);
 }
@@ -80,7 +83,8 @@ Witness pattern_program(const Rule& rule, const Instance& instance, const RunSet
 }
 
 /// The property that the result breaks and how, or two empty strings.
-std::pair<std::string, std::string> find_fault(const Witness& pair, const Evaluation& bounds, Numerics licence, bool is_specified) {
+std::pair<std::string, std::string> find_fault(const Witness& pair, const Evaluation& bounds, Numerics licence,
+                                               bool is_specified) {
   if (const Inference typed = infer_types(pair.after); typed.error) return {"well-typed", to_text(*typed.error)};
   const Evaluation run = evaluate(pair.after, pair.inputs);
   if (run.status == EvalStatus::Failed) return {"runs", run.message};
@@ -93,18 +97,23 @@ std::pair<std::string, std::string> find_fault(const Witness& pair, const Evalua
             fmt::format("the result is {} before and {} after", Type::of(expected), Type::of(actual))};
   }
   const Array& enclosure = bounds.results.front().array();
-  const Agreement agreement = licence == Numerics::Exact ? compare_exactly(expected, actual, is_specified ? nullptr : &enclosure)
-                                                         : compare_within_bounds(enclosure, actual);
+  const Agreement agreement = licence == Numerics::Exact
+                                  ? compare_exactly(expected, actual, is_specified ? nullptr : &enclosure)
+                                  : compare_within_bounds(enclosure, actual);
   if (agreement.differing == 0) return {};
   return {"same-values", "at " + agreement.first_difference};
 }
 
 }  // namespace
 
-Sizes leaf_sizes(const Instance& instance, Var leaf, const SizeMap& sizes) { return evaluated(instance.type(leaf).shape(), sizes); }
+Sizes leaf_sizes(const Instance& instance, Var leaf, const SizeMap& sizes) {
+  return evaluated(instance.type(leaf).shape(), sizes);
+}
 
 RuleRun run_rule(const Rule& rule, const Instance& instance, const RunSetup& setup, Random& random) {
-  const auto is_large = [&](Var leaf) { return element_count(leaf_sizes(instance, leaf, setup.sizes)) > kMaxWitnessElements; };
+  const auto is_large = [&](Var leaf) {
+    return element_count(leaf_sizes(instance, leaf, setup.sizes)) > kMaxWitnessElements;
+  };
   if (std::ranges::any_of(instance.leaves, is_large)) return {};
   Witness pair;
   try {

@@ -19,7 +19,7 @@ struct SmtQuery {
   Theory theory = Theory::Integers;
   /// What is asked, for the head of a dump.
   std::vector<std::string> comments;
-  /// The symbols whose values are wanted, each with its sort: Bool, Int, Real, or a bit-vector of at most 64 bits.
+  /// The symbols whose values are wanted, each with its sort: Int, Real, or a bit-vector of at most 64 bits.
   std::vector<std::pair<std::string, std::string>> unknowns;
   /// Definitions and assertions.
   std::string body;
@@ -32,7 +32,7 @@ struct SmtQuery {
 enum class Satisfiable : uint8_t { Yes, No, Unknown };
 
 struct SmtValue {
-  /// Of a bool, an integer or a bit-vector.
+  /// Of an integer or a bit-vector.
   int64_t bits = 0;
   /// Of a real, rounded.
   double real = 0;
