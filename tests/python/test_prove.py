@@ -1,8 +1,6 @@
 """`irvet prove`, on the built-in rules and on a user's file."""
 
 import json
-import os
-import subprocess
 
 # The built-in rules that are not proved in full, and why.
 ONLY_TESTED = {
@@ -20,11 +18,7 @@ rule add-zero exact {
 """
 
 
-def irvet(*arguments):
-    return subprocess.run([os.environ["IRVET"], *arguments], capture_output=True, text=True)
-
-
-def test_every_builtin_rule_is_proved_or_listed():
+def test_every_builtin_rule_is_proved_or_listed(irvet):
     done = irvet("prove", "--json")
     rules = json.loads(done.stdout)["rules"]
     assert done.returncode == 0
@@ -32,7 +26,7 @@ def test_every_builtin_rule_is_proved_or_listed():
     assert all(rule["shapes_proved"] and rule["max_rank"] >= 2 and rule["tests"] > 0 for rule in rules)
 
 
-def test_a_witness_is_a_pair_that_check_refutes_too(tmp_path):
+def test_a_witness_is_a_pair_that_check_refutes_too(irvet, tmp_path):
     (tmp_path / "rules.ir").write_text(ADD_ZERO.replace("where shape(%y) == shape(%x) ", ""))
     done = irvet("prove", tmp_path / "rules.ir", "--json")
     (rule,) = json.loads(done.stdout)["rules"]
@@ -42,7 +36,7 @@ def test_a_witness_is_a_pair_that_check_refutes_too(tmp_path):
     assert irvet("check", tmp_path / "before.ir", tmp_path / "after.ir").returncode == 1
 
 
-def test_a_file_saved_on_windows_gives_the_same_report(tmp_path):
+def test_a_file_saved_on_windows_gives_the_same_report(irvet, tmp_path):
     (tmp_path / "plain.ir").write_text(ADD_ZERO)
     (tmp_path / "windows.ir").write_text(ADD_ZERO, encoding="utf-8-sig", newline="\r\n")
     report = irvet("prove", tmp_path / "plain.ir").stdout
@@ -50,12 +44,12 @@ def test_a_file_saved_on_windows_gives_the_same_report(tmp_path):
     assert irvet("prove", tmp_path / "windows.ir").stdout == report
 
 
-def test_a_rule_that_never_applies_decides_nothing(tmp_path):
+def test_a_rule_that_never_applies_decides_nothing(irvet, tmp_path):
     (tmp_path / "rules.ir").write_text(ADD_ZERO.replace("shape(%y) == shape(%x)", "rank(%x) < 0"))
     assert irvet("prove", tmp_path / "rules.ir", "--tests", "3").returncode == 3
 
 
-def test_bad_input_is_named(tmp_path):
+def test_bad_input_is_named(irvet, tmp_path):
     (tmp_path / "cut.ir").write_text(ADD_ZERO[:50])
     for arguments, cause in [
         ([tmp_path / "cut.ir"], "cut.ir:3:"),

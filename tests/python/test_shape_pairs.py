@@ -2,8 +2,6 @@
 
 import itertools
 import json
-import os
-import subprocess
 
 import numpy as np
 import onnx
@@ -55,7 +53,13 @@ DIFFERENT = {
     "slice-end": ("float[N] x", "float[?]", cut(0, 70000), SAME, "N=70001"),
     "slice-start": ("float[N] x", "float[?]", cut(-1000, END), SAME, "N=1001"),
     "slice-step": ("float[N] x", "float[?]", cut(0, END, step=500), cut(0, 1), "N=501"),
-    "slice-of-a-product": ("float[N,M] x", "float[?]", FLAT + cut(0, 4095, of="flat"), FLAT + "y = Identity(flat)", "M=64, N=64"),
+    "slice-of-a-product": (
+        "float[N,M] x",
+        "float[?]",
+        FLAT + cut(0, 4095, of="flat"),
+        FLAT + "y = Identity(flat)",
+        "M=64, N=64",
+    ),
     "too-large-to-run": ("float[N] x", "float[?]", cut(0, 2**30), SAME, "N=1073741825"),
     "reshape-to-a-capped-size": (
         "float[N] x",
@@ -98,7 +102,9 @@ DIFFERENT = {
         "float[N,2] x",
         "float[?]",
         ONE + ints(first=[0]) + "s = Shape(x)\n n = Gather(s, first)\n y = Expand(one, n)",
-        ONE + ints(first=[0], wrap=[256]) + "s = Shape(x)\n n = Gather(s, first)\n m = Mod(n, wrap)\n y = Expand(one, m)",
+        ONE
+        + ints(first=[0], wrap=[256])
+        + "s = Shape(x)\n n = Gather(s, first)\n m = Mod(n, wrap)\n y = Expand(one, m)",
         "N=256",
     ),
     "broadcast-with-a-cached-table": (
@@ -119,7 +125,10 @@ DIFFERENT = {
     "branch-on-a-size": (
         "float[N] x",
         "float[?]",
-        LENGTH + scalars(limit=1000) + "long = Greater(n, limit)\n" + branches("long", "t = Concat<axis=0>(x, x)", "e = Neg(x)"),
+        LENGTH
+        + scalars(limit=1000)
+        + "long = Greater(n, limit)\n"
+        + branches("long", "t = Concat<axis=0>(x, x)", "e = Neg(x)"),
         "y = Neg(x)",
         "N=1001",
     ),
@@ -173,10 +182,16 @@ EQUAL = {
     "computed-shape-becomes-minus-1": (
         "float[N,3,4] x",
         "float[?,12]",
-        ints(first=[0], rest=[12]) + "s = Shape(x)\n n = Gather(s, first)\n t = Concat<axis=0>(n, rest)\n y = Reshape(x, t)",
+        ints(first=[0], rest=[12])
+        + "s = Shape(x)\n n = Gather(s, first)\n t = Concat<axis=0>(n, rest)\n y = Reshape(x, t)",
         ints(t=[-1, 12]) + "y = Reshape(x, t)",
     ),
-    "pools-compose": ("float[1,1,N] x", "float[1,1,?]", pool("t", "x", 2, 2) + pool("y", "t", 3, 3), pool("y", "x", 6, 6)),
+    "pools-compose": (
+        "float[1,1,N] x",
+        "float[1,1,?]",
+        pool("t", "x", 2, 2) + pool("y", "t", 3, 3),
+        pool("y", "x", 6, 6),
+    ),
     "pad-moves-into-conv": (
         "float[1,1,N] x, float[1,1,3] w",
         "float[1,1,?]",
@@ -218,22 +233,27 @@ EQUAL = {
 
 
 def model(inputs, result, body):
-    parsed = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> g({inputs}) => ({result} y) {{ {body} }}')
+    parsed = onnx.parser.parse_model(
+        f'<ir_version: 10, opset_import: ["": 21]> g({inputs}) => ({result} y) {{ {body} }}'
+    )
     onnx.checker.check_model(parsed, full_check=True)
     return parsed
 
 
-def check(tmp_path, inputs, result, before, after, *flags):
-    paths = [tmp_path / "before.onnx", tmp_path / "after.onnx"]
+def check(irvet, inputs, result, before, after, *flags):
+    paths = [irvet.folder / "before.onnx", irvet.folder / "after.onnx"]
     for path, body in zip(paths, (before, after), strict=True):
         onnx.save(model(inputs, result, body), path)
-    done = subprocess.run([os.environ["IRVET"], "check", *paths, "--json", *flags], capture_output=True, text=True)
+    done = irvet("check", *paths, "--json", *flags)
     assert done.stdout, done.stderr
     return done.returncode, json.loads(done.stdout)
 
 
 def small_feeds(graph):
-    dims = [[dim.dim_value or f"{value.name}{axis}" for axis, dim in enumerate(value.type.tensor_type.shape.dim)] for value in graph.input]
+    dims = [
+        [dim.dim_value or f"{value.name}{axis}" for axis, dim in enumerate(value.type.tensor_type.shape.dim)]
+        for value in graph.input
+    ]
     names = [dim for shape in dims for dim in shape if isinstance(dim, str)]
     random = np.random.default_rng(0)
     for sizes in itertools.product(range(1, 17), repeat=len(names)):
@@ -247,7 +267,7 @@ def small_feeds(graph):
 
 
 @pytest.mark.parametrize("name", DIFFERENT)
-def test_a_pair_that_differs_only_at_larger_sizes_is_refuted(name, tmp_path):
+def test_a_pair_that_differs_only_at_larger_sizes_is_refuted(name, irvet):
     inputs, result, before, after, sizes = DIFFERENT[name]
     models = [model(inputs, result, body) for body in (before, after)]
     options = onnxruntime.SessionOptions()
@@ -256,26 +276,26 @@ def test_a_pair_that_differs_only_at_larger_sizes_is_refuted(name, tmp_path):
     for feed in small_feeds(models[0].graph):
         np.testing.assert_allclose(*(session.run(None, feed)[0] for session in sessions), rtol=1e-5, atol=1e-6)
 
-    code, report = check(tmp_path, inputs, result, before, after)
+    code, report = check(irvet, inputs, result, before, after)
     assert (code, report["property"]) == (1, "same-shapes")
     assert f"at {sizes}: " in report["detail"]
     assert ("type rules only" in report["detail"]) == (name == "too-large-to-run")
 
 
 @pytest.mark.parametrize("name", EQUAL)
-def test_an_equal_pair_has_its_shapes_proved(name, tmp_path):
-    code, report = check(tmp_path, *EQUAL[name])
+def test_an_equal_pair_has_its_shapes_proved(name, irvet):
+    code, report = check(irvet, *EQUAL[name])
     assert (code, report["shapes"]) == (0, "proved"), report
 
 
-def test_values_are_compared_past_a_clamp(tmp_path):
+def test_values_are_compared_past_a_clamp(irvet):
     before = cut(0, 300, result="head") + "y = ReduceSum(head)"
-    code, report = check(tmp_path, "float[N] x", "float[1]", before, "y = ReduceSum(x)")
+    code, report = check(irvet, "float[N] x", "float[1]", before, "y = ReduceSum(x)")
     assert (code, report["property"]) == (1, "same-values")
 
 
-def test_queries_are_dumped_with_names_only_in_comments(tmp_path):
-    check(tmp_path, *EQUAL["broadcasts-reassociate"], "--dump-smt", tmp_path / "smt")
+def test_queries_are_dumped_with_names_only_in_comments(irvet, tmp_path):
+    check(irvet, *EQUAL["broadcasts-reassociate"], "--dump-smt", tmp_path / "smt")
     (query,) = (path.read_text() for path in (tmp_path / "smt").glob("*.smt2"))
     assert 'is the size "A"' in query
     assert query.endswith("(check-sat)\n")

@@ -1,10 +1,12 @@
 #include "verifier/solver/smt.h"
 
 #include <fmt/core.h>
+#include <pthread.h>
 #include <z3++.h>
 
 #include <chrono>
 #include <condition_variable>
+#include <ctime>
 #include <mutex>
 #include <thread>
 #include <unordered_map>
@@ -39,12 +41,24 @@ std::vector<Strategy> strategies(Theory theory) {
   return {{nullptr, 6, 20'000, seconds(10)}, {"qfnra-nlsat", 0, 2'000'000, seconds(10)}};
 }
 
-/// Z3's own time-out leaves a thread behind, which a forked child would wait for in vain.
+seconds cpu_time(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return seconds(time.tv_sec);
+}
+
+/// Z3's own time-out leaves a thread behind, which a forked child would wait for in vain. It also counts
+/// wall time, so a busy machine would change answers.
 z3::check_result check_within(z3::solver& solver, seconds limit) {
-  const std::jthread watchdog([&context = solver.ctx(), limit](const std::stop_token& finished) {
+  clockid_t clock{};
+  pthread_getcpuclockid(pthread_self(), &clock);
+  const seconds deadline = cpu_time(clock) + limit;
+  const std::jthread watchdog([&context = solver.ctx(), clock, deadline](const std::stop_token& finished) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, finished, limit, [] { return false; });
+    while (!finished.stop_requested() && cpu_time(clock) <= deadline) {
+      std::condition_variable_any().wait_for(lock, finished, seconds(1), [] { return false; });
+    }
     if (!finished.stop_requested()) context.interrupt();
   });
   return solver.check();
