@@ -20,6 +20,7 @@ namespace {
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 struct Tally {
+  std::vector<std::pair<Module, Module>> pairs;
   std::map<Verdict, int64_t> questions;
   double campaign_seconds = 0;
   double shape_seconds = 0;
@@ -31,17 +32,24 @@ bool run_case(const Generator& generator, const PassPtr& pass, Random& random, T
   const Case test_case = generator.generate(random);
   if (size_names(name_unknown_sizes(test_case.program)).empty()) return false;
   const PipelineOutcome outcome = test_pipeline({pass}, test_case.program, test_case.inputs);
-  const double finish = cpu_seconds();
-  tally.campaign_seconds += finish - start;
+  tally.campaign_seconds += cpu_seconds() - start;
   // A program that comes back as it was raises no question.
   if (!outcome.after || structurally_equal(outcome.before, *outcome.after)) return true;
   if (outcome.judgement.violated() && outcome.judgement.property != "same-shapes") return true;
 
-  // The same question again, by itself. Z3's answers are remembered for each thread, so a new one does all the work.
-  const double again = cpu_seconds();
-  std::thread([&] { ++tally.questions[judge_shapes(outcome.before, *outcome.after, {}).judgement.verdict]; }).join();
-  tally.shape_seconds += cpu_seconds() - again;
+  tally.pairs.emplace_back(outcome.before, *outcome.after);
   return true;
+}
+
+/// The campaign's shape questions again, by themselves.
+void ask_again(Tally& tally) {
+  const double start = cpu_seconds();
+  // Z3's answers are remembered for each thread, so a new one repeats all of the work.
+  std::thread([&] {
+    for (const auto& [before, after] : tally.pairs)
+      ++tally.questions[judge_shapes(before, after, {}).judgement.verdict];
+  }).join();
+  tally.shape_seconds = cpu_seconds() - start;
 }
 
 void report(Tally& tally) {
@@ -75,5 +83,6 @@ int main(int argc, char** argv) {
     const size_t which = random.index(passes.size());
     done += run_case(generators[which], passes[which], random, tally) ? 1 : 0;
   }
+  ask_again(tally);
   report(tally);
 }

@@ -12,7 +12,7 @@ constexpr int64_t kDefaultMaxRank = 4;
 constexpr int64_t kMaxTestedRank = 5;
 
 /// A rank is attempted only if it has at most this many choices, and looks like taking at most this many questions.
-constexpr int64_t kMaxChoices = 20'000;
+constexpr int64_t kMaxChoices = 12'000;
 constexpr int64_t kMaxQuestions = 600;
 
 class RuleProver {

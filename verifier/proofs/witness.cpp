@@ -130,7 +130,7 @@ RuleRun run_rule(const Rule& rule, const Instance& instance, const RunSetup& set
   remove_dead_bindings(after, Effects(rewritten.module));
   pair.after = Module(std::move(after));
   std::tie(pair.property, pair.difference) = find_fault(pair, bounds, rule.licence, setup.is_specified);
-  if (pair.property.empty()) return {true};
+  if (pair.property.empty()) return {bounds.results.front().array().size() > 0};
   return {true, std::move(pair)};
 }
 

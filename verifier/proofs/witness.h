@@ -24,7 +24,7 @@ struct Witness {
 };
 
 struct RuleRun {
-  /// The rule applied, and the original ran.
+  /// The rule applied, and the original gave some elements.
   bool counts = false;
   std::optional<Witness> witness;
 };

@@ -226,6 +226,8 @@ Op gather_nd_op() {
 }
 
 Types infer_scatter(Checks& c, const Type& addressed) {
+  // Otherwise the solver would take the operator to be valid at all sizes.
+  if (!addressed.has_rank()) c.require("scatter.updates", Cond::unknown(), "the updates must fit the indices");
   c.require("scatter.mean", addressed.dtype() != DType::Bool || c.attr<std::string>("reduction") != "mean",
             "bools have no mean");
   if (!addressed.has_rank()) return {c.type(0)};
