@@ -1,12 +1,14 @@
 """Foreign passes: a fault of any kind is a finding with a working repro.py, and the worker leaves nothing behind."""
 
 import os
+import runpy
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import onnx  # noqa: F401 (for fork_repro)
 import pytest
 
 MODEL = """
@@ -111,6 +113,19 @@ def run_repro(folder):
     return subprocess.run([sys.executable, folder / "repro.py"], cwd="/", capture_output=True, text=True).returncode
 
 
+def fork_repro(folder):
+    """The same without importing onnx again, which takes seconds."""
+    if (pid := os.fork()) == 0:
+        sys.argv = ["repro.py"]
+        try:
+            runpy.run_path(str(folder / "repro.py"))
+        except SystemExit as stop:
+            os._exit(stop.code)
+        finally:
+            os._exit(2)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
 @pytest.mark.parametrize(
     ("name", "broken", "words"),
     [
@@ -135,9 +150,9 @@ def test_a_fault_is_a_finding_that_its_repro_shows_until_it_is_fixed(irvet, name
     finding, folder = only_finding(irvet, name, *(["--pass-timeout", 0.3] if name == "sleeps" else []))
     assert (finding["passes"], finding["property"]) == ([f"my passes.py:{name}"], broken)
     assert words in (folder / "report.txt").read_text()
-    assert run_repro(folder) == 1
+    assert fork_repro(folder) == 1
     (irvet.folder / "my passes.py").write_text(f"{PASSES}\n{name} = fine\n")
-    assert run_repro(folder) == 0
+    assert fork_repro(folder) == 0
 
 
 def test_a_list_is_blamed_pass_by_pass(irvet):

@@ -196,19 +196,26 @@ class Downgrader {
     while (!binding.operands.empty() && !binding.operands.back()) binding.operands.pop_back();
   }
 
-  /// Drops the constants that became attributes, and adds the empty ones that an old Resize needs.
+  /// Drops the constants that became attributes, and adds the operands that only ONNX needs.
   void fix_constants(Block& block, const std::function<bool(Var)>& became_attr) {
     for (Binding& binding : std::exchange(block.bindings, {})) {
       if (binding.kind() == OpKind::Const && became_attr(binding.result())) continue;
       for (Block& nested : binding.blocks) fix_constants(nested, became_attr);
       for (size_t i = 1; opset_ < 13 && binding.is("Resize") && i < 3; ++i) {
         if (binding.operands[i]) continue;
-        binding.operands[i] = function_.new_var(Type::of(Tensor()));
-        block.bindings.push_back(
-            {.op = standard_op("const"), .attrs = {{"value", Tensor()}}, .results = {binding.operands[i]}});
+        binding.operands[i] = add(block, {standard_op("const"), {}, {{"value", Tensor()}}}, Type::of(Tensor()));
+      }
+      // The specification allows Pad's axes to be i32, but ONNX's own shape inference does not.
+      if (const Var axes = binding.operand(3); axes && binding.is("Pad") && function_.type(axes).dtype() == DType::I32) {
+        binding.operands[3] = add(block, {standard_op("Cast"), {axes}, {{"to", DType::I64}}}, function_.type(axes).with_dtype(DType::I64));
       }
       block.bindings.push_back(std::move(binding));
     }
+  }
+
+  Var add(Block& block, Binding binding, Type type) {
+    binding.results = {function_.new_var(std::move(type))};
+    return block.bindings.emplace_back(std::move(binding)).result();
   }
 
   Function& function_;

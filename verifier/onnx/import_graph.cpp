@@ -347,11 +347,11 @@ void GraphLifter::lift_if(const onnx::NodeProto& node) {
   Binding binding = start_binding("if", node);
   const std::optional<Shape> condition = draft_.inferred(binding.operand(0)).values();
   for (const bool branch : {true, false}) {
-    const int faults_before = draft_.faults;
+    const int faults_before = draft_.shape_faults;
     binding.blocks.push_back(lift_subgraph(node, branch ? "then_branch" : "else_branch", {}));
     // Models branch on a rank or a size, and then only the branch that is taken need fit it.
     const bool never_taken = condition && condition->size() == 1 && condition->front().is(branch ? 0 : 1);
-    if (never_taken && draft_.faults > faults_before) throw Unsupported("a branch that never runs is ill-typed");
+    if (never_taken && draft_.shape_faults > faults_before) throw Unsupported("a branch that never runs is ill-typed");
   }
   Types results = draft_.inferred(binding.blocks[0].results);
   const Types others = draft_.inferred(binding.blocks[1].results);
@@ -366,13 +366,15 @@ void GraphLifter::lift_loop(const onnx::NodeProto& node) {
   Binding binding = start_binding("loop", node);
   if (binding.operands.size() < 2) binding.operands.resize(2);
   const Types operands = draft_.inferred(binding.operands);
-  Types params{Type(DType::I64, {}), Type(DType::Bool, {})};
+  Types params{Type(DType::I64, {}), operands[1].is_none() ? Type(DType::Bool, {}) : operands[1].plain()};
   for (size_t i = 2; i < operands.size(); ++i) {
     params.push_back(operands[i].is_tensor() ? Type::unranked(operands[i].dtype()) : Type());
   }
   const Block& body = binding.blocks.emplace_back(lift_subgraph(node, "body", params));
   for (size_t i = 0; i < std::min<size_t>(2, body.params.size()); ++i) {
-    if (draft_.inferred(body.params[i]).rank() != 0) throw Unsupported("the loop's counter or condition is a vector");
+    if (params[i].has_rank() && draft_.inferred(body.params[i]).rank() != params[i].rank()) {
+      throw Unsupported("the body takes its counter or its condition with another rank");
+    }
   }
   const Types yielded = draft_.inferred(body.results);
   require_modelled(yielded);

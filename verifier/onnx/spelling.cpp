@@ -47,8 +47,9 @@ const std::vector<Choice>& choices() {
 }
 
 int draw_opset(Random& random) {
-  if (random.chance(0.55)) return random.pick({13, 17, 18, 18, 21});
-  return static_cast<int>(random.between(kOldestExportedOpset, 23));
+  // From 9 to 23. Old forms have code of their own in most passes, and later opsets than these load in few targets.
+  constexpr std::array<double, 15> kWeights{9, 6, 8, 4, 14, 2, 2, 2, 10, 18, 2, 3, 8, 2, 10};
+  return kOldestExportedOpset + static_cast<int>(random.weighted(kWeights));
 }
 
 void parse_choice(Lexer& lexer, const Choice& choice, Spelling& spelling) {

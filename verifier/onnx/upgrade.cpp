@@ -135,9 +135,9 @@ void LiftedFunction::append(Binding binding) {
   } else if (std::ranges::none_of(binding.operands, is_untyped)) {
     try {
       results = infer_tensor_op(binding, inferred(binding.operands));
-    } catch (const TypeError&) {
+    } catch (const TypeError& fault) {
       // The checker will find it again, and say where it is.
-      ++faults;
+      if (fault.label().find("dtype") == std::string::npos) ++shape_faults;
     }
   }
   for (size_t i = 0; i < std::min(results.size(), binding.results.size()); ++i) {

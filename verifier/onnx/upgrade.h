@@ -16,8 +16,8 @@ class LiftedFunction {
   Function function;
   /// Those of the innermost open block.
   std::vector<Binding> bindings;
-  /// How many bindings have broken a type rule.
-  int faults = 0;
+  /// How many bindings have broken a type rule, those of dtypes aside.
+  int shape_faults = 0;
 
   Var new_var(std::string name = {});
   /// None behind a fault.

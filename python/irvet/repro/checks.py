@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnx.reference
 
 HERE = Path(__file__).resolve().parent
 
@@ -64,7 +63,9 @@ def run_on_onnxruntime(model: bytes) -> Any:
 
 
 def run_on_reference(model: bytes) -> Any:
-    return onnx.reference.ReferenceEvaluator(onnx.load_from_string(model)).run(None, feeds_for(model))
+    from onnx.reference import ReferenceEvaluator
+
+    return ReferenceEvaluator(onnx.load_from_string(model)).run(None, feeds_for(model))
 
 
 def run_both(before: bytes, after: bytes) -> tuple[Any, Any]:

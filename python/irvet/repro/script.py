@@ -64,6 +64,7 @@ def repro_script(adapter: Adapter, request: dict[str, Any]) -> str:
     heading = as_comment(f"{adapter.description.version} breaks {request['property']}:\n{request['detail']}")
     # Python reads a declaration of the encoding from a comment in the first two lines, so those are ours.
     preamble = f"#!/usr/bin/env python3\n#\n{heading}\n#\n{PREAMBLE}"
-    imports = "\n".join(sorted({*checks.imports, *transform.imports} - {"import os", "import sys"}, reverse=True))
+    statements = {*checks.imports, *transform.imports} - {"import os", "import sys"}
+    imports = "\n".join(sorted(statements, key=lambda statement: (statement.startswith("from"), statement)))
     main = MAIN.format(passes=request["passes"], check=check)
     return "\n\n\n".join([f"{preamble}\n\n{imports}", *transform.definitions, *checks.definitions, main]) + "\n"
