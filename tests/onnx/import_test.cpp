@@ -119,6 +119,24 @@ TEST(ValidOddities, AreNoFaults) {
   EXPECT_EQ(fault(value("input", "c", {}, kBool) + choice + node("Abs", "y", "t")), "");
 }
 
+TEST(ValidOddities, OnlyTheBranchThatIsTakenNeedFitTheShapes) {
+  const auto fault = [](int condition) {
+    const std::string fits = node("Neg", "x", "t") + value("output", "t", {"2"});
+    const std::string misfits = node("Transpose", "x", "t", ints_attr("perm", {1, 0})) + value("output", "t", {"2"});
+    const std::string choice =
+        node("If", "c", "y", graph_attr("then_branch", fits) + graph_attr("else_branch", misfits));
+    const std::string constant = fmt::format("initializer {{ name: 'c' data_type: 9 int32_data: {} }}", condition);
+    return fault_of(model_bytes(18, x_to_y({"2"}, {"2"}) + choice + constant));
+  };
+  EXPECT_EQ(fault(1), "");
+  EXPECT_NE(fault(0), "");
+}
+
+TEST(OldOpsets, BeforeSevenOnlyUnchangedOperatorsAreLifted) {
+  EXPECT_FALSE(has_op(lifted(model_bytes(1, x_to_y({"2"}, {"2"}) + node("Identity", "x", "y"))), OpKind::Opaque));
+  EXPECT_TRUE(has_op(lifted(model_bytes(6, x_to_y({"2"}, {"2"}) + node("Add", "x,x", "y"))), OpKind::Opaque));
+}
+
 TEST(ValidOddities, ARuntimesOwnOperatorsAreOpaque) {
   const std::string bytes = model_bytes(13, x_to_y({"2"}, {"2"}) + node("LayerNormalization", "x,x", "y"));
   const OnnxImport extended = import_onnx(bytes, "", OnnxDialect::Extended);

@@ -206,8 +206,10 @@ class Downgrader {
         binding.operands[i] = add(block, {standard_op("const"), {}, {{"value", Tensor()}}}, Type::of(Tensor()));
       }
       // The specification allows Pad's axes to be i32, but ONNX's own shape inference does not.
-      if (const Var axes = binding.operand(3); axes && binding.is("Pad") && function_.type(axes).dtype() == DType::I32) {
-        binding.operands[3] = add(block, {standard_op("Cast"), {axes}, {{"to", DType::I64}}}, function_.type(axes).with_dtype(DType::I64));
+      if (const Var axes = binding.operand(3);
+          axes && binding.is("Pad") && function_.type(axes).dtype() == DType::I32) {
+        binding.operands[3] = add(block, {standard_op("Cast"), {axes}, {{"to", DType::I64}}},
+                                  function_.type(axes).with_dtype(DType::I64));
       }
       block.bindings.push_back(std::move(binding));
     }

@@ -292,10 +292,11 @@ void GraphLifter::lift_modelled(const onnx::NodeProto& node) {
     return lift_call(node, *callee);
   }
   const int opset = static_cast<int>(std::min<int64_t>(opsets_.at(domain), kNewestOpset + 1));
-  if (!domain.empty() || opset < kOldestImportedOpset || (history == nullptr && opset > kNewestOpset)) {
+  if (history == nullptr || opset < history->first_opset) {
+    const bool knows_opset = domain.empty() && opset >= kOldestImportedOpset && opset <= kNewestOpset;
+    if (knows_opset) throw NotInOpset("operator '{}'", node.op_type());
     throw Unsupported("irvet does not know this opset");
   }
-  if (history == nullptr || opset < history->first_opset) throw NotInOpset("operator '{}'", node.op_type());
 
   if (node.op_type() == "If") return lift_if(node);
   if (node.op_type() == "Loop") return lift_loop(node);
@@ -332,8 +333,9 @@ void GraphLifter::lift_operator(const onnx::NodeProto& node, int opset) {
   const Binding as_written = binding;
 
   while (!binding.operands.empty() && !binding.operands.back()) binding.operands.pop_back();
-  // The number of Split's outputs has a meaning, even if some have no name.
-  while (!binding.is("Split") && std::ssize(binding.results) > binding.op->min_results &&
+  const auto* training = std::get_if<int64_t>(binding.attrs.find("training_mode"));
+  const bool counts_outputs = binding.is("Split") || (training != nullptr && *training != 0);
+  while (!counts_outputs && std::ssize(binding.results) > binding.op->min_results &&
          node.output(static_cast<int>(binding.results.size()) - 1).empty()) {
     binding.results.pop_back();
   }
@@ -346,12 +348,13 @@ void GraphLifter::lift_operator(const onnx::NodeProto& node, int opset) {
 void GraphLifter::lift_if(const onnx::NodeProto& node) {
   Binding binding = start_binding("if", node);
   const std::optional<Shape> condition = draft_.inferred(binding.operand(0)).values();
+  const auto lift_branch = [&](bool branch) { return lift_subgraph(node, branch ? "then_branch" : "else_branch", {}); };
   for (const bool branch : {true, false}) {
     const int faults_before = draft_.shape_faults;
-    binding.blocks.push_back(lift_subgraph(node, branch ? "then_branch" : "else_branch", {}));
+    Block& block = binding.blocks.emplace_back(lift_branch(branch));
     // Models branch on a rank or a size, and then only the branch that is taken need fit it.
     const bool never_taken = condition && condition->size() == 1 && condition->front().is(branch ? 0 : 1);
-    if (never_taken && draft_.shape_faults > faults_before) throw Unsupported("a branch that never runs is ill-typed");
+    if (never_taken && draft_.shape_faults > faults_before) block = lift_branch(!branch);
   }
   Types results = draft_.inferred(binding.blocks[0].results);
   const Types others = draft_.inferred(binding.blocks[1].results);

@@ -164,7 +164,9 @@ def varies(optimize: Optimize, before: bytes) -> str | None:
         sys.exit(0)
     with tempfile.NamedTemporaryFile() as file:
         for seed in "01":
-            subprocess.run([sys.executable, __file__, file.name], env={**os.environ, "PYTHONHASHSEED": seed}, check=True)
+            subprocess.run(
+                [sys.executable, __file__, file.name], env={**os.environ, "PYTHONHASHSEED": seed}, check=True
+            )
         results = set(file.read().split())
     return None if len(results) == 1 else f"40 runs gave {len(results)} different results"
 

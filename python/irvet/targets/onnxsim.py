@@ -60,5 +60,7 @@ def transform(data: bytes, passes: list[str]) -> bytes:
 
 def open_target(name: str) -> Adapter:
     names = ["shape_inference", *optimizers(), "constant_folding"]
-    description = Description(f"onnxsim {onnxsim.__version__}", [PassSpec(name) for name in names], names, in_python=False)
+    description = Description(
+        f"onnxsim {onnxsim.__version__}", [PassSpec(name) for name in names], names, in_python=False
+    )
     return Adapter(__name__, description)
