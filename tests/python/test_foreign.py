@@ -8,8 +8,12 @@ import sys
 import time
 from pathlib import Path
 
-import onnx  # noqa: F401 (for fork_repro)
+import onnx.parser
 import pytest
+
+from irvet.worker.service import open_adapter
+
+TARGETS = ["ort", "onnxoptimizer", "onnxscript", "onnxsim", "onnxslim", "float16"]
 
 MODEL = """
 func @main(%x: f32[2,3]) {
@@ -216,7 +220,7 @@ def test_no_process_outlives_a_killed_irvet(irvet):
     assert eventually(lambda: not any(map(is_running, pids)))
 
 
-@pytest.mark.parametrize("target", ["ort", "onnxoptimizer", "onnxscript", "onnxsim", "onnxslim", "float16"])
+@pytest.mark.parametrize("target", TARGETS)
 def test_each_target_changes_a_program_and_keeps_its_meaning(irvet, target):
     (irvet.folder / "model.ir").write_text(MODEL.replace("Neg", "Identity"))
     result = irvet.json("test", target, "model.ir", "--jobs", 1, "--seed", 1)
@@ -224,3 +228,15 @@ def test_each_target_changes_a_program_and_keeps_its_meaning(irvet, target):
     assert f"{target}:default" in changing
     assert len(changing) > 1
     assert (result["findings"], result["verdicts"]["tool_error"]) == ([], 0)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_what_a_repro_copies_from_an_adapter_runs_alone(target):
+    text = '<ir_version: 8, opset_import: ["": 18]> g (float[2] x) => (float[2] y) { t = Identity(x) y = Relu(t) }'
+    model = onnx.parser.parse_model(text).SerializeToString()
+    adapter = open_adapter(target)
+    source = adapter.transform_source()
+    script = {}
+    exec("\n".join(source.imports + source.definitions), script)
+    for passes in ([], ["default"], adapter.description.default_pipeline):
+        assert script["transform"](model, passes) == adapter.transform(model, passes)
