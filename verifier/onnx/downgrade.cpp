@@ -166,7 +166,11 @@ class Downgrader {
       rewrite_operands(binding);
     });
     const std::vector<int> uses_after = count_uses(function_);
-    fix_constants(function_.body, [&](Var var) { return uses_before[var.id] > 0 && uses_after[var.id] == 0; });
+    fix_constants(function_.body, [&](Var var) {
+      // Import leaves an old Resize's empty operands unread, and they must not pile up with each trip.
+      const bool was_operand = uses_before[var.id] > 0 || (opset_ < 13 && constants_[var.id]->size() == 0);
+      return was_operand && uses_after[var.id] == 0;
+    });
   }
 
  private:
@@ -196,11 +200,11 @@ class Downgrader {
     while (!binding.operands.empty() && !binding.operands.back()) binding.operands.pop_back();
   }
 
-  /// Drops the constants that became attributes, and adds the operands that only ONNX needs.
-  void fix_constants(Block& block, const std::function<bool(Var)>& became_attr) {
+  /// Drops the constants that are spent, and adds the operands that only ONNX needs.
+  void fix_constants(Block& block, const std::function<bool(Var)>& is_spent) {
     for (Binding& binding : std::exchange(block.bindings, {})) {
-      if (binding.kind() == OpKind::Const && became_attr(binding.result())) continue;
-      for (Block& nested : binding.blocks) fix_constants(nested, became_attr);
+      if (binding.kind() == OpKind::Const && is_spent(binding.result())) continue;
+      for (Block& nested : binding.blocks) fix_constants(nested, is_spent);
       for (size_t i = 1; opset_ < 13 && binding.is("Resize") && i < 3; ++i) {
         if (binding.operands[i]) continue;
         binding.operands[i] = add(block, {standard_op("const"), {}, {{"value", Tensor()}}}, Type::of(Tensor()));
