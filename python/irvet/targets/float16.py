@@ -19,6 +19,9 @@ def transform(data: bytes, passes: list[str]) -> bytes:
         model = importlib.import_module(name).convert_float_to_float16(
             model, keep_io_types=True, min_positive_val=5.96e-8, max_finite_val=65504.0
         )
+        if name.startswith("onnxruntime."):
+            # This one puts its casts last, and leaves it to the package's own sort, which saving runs, to place them.
+            importlib.import_module("onnxruntime.transformers.onnx_model").OnnxModel(model).topological_sort()
     return bytes(model.SerializeToString())
 
 
