@@ -52,7 +52,7 @@ def test_a_rule_that_never_applies_decides_nothing(irvet, tmp_path):
 def test_bad_input_is_named(irvet, tmp_path):
     (tmp_path / "cut.ir").write_text(ADD_ZERO[:50])
     for arguments, cause in [
-        ([tmp_path / "cut.ir"], "cut.ir:3:"),
+        ([tmp_path / "cut.ir"], "cut.ir:4:1: expected a binding"),
         ([tmp_path / "missing.ir"], "missing.ir"),
         (["--rule", "mul-by-on"], "did you mean 'mul-by-one'"),
         (["--max-rank", "0"], "--max-rank"),
