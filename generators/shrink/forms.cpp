@@ -59,10 +59,10 @@ bool inline_apply(Sketch& sketch, const Site& site) {
   return inline_call(sketch, site, *closure, arguments);
 }
 
-/// The fields of a case are those that its value was made with, or else what the block saw.
+/// The parameters of a case are the fields that its value was made with. Others get what the block saw.
 bool take_branch(Sketch& sketch, const Site& site, const Block& block) {
   if (block.params.empty()) return splice(sketch, site, *site.function, block, {});
-  const Binding* made = source_of(site, OpKind::Construct);
+  const Binding* made = site.binding->kind() == OpKind::Match ? source_of(site, OpKind::Construct) : nullptr;
   if (made != nullptr && made->operands.size() == block.params.size())
     return splice(sketch, site, *site.function, block, made->operands);
   Site inside = site;
@@ -84,6 +84,7 @@ bool flatten(Sketch& sketch, const Site& site, size_t block) {
   const Binding& binding = *site.binding;
   switch (binding.kind()) {
     case OpKind::Let:
+    case OpKind::Lambda:
     case OpKind::If:
     case OpKind::Match:
       return take_branch(sketch, site, binding.blocks[block]);

@@ -146,6 +146,14 @@ TEST(Shrink, KeepsDeadCodeThatMatters) {
   EXPECT_LE(count_ops(shrink(failing, fails_on(is_dead_sine)).smallest.program), 2);
 }
 
+TEST(Shrink, OpensALambdaThatIsNeverApplied) {
+  const Case failing =
+      case_of("func @main() {\n %f = lambda (%v: i8[2]) {\n %r = Relu %v\n yield %r\n }\n return %f\n}");
+  const Predicate fails = fails_on([](const Function&, const Binding& binding) { return binding.is("Relu"); });
+  EXPECT_TRUE(structurally_equal(shrink(failing, fails).smallest.program,
+                                 parse_checked("func @main(%x: f32[]) {\n %y = Relu %x\n return %y\n}")));
+}
+
 TEST(Shrink, CutsAroundOpaqueNodes) {
   const Case failing = case_of(R"(func @main(%x: f32[N,4]) {
     %a = Relu %x
@@ -205,11 +213,20 @@ RC_GTEST_PROP(Shrink, AsksOnlyAboutValidProgramsThatRun, ()) {
 }
 
 TEST(RapidCheck, ShrinksThroughTheSameEdits) {
-  const Trigger trigger = [](const Function&, const Binding& binding) { return binding.is("Relu"); };
-  const Predicate fails = fails_on(trigger);
-  const Case smallest = rc::shrinkable::findLocalMin(shrinkable_case(first_failure(3, fails)), fails).first;
-  EXPECT_TRUE(
-      structurally_equal(smallest.program, parse_checked("func @main(%x: f32[]) {\n %y = Relu %x\n return %y\n}")));
+  const Predicate fails = fails_on([](const Function&, const Binding& binding) { return binding.is("Relu"); });
+  const Case failing = case_of(R"(func @main(%x: f16[N,3], %flag: bool[]) {
+    %a = Transpose %x
+    %y = if %flag {
+      %b = Relu %a
+      yield %b
+    } {
+      yield %a
+    }
+    return %y, %a
+  })");
+  const Case smallest = rc::shrinkable::findLocalMin(shrinkable_case(failing), fails).first;
+  const Module minimum = parse_checked("func @main(%x: f32[]) {\n %y = Relu %x\n return %y\n}");
+  EXPECT_TRUE(structurally_equal(smallest.program, minimum)) << to_text(smallest.program);
 }
 
 }  // namespace
