@@ -29,8 +29,13 @@ def batches_of(sources: list[Path]) -> list[Batch]:
         text = source.read_text()
         names = {name for body in ANONYMOUS_NAMESPACE.findall(text) for name in DECLARED_NAME.findall(body)}
         names -= {"TEST", "TEST_F", "TEST_P", "RC_GTEST_PROP"}
-        # A macro would reach into the other files.
-        stands_alone = "int main(" in text or "#define" in text or source.name == "version.cpp"
+        # A macro would reach into the other files, and a test that includes ONNX has flags of its own.
+        stands_alone = (
+            "int main(" in text
+            or "#define" in text
+            or (source.parts[0] == "tests" and "onnx_pb.h" in text)
+            or source.name == "version.cpp"
+        )
         batches = by_group.setdefault(str(source) if stands_alone else source.parts[0], [])
         batch = next((b for b in batches if len(b.sources) < LARGEST_BATCH and not b.private_names & names), None)
         if batch is None:

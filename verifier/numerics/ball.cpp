@@ -302,7 +302,7 @@ double quantized_radius(Ball scaled, double lowest, double highest) {
   return std::min(kStepRadius * steps, std::sqrt(square(scaled.radius) + square(kStepRadius)));
 }
 
-Ball sum_ball(const Terms& terms, const Precision& precision) {
+Ball sum_ball(const SumTerms& terms, const Precision& precision) {
   // 1 if the terms are all equal, and about 1 / count if their signs are random.
   const double likeness = terms.squares > 0 ? square(terms.sum) / (terms.count * terms.squares) : 1;
   // Equal terms have equal errors, which do not average out. Unlike terms may still share a part of theirs.
@@ -331,7 +331,7 @@ double quantum_of(double value) {
   return (bits & kFractionBits) == 0 ? magnitude : magnitude - std::bit_cast<double>(bits & (bits - 1));
 }
 
-bool is_exact_sum(const Terms& terms, double quantum, const Precision& precision) {
+bool is_exact_sum(const SumTerms& terms, double quantum, const Precision& precision) {
   return quantum > precision.tiny && terms.magnitude_squared * square(precision.unit) <= square(quantum);
 }
 

@@ -82,7 +82,7 @@ Ball either_ball(Ball a, Ball b);
 double quantized_radius(Ball scaled, double lowest, double highest);
 
 /// What the rule for sums needs to know of the terms.
-struct Terms {
+struct SumTerms {
   double count = 0;
   double sum = 0;
   double squares = 0;
@@ -93,11 +93,11 @@ struct Terms {
   double drift_squared = 0;
 };
 
-Ball sum_ball(const Terms& terms, const Precision& precision);
+Ball sum_ball(const SumTerms& terms, const Precision& precision);
 
 /// The largest power of two that divides the value. It is infinite for 0 and for values that are not finite.
 double quantum_of(double value);
 /// Whether terms that are multiples of `quantum` add up without rounding, in any order.
-bool is_exact_sum(const Terms& terms, double quantum, const Precision& precision);
+bool is_exact_sum(const SumTerms& terms, double quantum, const Precision& precision);
 
 }  // namespace irvet

@@ -27,7 +27,7 @@ double ordinal_of(DType dtype, double value) {
   return std::copysign(static_cast<double>(bits), value);
 }
 
-/// Such as `12 ulps apart; `, or nothing where that has no meaning.
+/// Such as `12 ulps apart; `, or nothing where that has no meaning or the values are far apart.
 std::string distance_text(DType dtype, double expected, double actual) {
   if (!is_float(dtype) || !std::isfinite(expected) || !std::isfinite(actual)) return "";
   double ulps = std::abs(ordinal_of(dtype, expected) - ordinal_of(dtype, actual));
@@ -36,6 +36,7 @@ std::string distance_text(DType dtype, double expected, double actual) {
     const double smaller = std::min(std::abs(expected), std::abs(actual));
     ulps = std::round(std::abs(expected - actual) / (std::nextafter(smaller, kInfinity) - smaller));
   }
+  if (ulps >= 1e6) return "";
   return fmt::format("{:.6g} {} apart; ", ulps, ulps == 1 ? "ulp" : "ulps");
 }
 

@@ -108,7 +108,7 @@ class ContractedTerms {
 
   const Tensor& sums() const { return sums_; }
 
-  Terms operator[](int64_t i) const {
+  SumTerms operator[](int64_t i) const {
     const double sum = sums_.lanes<double>()[i];
     const double squares = squares_.lanes<double>()[i];
     const double left = from_left_ ? from_left_->lanes<double>()[i] : 0;

@@ -89,7 +89,7 @@ Tensor reduced_values(Reduction reduction, const Tensor& x, const Lines& lines, 
 
 /// `exact` is cleared if the result may be rounded.
 Ball sum_along(const Balls& balls, Line line, const Precision& precision, bool& exact) {
-  Terms terms{.count = static_cast<double>(line.count)};
+  SumTerms terms{.count = static_cast<double>(line.count)};
   double magnitude = 0;
   double drift = 0;
   double finite_magnitude = 0;

@@ -65,9 +65,9 @@ bool sizes_correspond(const Function& before, const Function& after) {
 }
 
 /// Compares two programs, as one way of deriving their cases sees them.
-class Comparison {
+class ShapeComparison {
  public:
-  Comparison(const Inference& before, const Inference& after, CasesAt cases_at, const SolverOptions& options)
+  ShapeComparison(const Inference& before, const Inference& after, CasesAt cases_at, const SolverOptions& options)
       : before_(before),
         after_(after),
         main_(before.module.main()),
@@ -231,12 +231,12 @@ ShapeAnswer same_shapes(const Inference& before, const Inference& after, const S
   if (!sizes_correspond(before_main, after_main)) {
     return {ShapeVerdict::DataDependent, {}, "the two programs name their sizes differently"};
   }
-  const ShapeAnswer checked = Comparison(before, after, checked_cases, options).answer();
+  const ShapeAnswer checked = ShapeComparison(before, after, checked_cases, options).answer();
   if (checked.verdict != ShapeVerdict::DataDependent) return checked;
   if (before_main.body.params.size() != after_main.body.params.size()) return checked;
   if (!is_worth_tracing(before.module) && !is_worth_tracing(after.module)) return checked;
   const auto trace = [](const Inference& program, const SizeMap& sizes) { return traced_cases(program.module, sizes); };
-  const ShapeAnswer traced = Comparison(before, after, trace, options).answer();
+  const ShapeAnswer traced = ShapeComparison(before, after, trace, options).answer();
   return traced.verdict == ShapeVerdict::Unknown ? checked : traced;
 }
 

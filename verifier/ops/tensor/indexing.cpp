@@ -150,7 +150,7 @@ Type indexed_slices(Checks& c, int64_t batch, int64_t min_length) {
   for (int64_t axis = 0; axis < batch; ++axis) {
     c.require("tuples.batch", x.dim(axis) == indices.dim(axis), "{} and {} differ on axis {}", x, indices, axis);
   }
-  const Dim length = indices.dim(-1);
+  const Dim& length = indices.dim(-1);
   c.require("tuples.length", length >= min_length && length <= x.rank() - batch, "tuples of {} cannot index {}", length,
             x);
   if (!length.is_constant()) return Type::unranked(x.dtype());

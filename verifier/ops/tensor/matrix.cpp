@@ -167,7 +167,7 @@ void propose_gemm(Proposal& p) {
   const Type a = p.subject();
   const bool transposes_a = random.chance(0.3);
   const bool transposes_b = random.chance(0.4);
-  const Dim inner = a.dim(transposes_a ? 0 : 1);
+  const Dim& inner = a.dim(transposes_a ? 0 : 1);
   const Dim columns = p.draw_size(0);
   p.set("transA", transposes_a ? 1 : 0);
   p.set("transB", transposes_b ? 1 : 0);
