@@ -26,7 +26,9 @@ class RuleProver {
   RuleProof run() {
     int64_t choices_so_far = 1;
     for (int64_t rank = 1; rank <= options_.max_rank.value_or(kDefaultMaxRank) && is_open(); ++rank) {
-      if (rank > 1 && !options_.max_rank && !is_affordable(rank, choices_so_far)) break;
+      // A pattern of matrices has shown nothing by rank 1.
+      const bool is_needed = options_.max_rank || rank == 1 || (rank == 2 && proof_.dtypes.empty());
+      if (!is_needed && !is_affordable(rank, choices_so_far)) break;
       choices_so_far = prove_rank(rank);
       proof_.max_rank = rank;
     }
