@@ -154,7 +154,7 @@ class Instantiator {
       return perm;
     }
     const bool is_flag = spec.kind == AttrKind::Int && spec.choices.size() == 2;
-    if (!is_flag && spec.kind != AttrKind::String) instance_.limit = "a few values of " + spec.name;
+    if (!is_flag && spec.kind != AttrKind::String) instance_.limit = "sample attribute values";
     if (!spec.choices.empty()) return spec.choices[choices_.pick(spec.choices.size())];
     if (spec.kind == AttrKind::Int) return choices_.between(-1, 2);
     if (spec.kind != AttrKind::Ints) return spec.default_value;
