@@ -12,7 +12,15 @@ from real_models import BUILD, CORRECT_FORMS, MODELS, QUANTIZED_MODELS, model_pa
 
 def check(name: str, form: str, runs: int) -> bool:
     """Prints one row, and says whether the verdict is the right one."""
-    command: list[str | Path] = [BUILD / "irvet", "check", model_path(name), model_path(name, form), "--json", "--runs", str(runs)]
+    command: list[str | Path] = [
+        BUILD / "irvet",
+        "check",
+        model_path(name),
+        model_path(name, form),
+        "--json",
+        "--runs",
+        str(runs),
+    ]
     # GNU time forks from a small process. A child of this one would count our memory in its peak.
     with tempfile.NamedTemporaryFile("r") as usage:
         timed = ["time", "--quiet", "--format", "%U %S %M", "--output", usage.name, *command]

@@ -16,7 +16,7 @@ from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 from real_models import BUILD, feeds_for, model_path, session
 
-ROUNDS = 3
+ROUNDS = 2
 SMALL_PROGRAMS = 300
 
 
@@ -31,7 +31,7 @@ def best_seconds(run: Callable[[], object], repeats: int) -> float:
 
 def irvet_seconds(mode: str, repeats: int, folders: list[Path]) -> list[float]:
     command = [str(BUILD / "benchmarks" / "benchmark_evaluate"), mode, str(repeats), *map(str, folders)]
-    return [float(line) for line in subprocess.run(command, check=True, capture_output=True).stdout.split()]
+    return [float(line) for line in subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()]
 
 
 def measure_model(name: str, folder: Path) -> None:
@@ -46,7 +46,7 @@ def measure_model(name: str, folder: Path) -> None:
     # The two take turns, so that a busy spell of the machine meets both.
     rounds = [(best_seconds(run, 4), irvet_seconds("simd", 4, [folder])[0]) for _ in range(ROUNDS)]
     runtime, simd = (min(times) for times in zip(*rounds, strict=True))
-    scalar, bounded = (irvet_seconds(mode, 2, [folder])[0] for mode in ("scalar", "bounded"))
+    scalar, bounded = (irvet_seconds(mode, 1, [folder])[0] for mode in ("scalar", "bounded"))
     print(f"{name}: a concrete run takes {simd / runtime:.2f}x ONNX Runtime's time ({simd:.3f} s, {runtime:.3f} s)")
     print(f"{name}: SIMD is {scalar / simd:.1f}x as fast as the scalar path")
     print(f"{name}: a bounded run takes {bounded / simd:.1f}x a concrete one")
@@ -66,7 +66,8 @@ def reference_seconds(folder: Path) -> float:
 def measure_small_programs(folder: Path) -> None:
     flags = ["--cases", str(SMALL_PROGRAMS), "--ops", "10", "--seed", "1", "--format", "onnx", "--inputs"]
     subprocess.run([BUILD / "irvet", "gen", *flags, "--out", folder], check=True, capture_output=True)
-    cases = sorted(folder.iterdir())
+    # A program with no inputs has no data set.
+    cases = sorted(data.parent for data in folder.glob("*/test_data_set_0"))
     reference = [reference_seconds(case) for case in cases]
     for mode in ("simd", "bounded"):
         pairs = zip(reference, irvet_seconds(mode, 5, cases), strict=True)
