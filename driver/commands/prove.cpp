@@ -31,7 +31,7 @@ std::string coverage(const RuleProof& proof) {
 
 std::string rule_text(const Rule& rule, const RuleProof& proof) {
   const std::string title = fmt::format("{} ({})", rule.name, to_text(rule.licence));
-  if (const std::optional<Witness>& witness = proof.witness) {
+  if (const std::optional<Counterexample>& witness = proof.witness) {
     const Judgement judgement{Verdict::Violated, witness->property, witness->difference, "", witness->inputs};
     return fmt::format("VIOLATED {}: rule {}\n{}", witness->property, title,
                        pair_report(witness->before, witness->after, judgement, rule.licence));
@@ -46,7 +46,7 @@ std::string rule_text(const Rule& rule, const RuleProof& proof) {
   return text + fmt::format("  tested  on {} programs\n", proof.tests);
 }
 
-Json witness_json(const Witness& witness) {
+Json witness_json(const Counterexample& witness) {
   Strings inputs;
   for (const std::optional<Tensor>& input : witness.inputs) inputs.push_back(to_text(*input));
   return Json::object({{"before", to_file_text(witness.before)},

@@ -17,13 +17,13 @@ RuleProof proof_of(const std::string& text, int64_t tests = 0) {
   return prove(parse_rules("rule r " + text, "rule.ir").front(), {.max_rank = 3, .tests = tests});
 }
 
-Witness refutation_of(const std::string& text) {
+Counterexample refutation_of(const std::string& text) {
   const RuleProof proof = proof_of(text);
   EXPECT_EQ(proof.verdict, RuleVerdict::Refuted) << proof.gap;
   return proof.witness.value();
 }
 
-double result_of(const Module& program, const Witness& witness) {
+double result_of(const Module& program, const Counterexample& witness) {
   return evaluate(program, witness.inputs).tensors().front().as_double(0);
 }
 
@@ -41,27 +41,27 @@ std::string upper_bound_guard(const std::string& comparison) {
 }
 
 TEST(Prove, AddingZeroLosesTheSignOfZero) {
-  const Witness witness = refutation_of("exact " + identity_element("Add", "0"));
+  const Counterexample witness = refutation_of("exact " + identity_element("Add", "0"));
   EXPECT_EQ(element_text(*witness.inputs[0], 0), "-0");
   EXPECT_THAT(proof_of("rounding " + identity_element("Add", "0")).value_methods, testing::Contains("real numbers"));
 }
 
 TEST(Prove, AProductWithZeroNeedNotBeZero) {
-  const Witness witness = refutation_of(
+  const Counterexample witness = refutation_of(
       "exact { %zero = const {0}\n%y = Mul %x, %zero } where shape(%y) == shape(%zero) becomes { yield %zero }");
   const double product = result_of(witness.before, witness);
   EXPECT_TRUE(std::isnan(product) || std::signbit(product));
 }
 
 TEST(Prove, ACastToF16AndBackRounds) {
-  const Witness witness = refutation_of(
+  const Counterexample witness = refutation_of(
       "exact { %half = Cast %x, to=f16\n%y = Cast %half, to=f32 } where dtype(%x) == f32 becomes { yield %x }");
   const double x = witness.inputs[0]->as_double(0);
   EXPECT_NE(round_to(DType::F16, x), x);
 }
 
 TEST(Prove, MergingReluIntoClipNeedsItsGuard) {
-  const Witness witness = refutation_of(relu_of_clip(""));
+  const Counterexample witness = refutation_of(relu_of_clip(""));
   EXPECT_NE(result_of(witness.before, witness), result_of(witness.after, witness));
   // An upper bound of -0 passes this one.
   EXPECT_THAT(refutation_of(relu_of_clip(upper_bound_guard("GreaterOrEqual"))).difference,
@@ -78,11 +78,11 @@ TEST(Prove, MultiplyingByOneIsExactButMayWiden) {
 }
 
 TEST(Prove, IndexMapsSeeWhatShapesCannot) {
-  const Witness reversal = refutation_of(
+  const Counterexample reversal = refutation_of(
       "exact { %y = Slice %x, %starts, %ends, %axes, %steps } where shape(%y) == shape(%x) becomes { yield %x }");
   EXPECT_EQ(reversal.property, "same-values");
   EXPECT_EQ(reversal.inputs[0]->shape(), Sizes{2});
-  const Witness square =
+  const Counterexample square =
       refutation_of("exact { %y = Transpose %x, perm=p } where shape(%y) == shape(%x) becomes { yield %x }");
   EXPECT_EQ(square.inputs[0]->shape(), (Sizes{2, 2}));
 }
@@ -97,14 +97,14 @@ TEST(Prove, FollowsEachSideOfAConcat) {
 }
 
 TEST(Prove, AReplacementMustTakeEveryDtype) {
-  const Witness witness = refutation_of(
+  const Counterexample witness = refutation_of(
       "exact { %zero = const {0}\n%y = Max %x, %zero } where shape(%y) == shape(%x) becomes { %r = Relu %x\nyield %r "
       "}");
   EXPECT_EQ(witness.property, "well-typed");
 }
 
 TEST(Prove, CoversProgramsWhoseDimsAreUnknown) {
-  const Witness witness = refutation_of(
+  const Counterexample witness = refutation_of(
       "exact { %y = Slice %x, %s, %e } where shape(%y) == shape(%x) || !static(shape(%x)) becomes { yield %x }");
   EXPECT_TRUE(witness.before.main().type(witness.before.main().body.params[0]).dim(0).is_unknown());
 }

@@ -63,31 +63,31 @@ bool InstanceProver::follows(const Conds& assumed, const Cond& claim) {
   return satisfiable(with(assumed, !claim)) == Satisfiable::No;
 }
 
-std::optional<Witness> InstanceProver::confirm(const Instance& instance, RunSetup setup) const {
+std::optional<Counterexample> InstanceProver::confirm(const Instance& instance, RunSetup setup) const {
   // Elements that the solver did not choose are random, and a guard may refuse them.
   constexpr int kAttempts = 40;
   Random random(0);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     setup.hides_sizes = attempt % 2 == 1;
-    if (std::optional<Witness> witness = run_rule(rule_, instance, setup, random).witness) return witness;
+    if (std::optional<Counterexample> witness = run_rule(rule_, instance, setup, random).witness) return witness;
   }
   return std::nullopt;
 }
 
-std::optional<Witness> InstanceProver::prove_shapes(const Instance& instance) {
+std::optional<Counterexample> InstanceProver::prove_shapes(const Instance& instance) {
   if (!instance.gap.empty()) throw Unsupported(instance.gap);
   if (follows(instance.assumed, all_of(instance.claimed))) return std::nullopt;
   for (const Cond& claim : instance.claimed) {
     const FoundSizes found = smallest_sizes(with(instance.assumed, !claim), "Can a rule change a shape?", options_);
     if (found.satisfiable == Satisfiable::No) continue;
     if (!found.found()) throw Unsupported("the solver gave up on the shapes");
-    if (std::optional<Witness> witness = confirm(instance, {found.sizes})) return witness;
+    if (std::optional<Counterexample> witness = confirm(instance, {found.sizes})) return witness;
     throw Unsupported("the shapes may differ at {}, but no run shows it", to_text(found.sizes));
   }
   return std::nullopt;
 }
 
-std::optional<Witness> InstanceProver::prove_values(const Instance& instance) {
+std::optional<Counterexample> InstanceProver::prove_values(const Instance& instance) {
   if (!std::ranges::all_of(instance.scope.types, [](const Type& type) { return type.is_none() || type.has_rank(); })) {
     throw Unsupported("a rank depends on sizes or data");
   }
@@ -101,7 +101,7 @@ std::optional<Witness> InstanceProver::prove_values(const Instance& instance) {
                {coordinates, offset},
                with(instance.assumed, is_inside(coordinates, shape)),
                offset == Index{coordinates}.offset_in(shape)};
-    if (std::optional<Witness> witness = prove_case(place, sides)) return witness;
+    if (std::optional<Counterexample> witness = prove_case(place, sides)) return witness;
   } while (sides.advance());
   return std::nullopt;
 }
@@ -121,7 +121,7 @@ std::vector<size_t> InstanceProver::classify(const Case& place, const std::vecto
   return classes;
 }
 
-std::optional<Witness> InstanceProver::prove_case(Case& place, Choices& sides) {
+std::optional<Counterexample> InstanceProver::prove_case(Case& place, Choices& sides) {
   const Instance& instance = place.instance;
   ElementTracer tracer(rule_, instance, [&](const Cond& condition) {
     if (follows(place.assumed, condition)) return true;
@@ -168,13 +168,13 @@ std::optional<Witness> InstanceProver::prove_case(Case& place, Choices& sides) {
   std::vector<Tensor> values;
   for (const Read& read : tracer.reads())
     values.push_back(query->value(values.size(), instance.type(read.leaf).dtype(), answer));
-  if (std::optional<Witness> witness = confirm_values(place, tracer.reads(), values)) return witness;
+  if (std::optional<Counterexample> witness = confirm_values(place, tracer.reads(), values)) return witness;
   if (satisfiable(place.assumed) == Satisfiable::No) return std::nullopt;
   throw Unsupported("the formulas do not show that the values agree, and no run shows that they differ");
 }
 
-std::optional<Witness> InstanceProver::confirm_values(const Case& place, const std::vector<Read>& reads,
-                                                      const std::vector<Tensor>& values) {
+std::optional<Counterexample> InstanceProver::confirm_values(const Case& place, const std::vector<Read>& reads,
+                                                             const std::vector<Tensor>& values) {
   const Instance& instance = place.instance;
   Conds wanted = with(place.assumed, place.offset_fits);
   for (size_t i = 0; i < reads.size(); ++i) {

@@ -19,9 +19,9 @@ class InstanceProver {
   bool may_apply(const Instance& instance) { return satisfiable(instance.assumed) != Satisfiable::No; }
 
   /// Each throws Unsupported, with the reason, unless it proves its claim or finds a witness.
-  std::optional<Witness> prove_shapes(const Instance& instance);
+  std::optional<Counterexample> prove_shapes(const Instance& instance);
   /// The shapes are proved.
-  std::optional<Witness> prove_values(const Instance& instance);
+  std::optional<Counterexample> prove_values(const Instance& instance);
 
   /// The ways in which values were proved, such as `index maps`.
   const std::set<std::string>& methods() const { return methods_; }
@@ -40,11 +40,11 @@ class InstanceProver {
 
   Satisfiable satisfiable(const Conds& conditions);
   bool follows(const Conds& assumed, const Cond& claim);
-  std::optional<Witness> prove_case(Case& place, Choices& sides);
+  std::optional<Counterexample> prove_case(Case& place, Choices& sides);
   std::vector<size_t> classify(const Case& place, const std::vector<Read>& reads);
-  std::optional<Witness> confirm(const Instance& instance, RunSetup setup) const;
-  std::optional<Witness> confirm_values(const Case& place, const std::vector<Read>& reads,
-                                        const std::vector<Tensor>& values);
+  std::optional<Counterexample> confirm(const Instance& instance, RunSetup setup) const;
+  std::optional<Counterexample> confirm_values(const Case& place, const std::vector<Read>& reads,
+                                               const std::vector<Tensor>& values);
 
   const Rule& rule_;
   const SolverOptions& options_;

@@ -47,7 +47,7 @@ struct RuleProof {
 
   /// The random programs that it was run on. They reach higher ranks than the proof.
   int64_t tests = 0;
-  std::optional<Witness> witness;
+  std::optional<Counterexample> witness;
 };
 
 /// The result depends only on the rule and the options.

@@ -56,8 +56,8 @@ Tensor leaf_value(const Rule& rule, const Instance& instance, Var leaf, const Ru
 }
 
 /// The pattern as a program, with its inputs. Throws TypeError.
-Witness pattern_program(const Rule& rule, const Instance& instance, const RunSetup& setup, Random& random) {
-  Witness witness;
+Counterexample pattern_program(const Rule& rule, const Instance& instance, const RunSetup& setup, Random& random) {
+  Counterexample witness;
   Builder builder;
   Vars vars(rule.vars.size());
   for (const Var leaf : instance.leaves) {
@@ -83,7 +83,7 @@ Witness pattern_program(const Rule& rule, const Instance& instance, const RunSet
 }
 
 /// The property that the result breaks and how, or two empty strings.
-std::pair<std::string, std::string> find_fault(const Witness& pair, const Evaluation& bounds, Numerics licence,
+std::pair<std::string, std::string> find_fault(const Counterexample& pair, const Evaluation& bounds, Numerics licence,
                                                bool is_specified) {
   if (const Inference typed = infer_types(pair.after); typed.error) return {"well-typed", to_text(*typed.error)};
   const Evaluation run = evaluate(pair.after, pair.inputs);
@@ -115,7 +115,7 @@ RuleRun run_rule(const Rule& rule, const Instance& instance, const RunSetup& set
     return element_count(leaf_sizes(instance, leaf, setup.sizes)) > kMaxWitnessElements;
   };
   if (std::ranges::any_of(instance.leaves, is_large)) return {};
-  Witness pair;
+  Counterexample pair;
   try {
     pair = pattern_program(rule, instance, setup, random);
   } catch (const TypeError&) {

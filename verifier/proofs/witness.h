@@ -14,7 +14,7 @@ namespace irvet {
 inline constexpr int64_t kMaxWitnessElements = 1 << 20;
 
 /// A program that a rule gets wrong.
-struct Witness {
+struct Counterexample {
   Module before;
   Module after;
   Inputs inputs;
@@ -26,7 +26,7 @@ struct Witness {
 struct RuleRun {
   /// The rule applied, and the original gave some elements.
   bool counts = false;
-  std::optional<Witness> witness;
+  std::optional<Counterexample> witness;
 };
 
 struct RunSetup {
