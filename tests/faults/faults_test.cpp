@@ -42,7 +42,8 @@ TEST_P(SeededFault, IsFoundBlamedAndShrunk) {
   const std::string& name = fault.pass->name();
   Catalog catalog({fault.pass});
   for (uint64_t seed = 1; seed <= seed_count(); ++seed) {
-    const CampaignResult result = run_campaign(catalog, catalog.suite(name), {.seed = seed, .cases = kMaxCases, .stop_at_first = true});
+    const CampaignResult result =
+        run_campaign(catalog, catalog.suite(name), {.seed = seed, .cases = kMaxCases, .stop_at_first = true});
     EXPECT_FALSE(result.findings.empty()) << "seed " << seed << " missed " << name;
     for (const Finding& finding : result.findings) {
       SCOPED_TRACE(finding.report);
