@@ -181,7 +181,8 @@ Types infer_cum_sum(Checks& c) {
   require_min_rank(c, 0, 1);
   require_scalar(c, 1);
   const std::optional<Shape> axis = c.values(1);
-  if (x.has_rank() && axis && axis->front().is_constant()) checked_axis(c, axis->front().value(), x.rank());
+  if (!x.has_rank() || !axis) return {x};
+  c.require("axis.range", axis->front() >= -x.rank() && axis->front() < x.rank(), "axis {} is out of range for rank {}", axis->front(), x.rank());
   return {x};
 }
 
