@@ -248,7 +248,7 @@ Faults rule_faults() {
       {17, values, pass_of("scale-through-relu", scale_through_relu)},
       {18, values, pass_of("fuse-zero-pad-into-max-pool", fuse_zero_pad_into_max_pool)},
       {19, values, pass_of("keep-count-include-pad", keep_count_include_pad)},
-      {20, types, pass_of("fuse-cropping-pad", fuse_cropping_pad)},
+      {20, either, pass_of("fuse-cropping-pad", fuse_cropping_pad)},
       {21, values, pass_of("skip-cast-before-bool", skip_cast_before_bool)},
       {22, values, pass_of("skip-cast-between-floats", skip_cast_between_floats, exact)},
       // The f16 budget leaves whatever overflows undecided, so this shows in the contract and not in values.
