@@ -5,6 +5,7 @@
 
 #include "verifier/ir/analysis.h"
 #include "verifier/numerics/arithmetic.h"
+#include "verifier/solver/size_search.h"
 #include "verifier/text/lexer.h"
 #include "verifier/text/text.h"
 
@@ -21,14 +22,30 @@ std::string param_name(const Function& function, size_t index) {
   return printed_names(function)[function.body.params[index].id];
 }
 
-/// Whether a parameter of the new type takes every shape that one of the old type took.
-bool accepts_shapes(const Type& now, const Type& was) {
-  if (!now.has_rank() || !was.is_tensor()) return true;
+/// Whether the original is valid for some shape of a parameter that its new type does not take.
+bool narrows_shapes(const Module& before, size_t index, const Type& now) {
+  const Type& stated = param(before.main(), index).type;
+  if (!now.has_rank() || !stated.is_tensor()) return false;
+  if (!stated.has_rank() || stated.rank() != now.rank()) return true;
   const auto accepts = [](const Dim& a, const Dim& b) { return !a.is_constant() || b.is(a.value()); };
-  return was.has_rank() && std::ranges::equal(now.shape(), was.shape(), accepts);
+  if (std::ranges::equal(now.shape(), stated.shape(), accepts)) return false;
+
+  const Inference original = infer_types(name_unknown_sizes(before));
+  if (original.error) return false;
+  const Type& was = param(original.module.main(), index).type;
+  Cond is_refused = false;
+  for (int64_t axis = 0; axis < now.rank(); ++axis) {
+    if (now.dim(axis).is_constant()) is_refused = is_refused || was.dim(axis) != now.dim(axis);
+  }
+  Conds conditions{is_refused};
+  for (const Constraint& constraint : original.constraints) {
+    if (!constraint.condition.is_unknown()) conditions.push_back(constraint.condition);
+  }
+  return find_sizes(conditions, "a shape that the new input type refuses").found();
 }
 
-std::optional<Judgement> judge_params(const Function& before, const Function& after, bool names_matter, bool may_drop) {
+std::optional<Judgement> judge_params(const Module& original, const Function& after, bool names_matter, bool may_drop) {
+  const Function& before = original.main();
   const auto matches = match_params(after, before);
   std::vector<bool> kept(before.body.params.size());
   for (size_t i = 0; i < matches.size(); ++i) {
@@ -44,7 +61,7 @@ std::optional<Judgement> judge_params(const Function& before, const Function& af
     if (was.default_value && !now.default_value) {
       return violation("same-interface", "input.default", "input " + param_name(after, i) + " has lost its default");
     }
-    if (!accepts_shapes(now.type, was.type)) {
+    if (narrows_shapes(original, *matches[i], now.type)) {
       return violation("same-interface", "input.shape",
                        fmt::format("input {} was {}, and is now {}", param_name(after, i), was.type, now.type));
     }
@@ -81,7 +98,7 @@ std::optional<Judgement> judge_interface(const Module& before, const Module& aft
   const Function& was = before.main();
   const Function& now = after.main();
   // A foreign model is called by the names of its inputs.
-  if (auto fault = judge_params(was, now, before.source() != nullptr && after.source() != nullptr, may_drop_inputs))
+  if (auto fault = judge_params(before, now, before.source() != nullptr && after.source() != nullptr, may_drop_inputs))
     return fault;
 
   if (was.body.results.size() != now.body.results.size()) {

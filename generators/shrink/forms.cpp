@@ -74,21 +74,6 @@ bool take_branch(Sketch& sketch, const Site& site, const Block& block) {
   return true;
 }
 
-/// A lambda's block, with the results of its calls to itself as more parameters.
-Block without_recursion(const Binding& lambda) {
-  Block body = lambda.blocks.front();
-  const auto cut_calls = [&](Block& block) {
-    std::erase_if(block.bindings, [&](const Binding& binding) {
-      const bool is_recursive = binding.kind() == OpKind::Apply && binding.operands.front() == lambda.result();
-      if (is_recursive) body.params.insert(body.params.end(), binding.results.begin(), binding.results.end());
-      return is_recursive;
-    });
-  };
-  cut_calls(body);
-  edit_each_binding(body, [&](Binding& binding) { std::ranges::for_each(binding.blocks, cut_calls); });
-  return body;
-}
-
 bool take_field(Sketch& sketch, const Site& site) {
   const Binding* tuple = source_of(site, OpKind::Tuple);
   return tuple != nullptr &&
@@ -99,11 +84,10 @@ bool flatten(Sketch& sketch, const Site& site, size_t block) {
   const Binding& binding = *site.binding;
   switch (binding.kind()) {
     case OpKind::Let:
+    case OpKind::Lambda:
     case OpKind::If:
     case OpKind::Match:
       return take_branch(sketch, site, binding.blocks[block]);
-    case OpKind::Lambda:
-      return take_branch(sketch, site, without_recursion(binding));
     case OpKind::Loop:
       return run_loop_once(sketch, site);
     case OpKind::Call:

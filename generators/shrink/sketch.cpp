@@ -102,7 +102,12 @@ Original::Original(Case failing, std::optional<bool> runs)
 void Original::add_function(size_t function_index) {
   const Function& function = *case_.program.functions()[function_index];
   const bool in_main = &function == &main();
-  uses_.push_back(count_uses(function));
+  std::vector<int>& uses = uses_.emplace_back(count_uses(function));
+  // A lambda that only calls itself is dead code, which edits must not sweep away.
+  for_each_binding(function.body, [&](const Binding& binding) {
+    if (binding.kind() != OpKind::Lambda) return;
+    for_each_use(binding, [&](Var var) { uses[var.id] -= var == binding.result() ? 1 : 0; });
+  });
   const std::vector<Role>& roles = roles_.emplace_back(find_roles(function));
   if (in_main) main_index_ = function_index;
   for (size_t i = 0; in_main && i < function.body.params.size(); ++i) {

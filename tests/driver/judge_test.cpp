@@ -73,6 +73,19 @@ TEST(Judge, AnUnusedDefaultMayGoButAUsedOneMayNot) {
             "tested");
 }
 
+TEST(Judge, AnInputMayNarrowOnlyToTheSizesThatWereValid) {
+  const auto times = [](const std::string& dim, const std::string& op) {
+    return "func @main(%x: f32[" + dim + "]) { %w = const f32[2] {3} \n %y = " + op + " %x, %w  return %y }";
+  };
+  EXPECT_EQ(judged(times("N", "MatMul"), times("2", "MatMul")), "tested");
+  EXPECT_EQ(judged(times("N", "Mul"), times("2", "Mul")), "same-interface");
+}
+
+TEST(Judge, ASumWhoseTermsOverflowConvictsNobody) {
+  const std::string dot = "func @main() { %x = const bf16[2] {-3e38, 3e38} \n %w = const bf16[2] {2} \n %y = MatMul %x, %w  return %y }";
+  EXPECT_EQ(judged(dot, "func @main() { %y = const bf16[] {-inf}  return %y }"), "inconclusive");
+}
+
 /// Runs programs on our evaluator, except that it swaps one operator's meaning or refuses it.
 class OddRuntime : public Runtime {
  public:

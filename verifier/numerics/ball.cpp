@@ -318,8 +318,9 @@ Ball sum_ball(const SumTerms& terms, const Precision& precision) {
   const double underflow = is_zero ? 0 : (1 + kDriftShare * terms.count) * precision.tiny;
 
   const Ball sum{terms.sum, std::sqrt(propagated + relative_squared * size_squared + square(underflow))};
-  const bool partial_sums_fit =
-      precision.sum_unit < precision.unit || terms.magnitude_squared <= square(precision.largest - sum.reach());
+  // A wide accumulator is f32, whose range is hardly more than bf16's.
+  const double largest_sum = precision.sum_unit < precision.unit ? highest_value(DType::F32) : precision.largest;
+  const bool partial_sums_fit = terms.magnitude_squared <= square(largest_sum - sum.reach());
   return partial_sums_fit ? ordinary_or_undecided(sum, precision) : undecided(sum.mid);
 }
 
