@@ -87,6 +87,24 @@ bool bypass(Sketch& sketch, const Site& site, Var operand) {
   return true;
 }
 
+/// Makes a binding from a nested block the whole of main, with what its operands held.
+bool keep_only(Sketch& sketch, const Site& site) {
+  Function& main = sketch.main();
+  Vars operands;
+  for_each_use(*site.binding, [&](Var var) {
+    if (std::ranges::count(main.body.params, var) + std::ranges::count(operands, var) == 0) operands.push_back(var);
+  });
+  const auto values = sketch.original().recorded(site, operands);
+  if (!values) return false;
+  main.body.bindings = {*site.binding};
+  main.body.results = site.binding->results;
+  main.result_names.clear();
+  for (size_t i = 0; i < operands.size(); ++i) {
+    give_value(sketch, site, operands[i], (*values)[i], site.function->type(operands[i]).constant() != nullptr);
+  }
+  return true;
+}
+
 Vars data_operands(const Site& site) {
   const Binding& binding = *site.binding;
   Vars operands;
@@ -245,6 +263,9 @@ Edits remove_operators(const Original& original) {
     for (const Var operand : data_operands(site))
       edits.emplace_back([&site, operand](Sketch& sketch) { return bypass(sketch, site, operand); });
     if (reads_only_constants(site) || !site.at_top) add_cut(Cut::ToConstants);
+    if (site.in_main && !site.at_top && site.binding->kind() == OpKind::Tensor) {
+      edits.emplace_back([&site](Sketch& sketch) { return keep_only(sketch, site); });
+    }
   }
   return edits;
 }

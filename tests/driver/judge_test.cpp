@@ -82,7 +82,8 @@ TEST(Judge, AnInputMayNarrowOnlyToTheSizesThatWereValid) {
 }
 
 TEST(Judge, ASumWhoseTermsOverflowConvictsNobody) {
-  const std::string dot = "func @main() { %x = const bf16[2] {-3e38, 3e38} \n %w = const bf16[2] {2} \n %y = MatMul %x, %w  return %y }";
+  const std::string dot =
+      "func @main() { %x = const bf16[2] {-3e38, 3e38} \n %w = const bf16[2] {2} \n %y = MatMul %x, %w  return %y }";
   EXPECT_EQ(judged(dot, "func @main() { %y = const bf16[] {-inf}  return %y }"), "inconclusive");
 }
 

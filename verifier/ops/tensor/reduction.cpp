@@ -182,7 +182,8 @@ Types infer_cum_sum(Checks& c) {
   require_scalar(c, 1);
   const std::optional<Shape> axis = c.values(1);
   if (!x.has_rank() || !axis) return {x};
-  c.require("axis.range", axis->front() >= -x.rank() && axis->front() < x.rank(), "axis {} is out of range for rank {}", axis->front(), x.rank());
+  c.require("axis.range", axis->front() >= -x.rank() && axis->front() < x.rank(), "axis {} is out of range for rank {}",
+            axis->front(), x.rank());
   return {x};
 }
 
