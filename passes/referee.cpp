@@ -228,7 +228,8 @@ void Referee::check_drift() {
     if (!step.changed) continue;
     const JudgeOptions own = judge_options(*step.pass);
     const std::optional<Numerics> budget = covering_budget(prefix.options.numerics, own.numerics);
-    if (!budget) break;
+    // Int8's steps are shares of each operand's largest element, which an earlier pass is free to rescale.
+    if (!budget || (own.numerics == Numerics::Int8 && prefix.options.numerics != Numerics::Exact)) break;
     prefix.result = &step.after;
     prefix.options.numerics = *budget;
     prefix.options.waived.insert(own.waived.begin(), own.waived.end());

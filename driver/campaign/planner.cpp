@@ -158,7 +158,8 @@ Task Planner::plan_generated(Random& random, int64_t index) {
     const Arm& arm = arms_[chosen];
     // Where a pass fires on most anything, random operators reach more of it than patterns do.
     const bool is_random = random.chance(kRandomPrograms + 0.3 * arm.by_source[0].firing_rate(0));
-    source = is_random ? 0 : random.weighted(random.chance(0.6) ? arm.sharp_weights : arm.source_weights);
+    const bool aims = random.chance(arm.total.firing_rate(0) < kShyRate ? 0.9 : 0.6);
+    source = is_random ? 0 : random.weighted(aims ? arm.sharp_weights : arm.source_weights);
     task.is_plain = arm.by_source[source].runs == 0 && options_.ops == 0 && random.chance(0.5);
     const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
     task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;

@@ -124,7 +124,10 @@ Module Session::apply(const Strings& passes, const Module& module) {
   const std::shared_ptr<const Source> source = as_onnx(module);
   const double timeout = options_.pass_timeout.value_or(default_timeout(module, source->bytes));
   Worker& worker = worker_for(passes, source);
-  Reply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}}, {source->bytes}, timeout);
+  const json request{{"verb", "apply"}, {"passes", passes}};
+  // A pass that keeps state between calls would pass if the two workers went in step.
+  if (&worker == twin_.get()) ask(worker, request, {source->bytes}, timeout);
+  Reply reply = ask(worker, request, {source->bytes}, timeout);
   if (reply.header.contains("crash")) {
     throw PassFailure("no-crash", reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
   }
