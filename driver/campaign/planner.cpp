@@ -158,8 +158,10 @@ Task Planner::plan_generated(Random& random, int64_t index) {
     const Arm& arm = arms_[chosen];
     // Where a pass fires on most anything, random operators reach more of it than patterns do.
     const bool is_random = random.chance(kRandomPrograms + 0.3 * arm.by_source[0].firing_rate(0));
-    const bool aims = random.chance(arm.total.firing_rate(0) < kShyRate ? 0.9 : 0.6);
-    source = is_random ? 0 : random.weighted(aims ? arm.sharp_weights : arm.source_weights);
+    // A group's default pipeline aims at each of its passes in turn, or those that fire on anything would steer it.
+    const bool is_of_members = !suite_.pool.empty() && arm.pipeline.size() > 1;
+    const Arm& aim = is_of_members ? arms_[arm_of_.at({random.pick(arm.pipeline)})] : arm;
+    source = is_random ? 0 : random.weighted(random.chance(0.6) ? aim.sharp_weights : aim.source_weights);
     task.is_plain = arm.by_source[source].runs == 0 && options_.ops == 0 && random.chance(0.5);
     const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
     task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;
