@@ -6,6 +6,7 @@
 #include "driver/version.h"
 #include "properties/judge_divergence.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/onnx/onnx.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/text.h"
 
@@ -84,7 +85,12 @@ std::string violation_report(Trial& trial, const Failure& failure) {
   report += pair_report(outcome.before, outcome.after, outcome.judgement, trial.numerics_of(test_case.pipeline));
   if (test_case.pipeline.size() > 1) report += labelled("passes", join(test_case.pipeline, ", "));
   const Target* target = target_at_fault(trial.catalog(), failure);
-  if (target != nullptr) report += labelled("onnx", to_text(test_case.spelling));
+  if (const Source* source = target != nullptr ? outcome.before.source() : nullptr) {
+    // The case's opset is only a wish, which the exporter may have raised.
+    Spelling spelling = test_case.spelling;
+    spelling.opset = import_onnx(source->bytes, source->folder).spelling.opset;
+    report += labelled("onnx", to_text(spelling));
+  }
   return report +
          labelled("version", fmt::format("{}irvet {}", target != nullptr ? target->version() + ", " : "", version()));
 }
