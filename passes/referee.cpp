@@ -223,7 +223,8 @@ void Referee::check_drift() {
   };
   if (std::ranges::count_if(steps_, &Step::changed) < 2) return;
   std::vector<Prefix> prefixes;
-  Prefix prefix{.options = {.numerics = Numerics::Exact, .solver = test_->solver}};
+  // Each step has kept the interface, though together they may drop a default that one of them left unused.
+  Prefix prefix{.options = {.numerics = Numerics::Exact, .waived = {"same-interface"}, .solver = test_->solver}};
   for (const Step& step : steps_) {
     if (!step.changed) continue;
     const JudgeOptions own = judge_options(*step.pass);

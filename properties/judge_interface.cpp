@@ -4,6 +4,7 @@
 #include <map>
 
 #include "verifier/ir/analysis.h"
+#include "verifier/ir/edit.h"
 #include "verifier/numerics/arithmetic.h"
 #include "verifier/solver/size_search.h"
 #include "verifier/text/lexer.h"
@@ -44,6 +45,12 @@ bool narrows_shapes(const Module& before, size_t index, const Type& now) {
   return find_sizes(conditions, "a shape that the new input type refuses").found();
 }
 
+bool is_live(const Module& program, Var param) {
+  Function main = program.main();
+  remove_dead_bindings(main, Effects(program));
+  return count_uses(main)[param.id] > 0;
+}
+
 std::optional<Judgement> judge_params(const Module& original, const Function& after, bool names_matter, bool may_drop) {
   const Function& before = original.main();
   const auto matches = match_params(after, before);
@@ -67,7 +74,7 @@ std::optional<Judgement> judge_params(const Module& original, const Function& af
     }
   }
   for (size_t i = 0; i < kept.size() && !may_drop; ++i) {
-    if (kept[i] || (param(before, i).default_value && count_uses(before)[before.body.params[i].id] == 0)) continue;
+    if (kept[i] || (param(before, i).default_value && !is_live(original, before.body.params[i]))) continue;
     return violation("same-interface", "input.dropped", "input " + param_name(before, i) + " is gone");
   }
   return std::nullopt;

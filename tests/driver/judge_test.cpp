@@ -68,6 +68,7 @@ TEST(Judge, AnUnusedDefaultMayGoButAUsedOneMayNot) {
   const std::string params = "func @main(%x: f32[], %w: f32[] = {2}) {\n";
   const std::string folded = "func @main(%x: f32[]) { %w = const f32[] {2} \n %y = Add %x, %w  return %y }";
   EXPECT_EQ(judged(params + "%y = Neg %x  return %y }", "func @main(%x: f32[]) { %y = Neg %x  return %y }"), "tested");
+  EXPECT_EQ(judged(params + "%dead = Neg %w  return %x }", "func @main(%x: f32[]) { return %x }"), "tested");
   EXPECT_EQ(judged(params + "%y = Add %x, %w  return %y }", folded), "same-interface");
   EXPECT_EQ(judged(params + "%y = Add %x, %w  return %y }", folded, {Numerics::Rounding, {"same-interface"}}),
             "tested");

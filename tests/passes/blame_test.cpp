@@ -106,6 +106,18 @@ TEST(Blame, TheShortestPrefixThatDriftsIsAtFault) {
   EXPECT_FALSE(test_on(Passes(outcome.blamed.size() - 1, pipeline.front()), chain()).judgement.violated());
 }
 
+TEST(Blame, DroppingADefaultThatAnEarlierPassLeftUnusedIsNoDrift) {
+  const Module program = parse_checked("func @main(%x: f32[], %w: f32[] = {1}) { %y = Shape %w  return %x, %y }");
+  const PassPtr drop = module_pass("drop", [](const Module& module, PassContext&) {
+    Function main = module.main();
+    main.body.params.pop_back();
+    return Module(main);
+  });
+  const PipelineOutcome outcome =
+      test_pipeline({fold_constants_pass(), drop}, program, {{Tensor::scalar(DType::F32, 2)}});
+  EXPECT_EQ(outcome.judgement.verdict, Verdict::Tested) << outcome.judgement.detail;
+}
+
 TEST(Blame, AFaultyPassInTheMiddleIsBlamedThoughTheLastOneFails) {
   const PassPtr widen = replacing("widen", "Neg", [](Rewriter& rewriter, const Binding& neg) {
     return rewriter.emit("Cast", {rewriter.emit("Neg", neg.operands)}, {{"to", DType::F64}});

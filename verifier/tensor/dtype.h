@@ -10,8 +10,9 @@ namespace irvet {
 
 enum class DType : uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
 
-inline constexpr std::array kAllDTypes{DType::Bool, DType::I8,  DType::I16, DType::I32,  DType::I64, DType::U8, DType::U16,
-                                       DType::U32,  DType::U64, DType::F16, DType::BF16, DType::F32, DType::F64};
+inline constexpr std::array kAllDTypes{DType::Bool, DType::I8,  DType::I16, DType::I32, DType::I64,
+                                       DType::U8,   DType::U16, DType::U32, DType::U64, DType::F16,
+                                       DType::BF16, DType::F32, DType::F64};
 
 class DTypeSet {
  public:
