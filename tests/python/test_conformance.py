@@ -17,10 +17,6 @@ ROUNDED_BY_HAND = "test_averagepool_2d_ceil_last_window_starts_on_pad"
 KNOWN_MISSES = [
     # These spell out log(1 + tiny) and expect tiny, which no evaluator that rounds each operator can give.
     r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?",
-    # An If has an ill-typed branch that never runs, so it is imported as opaque.
-    r"test_affine_grid_3d(_align_corners)?_expanded",
-    # Their opset is 1, which is older than import goes.
-    r"test_not_[234]d",
 ]
 
 
