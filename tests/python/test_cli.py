@@ -10,6 +10,8 @@ import pytest
 
 RELU = "func @main(%x: f32[N,2]) {\n  %y = Relu %x\n  return %y\n}\n"
 
+CHAIN_BINDINGS = "%a = Tanh %x\n  %b = Neg %a\n  %y = Abs %b"
+
 DROP_ABS = """
 def drop_abs(model):
     for node in model.graph.node:
@@ -62,6 +64,44 @@ def test_a_finding_replays_until_its_pass_is_fixed(irvet, files):
     assert irvet("replay", folder).returncode == 1
     (files / "faulty.py").write_text("def drop_abs(model):\n    return model\n")
     assert irvet("replay", folder).returncode == 0
+
+
+def test_a_failure_that_needs_no_pass_is_reported_apart(irvet, files, monkeypatch):
+    (files / "onnxoptimizer.py").write_text(
+        DROP_ABS
+        + """
+__version__ = "a stand-in whose loader is at fault"
+get_available_passes = get_fuse_and_elimination_passes = lambda: ["innocent"]
+optimize = lambda model, passes: drop_abs(model)
+"""
+    )
+    monkeypatch.setenv("PYTHONPATH", str(files))
+    (finding,) = irvet.json("test", "onnxoptimizer", "chain.onnx", "--jobs", 1)["findings"]
+    assert (finding["passes"], finding["property"]) == ([], "same-values")
+    assert "no pass at all" in (files / finding["path"] / "report.txt").read_text()
+
+
+def test_patterns_and_mutated_models_reach_a_rare_trigger(irvet, files):
+    (files / "rare.py").write_text(
+        """
+def rare(model):
+    made_by = {name: node for node in model.graph.node for name in node.output}
+    def chain(node):
+        source = made_by.get(node.input[0]) if node.input else None
+        return [node.op_type, *(chain(source) if source else [])]
+    assert all(chain(node)[:3] != ["Abs", "Neg", "Tanh"] for node in model.graph.node)
+    return model
+"""
+    )
+    (files / "own").mkdir()
+    (files / "own" / "chain.ir").write_text("pattern chain\n" + RELU.replace("%y = Relu %x", CHAIN_BINDINGS))
+
+    def findings(*flags):
+        return irvet.json("test", "rare.py:rare", "--cases", 3000, "--seed", 1, *flags)["findings"]
+
+    assert findings() == []
+    assert [finding["ops"] for finding in findings("--patterns", "own")] == [3]
+    assert [finding["ops"] for finding in findings("--mutate", "chain.onnx", "relu.ir")] == [3]
 
 
 def test_a_run_in_which_nothing_changed_says_so(irvet, files):
