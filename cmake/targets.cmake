@@ -1,5 +1,26 @@
 # Contraction is off because the scalar and SIMD paths must round alike.
-set(IRVET_COMPILE_OPTIONS -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+set(IRVET_COMPILE_OPTIONS -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-semantic-interposition)
+
+option(IRVET_UNITY "Compile the sources of each folder together, which is three times as fast" ON)
+
+# irvet_unity(TARGET SOURCES...): a few sources of one folder share a translation unit, and so the cost of the headers.
+# One that includes a heavy library stands alone, so that editing a neighbour does not compile that library again.
+function(irvet_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${IRVET_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    get_filename_component(path ${source} ABSOLUTE)
+    file(STRINGS ${path} heavy REGEX "^#include <(CLI|hwy|nlohmann|rapidcheck|toml|z3)")
+    if(NOT heavy)
+      get_filename_component(folder ${path} DIRECTORY)
+      file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+      string(MAKE_C_IDENTIFIER ${folder} group)
+      list(LENGTH ${group}_members count)
+      list(APPEND ${group}_members ${source})
+      math(EXPR part "${count} / 10")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group}_${part})
+    endif()
+  endforeach()
+endfunction()
 
 # irvet_library(FOLDER LINKS...): the library irvet::FOLDER, from every source under that folder.
 function(irvet_library folder)
@@ -7,6 +28,7 @@ function(irvet_library folder)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(irvet_${folder} STATIC ${sources})
   add_library(irvet::${folder} ALIAS irvet_${folder})
+  irvet_unity(irvet_${folder} ${sources})
   target_include_directories(irvet_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_features(irvet_${folder} PUBLIC cxx_std_20)
   target_compile_options(irvet_${folder} PRIVATE ${IRVET_COMPILE_OPTIONS})

@@ -10,6 +10,7 @@ foreach(folder IN LISTS folders)
   set(sources ${all_sources})
   list(FILTER sources INCLUDE REGEX "^${folder}/")
   irvet_program(${folder}_tests ${sources})
+  irvet_unity(${folder}_tests ${sources})
   # The work is in the libraries, and unoptimized tests compile in half the time.
   target_compile_options(${folder}_tests PRIVATE -O0)
   target_link_libraries(${folder}_tests PRIVATE GTest::gmock GTest::gtest_main rapidcheck_gtest hwy::hwy)

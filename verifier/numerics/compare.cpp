@@ -11,8 +11,6 @@
 namespace irvet {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 std::string position_text(const Sizes& shape, int64_t index) {
   Sizes position(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) position[axis] = index % shape[axis];
@@ -34,7 +32,7 @@ std::string distance_text(DType dtype, double expected, double actual) {
   // The ordinals of doubles are too large for their small differences.
   if (dtype == DType::F64 && ulps < 0x1p30) {
     const double smaller = std::min(std::abs(expected), std::abs(actual));
-    ulps = std::round(std::abs(expected - actual) / (std::nextafter(smaller, kInfinity) - smaller));
+    ulps = std::round(std::abs(expected - actual) / (std::nextafter(smaller, INFINITY) - smaller));
   }
   if (ulps >= 1e6) return "";
   return fmt::format("{:.6g} {} apart; ", ulps, ulps == 1 ? "ulp" : "ulps");
@@ -88,7 +86,7 @@ Agreement compare_within_bounds(const Array& expected, const Tensor& actual) {
     double radii = 0;
     if (!are_equal(expected.mid, actual, i)) {
       const double distance = std::abs(actual.as_double(i) - ball.mid);
-      radii = ball.radius > 0 && !std::isnan(distance) ? distance / ball.radius : kInfinity;
+      radii = ball.radius > 0 && !std::isnan(distance) ? distance / ball.radius : INFINITY;
     }
     agreement.worst_radii = std::max(agreement.worst_radii, radii);
     const bool differs = radii > kAllowedRadii;
@@ -109,7 +107,7 @@ Agreement compare_exactly(const Tensor& expected, const Tensor& actual, const Ar
     const double after = actual.as_double(i);
     if (std::isnan(before) && std::isnan(after)) continue;
     if (are_equal(expected, actual, i) && std::signbit(before) == std::signbit(after)) continue;
-    agreement.worst_radii = kInfinity;
+    agreement.worst_radii = INFINITY;
     count_difference(agreement, expected.dtype(), expected, actual, i, 0);
   }
   return agreement;

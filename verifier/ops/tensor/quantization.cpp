@@ -6,7 +6,7 @@ namespace irvet::ops {
 namespace {
 
 constexpr DTypeSet kQuantized{DType::I8, DType::I16, DType::U8, DType::U16};
-constexpr DTypeSet kScales{DType::F16, DType::BF16, DType::F32};
+constexpr DTypeSet kScaleDTypes{DType::F16, DType::BF16, DType::F32};
 constexpr DTypeSet kI32{DType::I32};
 
 bool is_single(const Type& type) { return type.rank() <= 1 && element_count(type.shape()).is(1); }
@@ -79,7 +79,7 @@ Arrays quantize(KernelCall& call) {
 Types infer_dequantize(Checks& c) {
   check_granularity(c);
   const DType dtype = c.binding().attr_or("output_dtype", c.type(1).dtype());
-  c.require("dequantize.output-dtype", kScales.contains(dtype), "output_dtype is {}, but must be f16, bf16 or f32",
+  c.require("dequantize.output-dtype", kScaleDTypes.contains(dtype), "output_dtype is {}, but must be f16, bf16 or f32",
             dtype);
   return {c.type(0).with_dtype(dtype)};
 }
@@ -125,9 +125,9 @@ void propose_quantize(Proposal& p) {
 }
 
 void propose_dequantize(Proposal& p) {
-  const Shape shape = propose_scale(p, p.draw_dtype(kScales));
+  const Shape shape = propose_scale(p, p.draw_dtype(kScaleDTypes));
   if (p.subject().dtype() != DType::I32 && p.random().chance(0.8)) p.add_weight(p.subject().dtype(), shape);
-  if (p.random().chance(0.05)) p.set("output_dtype", p.draw_dtype(kScales));
+  if (p.random().chance(0.05)) p.set("output_dtype", p.draw_dtype(kScaleDTypes));
 }
 
 Arrays dynamic_quantize(KernelCall& call) {
@@ -151,7 +151,7 @@ std::vector<Op> quantization_ops() {
   return {
       {.name = "QuantizeLinear",
        .summary = "x / scale + zero point, rounded and saturated",
-       .operands = {operand("x", kScales | kI32), operand("y_scale", kScales | kI32, 0),
+       .operands = {operand("x", kScaleDTypes | kI32), operand("y_scale", kScaleDTypes | kI32, 0),
                     optional(operand("y_zero_point", kQuantized, 0))},
        .attrs = {int_attr("axis", 1), int_attr("block_size", 0), optional_attr("output_dtype", AttrKind::DType),
                  optional_attr("precision", AttrKind::DType)},
@@ -160,7 +160,7 @@ std::vector<Op> quantization_ops() {
        .propose = propose_quantize},
       {.name = "DequantizeLinear",
        .summary = "(x - zero point) * scale",
-       .operands = {operand("x", kQuantized | kI32), operand("x_scale", kScales, 0),
+       .operands = {operand("x", kQuantized | kI32), operand("x_scale", kScaleDTypes, 0),
                     optional(operand("x_zero_point", kQuantized | kI32))},
        .attrs = {int_attr("axis", 1), int_attr("block_size", 0), optional_attr("output_dtype", AttrKind::DType)},
        .infer = infer_dequantize,
