@@ -14,7 +14,14 @@ bool is_known_target(const std::string& name) {
   return std::ranges::count(known_targets(), name, &TargetInfo::name) > 0;
 }
 
-bool is_python_name(const std::string& name) { return name.find(".py:") != std::string::npos; }
+/// A command may hold commas, so it takes the rest of the list.
+Strings names_in_list(const std::string& list) {
+  const size_t command = list.starts_with("cmd:") ? 0 : list.find(",cmd:");
+  if (command == 0) return {list};
+  Strings names = split(list.substr(0, command), ',');
+  if (command != std::string::npos) names.push_back(list.substr(command + 1));
+  return names;
+}
 
 PassPtr named(const Passes& passes, const std::string& name) {
   const auto found = std::ranges::find(passes, name, &Pass::name);
@@ -35,11 +42,14 @@ std::string PassSet::name() const {
 }
 
 Catalog::Catalog(Passes own_passes, WorkerOptions workers)
-    : own_passes_(std::move(own_passes)), workers_(std::move(workers)) {}
+    : Catalog(Registry{.passes = std::move(own_passes)}, std::move(workers)) {}
+
+Catalog::Catalog(Registry registry, WorkerOptions workers) : registry_(std::move(registry)), workers_(std::move(workers)) {}
 
 std::string Catalog::target_name(const std::string& name) const {
-  if (named(own_passes_, name)) return "";
-  if (is_python_name(name)) return name.substr(0, name.find('#', name.rfind(".py:")));
+  if (named(registry_.passes, name)) return "";
+  if (name.starts_with("cmd:")) return name;
+  if (is_users_target(name)) return name.substr(0, name.find('#', name.rfind(".py:")));
   const std::string prefix = name.substr(0, name.find(':'));
   return is_known_target(prefix) ? prefix : "";
 }
@@ -82,7 +92,7 @@ std::optional<PassSet> Catalog::set_of(const Strings& names) {
 
 PassPtr Catalog::look_up(const std::string& name) {
   const Target* source = target_of(name);
-  const Passes& candidates = source != nullptr ? source->passes() : own_passes_;
+  const Passes& candidates = source != nullptr ? source->passes() : registry_.passes;
   if (PassPtr pass = named(candidates, name)) return pass;
   if (source != nullptr && source->whole() && source->whole()->name() == name) return source->whole();
   if (const auto set = as_set(name)) return source->together(find(set->members));
@@ -113,7 +123,7 @@ Passes Catalog::find(const Strings& names) {
 
 Strings Catalog::pipeline(const std::string& list) {
   Strings names;
-  for (const std::string& name : split(list, ',')) {
+  for (const std::string& name : names_in_list(list)) {
     Strings part{name};
     if (name == kBuiltinGroup) part = names_of(default_pipeline());
     if (is_target(name))
@@ -122,6 +132,23 @@ Strings Catalog::pipeline(const std::string& list) {
     names.insert(names.end(), part.begin(), part.end());
   }
   return names;
+}
+
+Strings Catalog::prepared(const Strings& pipeline) {
+  Strings names;
+  for (const std::string& name : pipeline) {
+    const PassPtr pass = find(name);
+    for (const std::string& earlier : pass->info().prepared_by) {
+      if (std::ranges::count(names, earlier) == 0) names.push_back(earlier);
+    }
+    names.push_back(name);
+  }
+  return names;
+}
+
+void Catalog::set_contract(const std::string& name, Contract contract) {
+  PassPtr pass = with_contract(find(name), std::move(contract));
+  found_[name] = std::move(pass);
 }
 
 Suite Catalog::suite(const std::string& list) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "passes/builtin/builtin.h"
+#include "driver/registry.h"
 #include "passes/foreign/target.h"
 
 namespace irvet {
@@ -33,6 +33,7 @@ struct PassSet {
 class Catalog {
  public:
   explicit Catalog(Passes own_passes = builtin_passes(), WorkerOptions workers = {});
+  Catalog(Registry registry, WorkerOptions workers);
 
   PassPtr find(const std::string& name);
   Passes find(const Strings& names);
@@ -42,6 +43,11 @@ class Catalog {
   /// A group's passes, each alone and in its default pipeline; or else the list as one pipeline.
   Suite suite(const std::string& list);
 
+  /// The pipeline, with each pass after those that prepare for it.
+  Strings prepared(const Strings& pipeline);
+  /// From now on the pass is held to this contract in place of its own.
+  void set_contract(const std::string& name, Contract contract);
+
   /// The target that a pass comes from, or null for one that runs in this process.
   Target* target_of(const std::string& name);
   Target& target(const std::string& name);
@@ -50,7 +56,8 @@ class Catalog {
   /// The set of just these passes, if one target has them all and can run sets.
   std::optional<PassSet> set_of(const Strings& names);
 
-  const Passes& own_passes() const { return own_passes_; }
+  const Passes& own_passes() const { return registry_.passes; }
+  const Registry& registry() const { return registry_; }
   const WorkerOptions& worker_options() const { return workers_; }
 
  private:
@@ -59,7 +66,7 @@ class Catalog {
   PassPtr look_up(const std::string& name);
   bool is_target(const std::string& name) const;
 
-  Passes own_passes_;
+  Registry registry_;
   WorkerOptions workers_;
   std::map<std::string, std::shared_ptr<Target>> targets_;
   std::map<std::string, PassPtr> found_;

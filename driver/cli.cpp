@@ -3,8 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <sstream>
 
 #include "driver/commands/command.h"
+#include "driver/terminal.h"
 #include "driver/version.h"
 #include "verifier/support/strings.h"
 #include "verifier/tensor/workspace.h"
@@ -34,14 +36,14 @@ struct FlagAdder {
   }
 };
 
-Output failure(ExitCode code, const std::string& message) {
-  fmt::print(stderr, "irvet: {}\n", message);
-  return {code, "", {{"error", message}}};
+CommandResult failure(ExitCode code, const std::string& message) {
+  return {static_cast<int>(code), message, Json::object({{"error", message}}).text(), true};
 }
 
-Output run_guarded(Command& command, bool json) {
+CommandResult run_guarded(Command& command, bool json) {
   try {
-    return command.run(json);
+    const Output output = command.run(json);
+    return {static_cast<int>(output.code), output.text, Json::object(output.json).text()};
   } catch (const InputError& error) {
     return failure(ExitCode::BadInput, error.what());
   } catch (const OutOfMemory& error) {
@@ -55,48 +57,60 @@ Output run_guarded(Command& command, bool json) {
   }
 }
 
-int finish(const Output& output, bool json) {
-  const std::string text = json ? Json::object(output.json).text() + "\n" : output.text;
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    return static_cast<int>(failure(ExitCode::ToolFailed, "cannot write to stdout").code);
-  }
-  return static_cast<int>(output.code);
-}
-
 }  // namespace
 
-int run_cli(int argc, const char* const* argv) {
+CommandResult run_command(const Strings& words, const Registry& registry, const WorkerOptions& workers) {
   CLI::App app("Finds the pass that breaks a program, and the smallest program that shows it.", "irvet");
   app.set_version_flag("--version", fmt::format("irvet {}", version()));
   app.require_subcommand(1, 1);
-  app.footer("Exit codes: 0 all held, 1 a violation, 2 bad usage or input, 3 nothing was decided, 4 irvet failed.");
+  app.footer("Examples:\n  irvet test onnxoptimizer --time 30\n  irvet check model.onnx optimized.onnx\n  irvet init my_pass.py:fuse && irvet ci --update-baseline\n\nExit codes: 0 all held, 1 a violation, 2 bad usage or input, 3 nothing was decided, 4 irvet failed.");
 
-  const Strings words(argv + 1, argv + argc);
   bool json = std::ranges::count(words, "--json") > 0;
   const std::vector<CommandPtr> commands = all_commands();
   Strings verbs;
   for (const CommandPtr& command : commands) {
+    command->attach(registry, workers, words);
     const Command::Help help = command->help();
     CLI::App& verb =
         *app.add_subcommand(verbs.emplace_back(help.name), help.summary)->footer("Examples:\n  " + help.example);
-    for (const Flag& flag : command->flags()) std::visit(FlagAdder{verb, flag}, flag.value)->required(flag.required);
+    for (const Flag& flag : command->flags()) {
+      CLI::Option* option = std::visit(FlagAdder{verb, flag}, flag.value)->required(flag.required);
+      // One with no help is for irvet's own use.
+      if (flag.help.empty()) option->group("");
+    }
     verb.add_flag("--json", json, "Write one JSON object to stdout");
   }
 
   if (!words.empty() && !words[0].starts_with('-') && std::ranges::count(verbs, words[0]) == 0) {
-    return finish(
-        failure(ExitCode::BadInput, fmt::format("unknown command '{}'{}", words[0], did_you_mean(words[0], verbs))),
-        json);
+    return failure(ExitCode::BadInput, fmt::format("unknown command '{}'{}", words[0], did_you_mean(words[0], verbs)));
   }
   try {
-    app.parse(argc, argv);
+    app.parse(Strings(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    return {0, text.str(), Json::object({{"help", text.str()}}).text()};
   } catch (const CLI::ParseError& error) {
-    return finish(failure(ExitCode::BadInput, fmt::format("{}; see --help", error.what())), json);
+    return failure(ExitCode::BadInput, fmt::format("{}; see --help", error.what()));
   }
   const auto chosen = std::ranges::find(verbs, app.get_subcommands().front()->get_name());
-  return finish(run_guarded(*commands[chosen - verbs.begin()], json), json);
+  return run_guarded(*commands[chosen - verbs.begin()], json);
 }
+
+int print_result(const CommandResult& result, const Strings& arguments) {
+  if (result.is_error) fmt::print(stderr, "irvet: {}\n", result.text);
+  const bool json = std::ranges::count(arguments, "--json") > 0;
+  const std::string text = json ? result.json + "\n" : result.is_error ? "" : coloured(result.text);
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return result.exit_code;
+  std::fputs("irvet: cannot write to stdout\n", stderr);
+  return static_cast<int>(ExitCode::ToolFailed);
+}
+
+int main(int argc, const char* const* argv, const Registry& registry) {
+  const Strings arguments(argv + 1, argv + argc);
+  return print_result(run_command(arguments, registry), arguments);
+}
+
+int run_cli(int argc, const char* const* argv) { return main(argc, argv); }
 
 }  // namespace irvet

@@ -24,4 +24,6 @@ Json Json::object(const Members& members) {
   return json;
 }
 
+std::string valid_utf8(std::string_view bytes) { return nlohmann::json::parse(Json(bytes).text()); }
+
 }  // namespace irvet

@@ -33,4 +33,7 @@ class Json {
   std::string text_ = "null";
 };
 
+/// With U+FFFD in place of what is not UTF-8.
+std::string valid_utf8(std::string_view bytes);
+
 }  // namespace irvet

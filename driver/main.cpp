@@ -1,3 +1,3 @@
 #include "driver/cli.h"
 
-int main(int argc, char** argv) { return irvet::run_cli(argc, argv); }
+int main(int argc, char** argv) { return irvet::main(argc, argv); }

@@ -66,6 +66,7 @@ void Constraints::merge(const Constraints& other) {
   unwanted_kernels.insert(other.unwanted_kernels.begin(), other.unwanted_kernels.end());
   size_multiple = std::lcm(size_multiple, other.size_multiple);
   filters.insert(filters.end(), other.filters.begin(), other.filters.end());
+  if (spellings.empty()) spellings = other.spellings;
 }
 
 Constraints onnx_constraints() {

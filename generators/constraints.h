@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "verifier/ir/module.h"
+#include "verifier/onnx/spelling.h"
 
 namespace irvet {
 
@@ -39,6 +40,8 @@ struct Constraints {
   int64_t size_multiple = 1;
   /// Conditions that the fields above cannot say, on the typed program. It is drawn again until they hold.
   std::vector<std::function<bool(const Module&)>> filters;
+  /// The ways to write a program for a target whose format is not ONNX.
+  std::vector<SpellingChoice> spellings;
 
   bool allows(Feature feature) const { return !forbidden.contains(feature); }
   /// Also keeps to the other's.

@@ -57,8 +57,8 @@ std::optional<Case> attempt_case(Random& random, const Vocabulary& vocabulary, c
   auto runs = draw_runs(*named, witness, Random(random.next()), input_sets, constraints.size_multiple == 1);
   if (!runs) return std::nullopt;
   // Some fusions need the opset that has their fused operator.
-  const Spelling spelling =
-      recipe.plain ? Spelling{.opset = random.pick({18, 23}), .value_info = true} : draw_spelling(random);
+  Spelling spelling = recipe.plain ? Spelling() : draw_spelling(random, constraints.spellings);
+  if (recipe.plain && constraints.spellings.empty()) spelling = {.opset = random.pick({18, 23}), .value_info = true};
   return Case{.program = *program, .inputs = std::move(*runs), .spelling = spelling};
 }
 

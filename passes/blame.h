@@ -27,15 +27,19 @@ struct TestOptions {
   SolverOptions solver;
   /// The context to run in, with its settings and instruments. Null for a default one.
   PassContext* context = nullptr;
+  RuntimeUse runtime_use = RuntimeUse::Full;
+  std::vector<PairProperty> properties;
 };
 
 struct PassRun {
   std::string name;
   bool changed = false;
+  /// It was skipped or inconclusive, other than for being left out of a sample.
+  bool undecided = false;
 };
 
 struct PipelineOutcome {
-  /// The worst of all. A need that fails on the input is a skip; one that the order breaks is a violation.
+  /// The worst of all. A need that fails on the input is a skip, whose site is the pass; one that the order breaks is a violation.
   Judgement judgement;
   Culprit culprit = Culprit::None;
   /// The pass at fault; or, for the order or a drift, the passes involved.

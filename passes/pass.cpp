@@ -33,6 +33,19 @@ class Sequential final : public Pass {
   Passes passes_;
 };
 
+class Recontracted final : public Pass {
+ public:
+  Recontracted(PassInfo info, PassPtr inner) : Pass(std::move(info)), inner_(std::move(inner)) {}
+
+  Module transform(const Module& module, PassContext& context) const override { return inner_->transform(module, context); }
+  bool is_foreign() const override { return inner_->is_foreign(); }
+  Passes children() const override { return inner_->children(); }
+  Runtime* runtime() const override { return inner_->runtime(); }
+
+ private:
+  PassPtr inner_;
+};
+
 Contract as_loose_as(const Passes& passes) {
   Contract loosest{.numerics = Numerics::Exact};
   for (const PassPtr& pass : passes) {
@@ -68,6 +81,12 @@ PassPtr function_pass(PassInfo info, FunctionTransform transform) {
 
 PassPtr function_pass(std::string name, FunctionTransform transform, Contract contract) {
   return function_pass(PassInfo{.name = std::move(name), .contract = std::move(contract)}, std::move(transform));
+}
+
+PassPtr with_contract(const PassPtr& pass, Contract contract) {
+  PassInfo info = pass->info();
+  info.contract = std::move(contract);
+  return std::make_shared<Recontracted>(std::move(info), pass);
 }
 
 PassPtr sequential(std::string name, Passes passes, std::optional<Contract> contract, int opt_level) {

@@ -25,6 +25,12 @@ struct PassInfo {
   Strings required;
   /// The settings that it reads from its context.
   ConfigKeys config;
+  /// Its work is on names, order or spelling, so any change at all counts as firing.
+  bool changes_form = false;
+  /// Passes that a campaign puts before it, unless they are there, to meet its needs or give it something to do.
+  Strings prepared_by;
+  /// What a case with it costs, beside one with a plain pass of its group. A campaign spends fewer on a dear one.
+  double cost = 1;
 };
 
 /// A pass broke a universal property in a way that leaves no program to judge: `no-crash`, `terminates`, or
@@ -84,6 +90,9 @@ PassPtr module_pass(std::string name, ModuleTransform transform, Contract contra
 /// A pass that transforms each function by itself.
 PassPtr function_pass(PassInfo info, FunctionTransform transform);
 PassPtr function_pass(std::string name, FunctionTransform transform, Contract contract = {});
+
+/// The same pass, held to another contract.
+PassPtr with_contract(const PassPtr& pass, Contract contract);
 
 /// Runs the passes that its context selects, in order. With no contract it needs and ensures nothing, and is as loose
 /// as its loosest pass.

@@ -22,12 +22,6 @@ bool is_untouched(const Module& before, const Module& after) {
   return after.is_copy_of(before) && after.source() == before.source();
 }
 
-/// Whether a pass's unchecked output is a valid program again, up to names and the order of independent bindings.
-bool is_same_program(const Module& valid, const Module& other) {
-  if (structurally_equal(valid, other)) return true;
-  return !check_well_formed(other) && hash_dataflow(valid) == hash_dataflow(other);
-}
-
 /// The budget that covers both. Each of f16, bf16 and int8 allows errors that the other two do not.
 std::optional<Numerics> covering_budget(Numerics a, Numerics b) {
   if (a != b && std::min(a, b) > Numerics::Rounding) return std::nullopt;
@@ -85,7 +79,7 @@ void Referee::blame_need(const Pass& pass, const Condition& need, const Holds& h
   const auto breaker =
       std::find_if(steps_.rbegin(), steps_.rend(), [&](const Step& step) { return !fails(need, step.before); });
   if (breaker == steps_.rend() || (!was_ensured && fails(need, input_))) {
-    stop({.verdict = Verdict::Skipped, .property = need.name, .detail = unmet}, Culprit::Input, {}, input_);
+    stop({.verdict = Verdict::Skipped, .property = need.name, .detail = unmet, .site = pass.name()}, Culprit::Input, {}, input_);
   }
   // A pass that broke it against its own contract was stopped right then.
   const std::string& name = breaker->pass->name();
@@ -113,6 +107,14 @@ std::optional<Judgement> Referee::check_promises(const Pass& pass, const Module&
     if (holds.verdict != Verdict::Proved) note(condition, holds, "preserves");
   }
   return worst;
+}
+
+std::optional<Judgement> Referee::check_properties(const Pass& pass, const Module& before, const Module& after) const {
+  for (const PairProperty& property : test_->properties) {
+    if (is_waived(pass, property.name)) continue;
+    if (std::optional<std::string> fault = property.fault(before, after)) return violation(property.name, std::move(*fault));
+  }
+  return std::nullopt;
 }
 
 Module Referee::run_sequential(const Pass& pass, const Passes& children, const Module& before) {
@@ -155,18 +157,23 @@ Module Referee::run_checked(const Pass& pass, const Module& before) {
 
 Module Referee::run_tested(const Pass& pass, const Module& before) {
   const Contract& contract = pass.contract(context_);
+  // It stays so if the target or irvet cannot take the program.
+  outcome_.runs.back().undecided = true;
   Module after = transform_or_blame(pass, before);
+  outcome_.runs.back().undecided = false;
   bool promises_checked = false;
   if (!is_untouched(before, after)) {
     JudgeOptions options = judge_options(pass);
     options.contract = [&](const Module& typed) -> std::optional<Judgement> {
-      std::optional<Judgement> broken = check_promises(pass, before, typed);
+      std::optional<Judgement> broken = check_properties(pass, before, typed);
+      if (!broken) broken = check_promises(pass, before, typed);
       // An open promise must not keep values from being compared.
       promises_checked = !broken || broken->violated();
       return promises_checked ? broken : std::nullopt;
     };
     PairJudgement pair = judge_pair(before, after, inputs_of(before), options);
-    outcome_.runs.back().changed = pair.changed;
+    outcome_.runs.back().changed = pair.changed || pass.info().changes_form;
+    outcome_.runs.back().undecided = !pair.judgement.held() && !pair.judgement.violated() && !pair.judgement.needs_runtime;
     if (!pair.typed_after && !pair.judgement.violated()) {
       // An invalid result was waived or could not be judged, and no later pass can take it.
       pair.judgement.verdict = std::max(pair.judgement.verdict, Verdict::Skipped);
@@ -200,6 +207,7 @@ Module Referee::transform_or_blame(const Pass& pass, const Module& before) {
     failure = violation("no-crash", "it threw something that is not a std::exception");
   }
   if (is_waived(pass, failure.property)) throw Unsupported("{} is waived: {}", failure.property, failure.detail);
+  outcome_.runs.back().undecided = false;
   stop(std::move(failure), Culprit::Pass, {pass.name()}, before);
 }
 
@@ -224,7 +232,7 @@ void Referee::check_drift() {
   if (std::ranges::count_if(steps_, &Step::changed) < 2) return;
   std::vector<Prefix> prefixes;
   // Each step has kept the interface, though together they may drop a default that one of them left unused.
-  Prefix prefix{.options = {.numerics = Numerics::Exact, .waived = {"same-interface"}, .solver = test_->solver}};
+  Prefix prefix{.options = {.numerics = Numerics::Exact, .waived = {"same-interface"}, .solver = test_->solver, .runtime_use = test_->runtime_use}};
   for (const Step& step : steps_) {
     if (!step.changed) continue;
     const JudgeOptions own = judge_options(*step.pass);
@@ -262,7 +270,8 @@ JudgeOptions Referee::judge_options(const Pass& pass) const {
   JudgeOptions options{.numerics = test_->numerics.value_or(contract.numerics),
                        .waived = contract.waives,
                        .runtime = pass.runtime(),
-                       .solver = test_->solver};
+                       .solver = test_->solver,
+                       .runtime_use = test_->runtime_use};
   options.waived.insert(test_->waived.begin(), test_->waived.end());
   return options;
 }

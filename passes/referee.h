@@ -36,6 +36,7 @@ class Referee {
   [[noreturn]] void blame_need(const Pass& pass, const Condition& need, const Holds& holds, const Module& before);
   /// The worst verdict on what the contract says of the output, unless it all holds.
   std::optional<Judgement> check_promises(const Pass& pass, const Module& before, const Module& after) const;
+  std::optional<Judgement> check_properties(const Pass& pass, const Module& before, const Module& after) const;
   Module run_sequential(const Pass& pass, const Passes& children, const Module& before);
   Module run_checked(const Pass& pass, const Module& before);
   Module run_tested(const Pass& pass, const Module& before);

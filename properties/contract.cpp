@@ -152,6 +152,12 @@ Condition predicate(std::string name, std::function<bool(const Module&)> holds) 
   return {.name = std::move(name), .summary = "A user's predicate", .check = std::move(check)};
 }
 
+Numerics numerics_named(const std::string& name) {
+  const std::optional<Numerics> numerics = parse_numerics(name);
+  if (!numerics) throw InputError("unknown numerics '{}'; the kinds are exact, rounding, f16, bf16 and int8", name);
+  return *numerics;
+}
+
 bool mentions(const Conditions& conditions, std::string_view name) {
   return std::ranges::any_of(conditions, [&](const Condition& condition) { return condition.name == name; });
 }

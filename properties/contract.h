@@ -40,6 +40,9 @@ Condition predicate(std::string name, std::function<bool(const Module&)> holds);
 /// Whether one of them has that name. Conditions with one name are one condition.
 bool mentions(const Conditions& conditions, std::string_view name);
 
+/// Throws InputError if there is no such kind.
+Numerics numerics_named(const std::string& name);
+
 /// What a pass declares. The default needs and ensures nothing.
 struct Contract {
   /// Of its input.

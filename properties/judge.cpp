@@ -22,11 +22,11 @@ Judgement judge_contract(const Module& after, const JudgeOptions& options) {
 /// The worse of the two, with the element counts of the second.
 Judgement worse(const Judgement& first, Judgement second) {
   if (first.verdict <= second.verdict) return second;
-  return {first.verdict, first.property, first.detail, first.site, first.inputs, second.elements, second.decided};
+  return {first.verdict, first.property, first.detail, first.site, first.inputs, second.elements, second.decided, first.needs_runtime};
 }
 
 Judgement judge_typed(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
-                      const JudgeOptions& options) {
+                      const JudgeOptions& options, Judgement& of_shapes) {
   const auto checks = [&](std::string_view property) { return !options.waived.contains(property); };
   if (auto fault = checks("same-interface") ? judge_interface(before, after, !checks("input.dropped")) : std::nullopt)
     return *fault;
@@ -37,7 +37,8 @@ Judgement judge_typed(const Module& before, const Module& after, const std::vect
   }
   if (auto fault = checks("same-dtypes") ? judge_dtypes(before, after) : std::nullopt) return *fault;
 
-  ShapeJudgement shapes = checks("same-shapes") ? judge_shapes(before, after, options.solver) : ShapeJudgement();
+  ShapeJudgement shapes = checks("same-shapes") ? judge_shapes(before, after, options.solver, !checks(kEmptyTokens)) : ShapeJudgement();
+  of_shapes = shapes.judgement;
   if (shapes.judgement.violated()) return shapes.judgement;
   const Judgement so_far = worse(shapes.judgement, judge_contract(after, options));
   if (so_far.violated()) return so_far;
@@ -67,6 +68,11 @@ const std::vector<UniversalProperty>& universal_properties() {
   return properties;
 }
 
+bool is_same_program(const Module& valid, const Module& other) {
+  if (structurally_equal(valid, other)) return true;
+  return !check_well_formed(other) && hash_dataflow(valid) == hash_dataflow(other);
+}
+
 PairJudgement judge_pair(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
                          const JudgeOptions& options) {
   if (after.is_copy_of(before)) return {judge_contract(after, options), false, after};
@@ -74,7 +80,9 @@ PairJudgement judge_pair(const Module& before, const Module& after, const std::v
   const Inference inference = infer_types(after);
   if (inference.error) return {invalid("well-typed", *inference.error, options), true};
   const Module& typed = inference.module;
-  return {judge_typed(before, typed, inputs, options), hash_dataflow(before) != hash_dataflow(typed), typed};
+  PairJudgement pair{.changed = hash_dataflow(before) != hash_dataflow(typed), .typed_after = typed};
+  pair.judgement = judge_typed(before, typed, inputs, options, pair.shapes);
+  return pair;
 }
 
 }  // namespace irvet

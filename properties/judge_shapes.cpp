@@ -86,6 +86,16 @@ Inference without_empty_inputs(Inference program) {
   return program;
 }
 
+Inference without_empty_tokens(Inference program) {
+  const Function& main = program.module.main();
+  const std::vector<Role> roles = find_roles(main);
+  for (const Var param : main.body.params) {
+    const Type& type = main.type(param);
+    if (!roles[param.id].tables.empty() && type.has_rank() && type.rank() > 1) program.constraints.push_back({"", type.dim(-1) > 0});
+  }
+  return program;
+}
+
 /// A refutation is reported only if the evaluator agrees, or cannot run it.
 Judgement replay(const Module& before, const Module& after, const ShapeAnswer& answer) {
   Workspace limited = current_workspace();
@@ -114,7 +124,7 @@ Judgement replay(const Module& before, const Module& after, const ShapeAnswer& a
 
 }  // namespace
 
-ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options) {
+ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options, bool has_tokens) {
   const Judgement as_written = judge_result_types(before.main(), after.main());
   // With fixed inputs, what is left to the solver is the choice of branches and trip counts.
   const bool has_choices = as_written.verdict == Verdict::Tested && is_worth_tracing(before);
@@ -122,12 +132,17 @@ ShapeJudgement judge_shapes(const Module& before, const Module& after, const Sol
   // The types of opaque results are only stated, so nothing can be derived from them for other sizes.
   if (has_op(before, OpKind::Opaque) || has_op(after, OpKind::Opaque)) return {verdict(Verdict::Tested)};
 
-  const Inference was = infer_types(name_unknown_sizes(before));
+  Inference was = infer_types(name_unknown_sizes(before));
   if (was.error) return {verdict(Verdict::Inconclusive, "the original is valid for no sizes: " + to_text(*was.error))};
   const Inference now = infer_types(with_params_of(after, was.module.main()));
   if (now.error) return {verdict(Verdict::Tested)};
 
-  const ShapeAnswer answer = same_shapes(was, now, options);
+  ShapeAnswer answer = same_shapes(was, now, options);
+  std::string exception;
+  if (answer.verdict == ShapeVerdict::Refuted && has_tokens) {
+    was = without_empty_tokens(std::move(was));
+    exception = std::exchange(answer, same_shapes(was, now, options)).detail;
+  }
   if (answer.verdict == ShapeVerdict::Refuted) {
     const Judgement replayed = replay(before, after, answer);
     if (replayed.violated()) return {replayed};
@@ -136,7 +151,7 @@ ShapeJudgement judge_shapes(const Module& before, const Module& after, const Sol
     return {other.verdict == ShapeVerdict::Refuted ? replay(before, after, other) : replayed};
   }
 
-  ShapeJudgement result{verdict(answer.verdict == ShapeVerdict::Proved ? Verdict::Proved : Verdict::Tested)};
+  ShapeJudgement result{verdict(answer.verdict == ShapeVerdict::Proved ? Verdict::Proved : Verdict::Tested, exception)};
   if (answer.verdict == ShapeVerdict::Unknown) result.judgement = verdict(Verdict::Inconclusive, answer.detail);
   std::vector<SizeMap> points = boundary_sizes(was, now);
   if (!answer.sizes.empty()) points.push_back(answer.sizes);

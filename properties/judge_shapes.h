@@ -13,7 +13,8 @@ struct ShapeJudgement {
   std::vector<Inputs> boundary_inputs;
 };
 
-/// `same-shapes` of two typed programs that have as many results.
-ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options);
+/// `same-shapes` of two typed programs that have as many results. With `has_tokens`, an input of indices is taken
+/// to have at least one in each row, and the detail says if that mattered.
+ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options, bool has_tokens = false);
 
 }  // namespace irvet

@@ -5,6 +5,7 @@
 #include "generators/inputs.h"
 #include "properties/judge_anchors.h"
 #include "properties/judge_run.h"
+#include "verifier/ir/analysis.h"
 #include "verifier/solver/same_shapes.h"
 
 namespace irvet {
@@ -15,17 +16,34 @@ SizeMap sizes_of(const Module& program, const Inputs& inputs) {
   return bind_sizes(name_unknown_sizes(program).main(), inputs);
 }
 
+RuntimeUse use_of_runtime(const Module& after, const JudgeOptions& options) {
+  if (options.runtime == nullptr) return RuntimeUse::Full;
+  bool is_suspect = false;
+  for_each_binding(after, [&](const Binding& binding) {
+    is_suspect |= binding.kind() == OpKind::Opaque && binding.attr<std::string>("domain") == kSuspectDomain;
+  });
+  return is_suspect ? std::max(options.runtime_use, RuntimeUse::Comparing) : options.runtime_use;
+}
+
+/// A runtime gives results only.
+RunComparison compare_results(Evaluation bounds, const std::vector<Tensor>& outputs) {
+  bounds.effects.clear();
+  return compare_runs(bounds, evaluation_of(outputs));
+}
+
 class ValueJudge {
  public:
   ValueJudge(const Module& before, const Module& after, const JudgeOptions& options)
       : before_(before),
         after_(after),
         options_(options),
+        use_(use_of_runtime(after, options)),
         elements_(before.main().body.results.size()),
         decided_(elements_.size()) {}
 
   Judgement judge(const std::vector<Inputs>& input_sets) {
     for (const Inputs& inputs : input_sets) {
+      if (options_.on_inputs) options_.on_inputs(&inputs - input_sets.data(), input_sets.size());
       if (auto judgement = judge_inputs(inputs)) return counted(std::move(*judgement));
     }
     if (auto judgement = judge_on_runtime()) return counted(std::move(*judgement));
@@ -67,6 +85,11 @@ class ValueJudge {
   std::nullopt_t undecided(std::string reason) {
     if (reason_.empty()) reason_ = std::move(reason);
     return std::nullopt;
+  }
+
+  std::nullopt_t spared() {
+    spared_runtime_ = true;
+    return undecided("its values need the target's runtime, which runs a sample of the cases");
   }
 
   ArithmeticOptions bounded() const { return {.bounds = options_.numerics, .wide_sums = true}; }
@@ -138,14 +161,17 @@ class ValueJudge {
 
   std::optional<RunComparison> compare_with_runtime(const Evaluation& bounds, const Inputs& matched,
                                                     const std::string& gap) {
+    if (use_ < RuntimeUse::Comparing) return spared();
+    tried_runtime_ = true;
     const RuntimeResult actual = run_on_runtime(after_, matched);
     if (!actual.error.empty() || actual.outputs.size() != bounds.results.size())
       return undecided(gap + "; " + actual.error);
     used_runtime_ = true;
-    return compare_runs(bounds, evaluation_of(actual.outputs));
+    return compare_results(bounds, actual.outputs);
   }
 
   std::optional<RunComparison> compare_on_runtime(const Inputs& inputs, const Inputs& matched, const std::string& gap) {
+    if (use_ < RuntimeUse::Comparing) return spared();
     const RuntimeResult expected = run_on_runtime(before_, inputs);
     if (!expected.error.empty()) return undecided(gap + "; " + expected.error);
     const RuntimeResult actual = run_on_runtime(after_, matched);
@@ -162,11 +188,11 @@ class ValueJudge {
   /// Why the target's runtime casts doubt on a difference, if it does. Then the fault may be in a kernel, or in our
   /// reading of an operator, and not in the pass.
   std::optional<std::string> runtime_objection(const Inputs& inputs) const {
-    if (options_.runtime == nullptr) return std::nullopt;
+    if (options_.runtime == nullptr || use_ == RuntimeUse::None) return std::nullopt;
     const Evaluation bounds = bounded_run(inputs);
     if (!bounds.done()) return std::nullopt;
     const auto differs = [&](const RuntimeResult& run) {
-      return compare_runs(bounds, evaluation_of(run.outputs)).differs();
+      return run.outputs.size() != bounds.results.size() || compare_results(bounds, run.outputs).differs();
     };
     const RuntimeResult control = run_on_runtime(before_, inputs);
     if (!control.error.empty()) return used_runtime_ ? std::optional("it does not run the original") : std::nullopt;
@@ -178,17 +204,18 @@ class ValueJudge {
   }
 
   std::optional<Judgement> confirmed(const RunComparison& comparison, const Inputs& inputs) {
-    if (const auto objection = runtime_objection(inputs)) {
+    if (const auto objection = comparison.property == "same-effects" ? std::nullopt : runtime_objection(inputs)) {
       doubt_ =
           fmt::format("{}\nbut {} does not confirm that: {}", comparison.detail, options_.runtime->name(), *objection);
       return std::nullopt;
     }
-    return Judgement{Verdict::Violated, comparison.property, comparison.detail + runtime_note(), "", inputs};
+    return Judgement{Verdict::Violated, comparison.property, comparison.detail + runtime_note(), "", inputs, 0, 0, used_runtime_};
   }
 
   /// `runs`: what our evaluator accepts, the target's runtime may still refuse.
   std::optional<Judgement> judge_on_runtime() const {
     if (options_.runtime == nullptr || options_.waived.contains("runs")) return std::nullopt;
+    if (use_ < (tried_runtime_ ? RuntimeUse::Comparing : RuntimeUse::Full)) return std::nullopt;
     const std::optional<Inputs>& inputs = runnable_inputs_;
     if (!inputs) return std::nullopt;
     const RuntimeResult result = run_on_runtime(after_, *inputs_for(after_, before_, *inputs));
@@ -196,7 +223,7 @@ class ValueJudge {
     return Judgement{
         Verdict::Violated, "runs",
         fmt::format("{} runs the original, but not the result: {}", options_.runtime->name(), result.error), "",
-        inputs};
+        inputs, 0, 0, true};
   }
 
   std::string runtime_note() const { return used_runtime_ ? "\ncompared on " + options_.runtime->name() : ""; }
@@ -207,6 +234,8 @@ class ValueJudge {
     };
     if (!doubt_.empty()) return inconclusive(doubt_);
     if (options_.waived.contains("same-values")) return {Verdict::Tested};
+    if (!compared_ && spared_runtime_)
+      return {.verdict = Verdict::Inconclusive, .property = "same-values", .detail = reason_, .needs_runtime = true};
     if (!compared_) return inconclusive(reason_.empty() ? "there are no inputs to run it on" : reason_);
     for (size_t i = 0; i < elements_.size(); ++i) {
       if (elements_[i] > 0 && decided_[i] == 0)
@@ -226,10 +255,13 @@ class ValueJudge {
   const Module& before_;
   const Module& after_;
   const JudgeOptions& options_;
+  RuntimeUse use_;
   std::vector<int64_t> elements_;
   std::vector<int64_t> decided_;
   bool compared_ = false;
   bool used_runtime_ = false;
+  bool tried_runtime_ = false;
+  bool spared_runtime_ = false;
   /// Inputs on which the original is known to be valid.
   std::optional<Inputs> runnable_inputs_;
   /// Why the first inputs that told nothing did not.

@@ -13,12 +13,29 @@ struct RuntimeResult {
   std::vector<Tensor> outputs;
 };
 
+/// The domain of an opaque node that stands for a result which the target calls valid and irvet's checker does not.
+/// Such a result is run even if it is not in the sample, since only that tells who is right.
+inline constexpr std::string_view kSuspectDomain = "irvet.suspect";
+
+/// How much of a runtime a judgement may use, from the least.
+enum class RuntimeUse : uint8_t {
+  None,
+  /// To confirm a difference that the evaluator has seen.
+  Confirming,
+  /// Also for the values of a program that the evaluator cannot run.
+  Comparing,
+  /// Also for `runs`, on every result.
+  Full,
+};
+
 /// A target's own way to run programs, with its optimizations off.
 class Runtime {
  public:
   virtual ~Runtime() = default;
   /// With its version, for reports.
   virtual std::string name() = 0;
+  /// Whether a run costs as much as hundreds of cases, so that a campaign makes it for a sample only.
+  virtual bool is_slow() const { return false; }
   /// A result for each set of inputs. A crash or hang is an error. Throws Unsupported if the runtime is not there,
   /// or cannot be given such inputs.
   virtual std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) = 0;

@@ -13,6 +13,8 @@ namespace {
 
 /// A round is planned from what all but the last few before it have shown, so a slow case does not idle the other jobs.
 constexpr size_t kOpenRounds = 3;
+/// A finding counts so many rounds after its hit, however soon it is made, so that timing changes no later round.
+constexpr int64_t kRoundsToFinish = 10;
 constexpr int64_t kFirstRound = 32;
 constexpr int64_t kLargestRound = 1024;
 /// Cases in one request.
@@ -25,6 +27,22 @@ struct Round {
   size_t unanswered = 0;
 };
 
+/// A hit that is being made a finding.
+struct Finishing {
+  Hit hit;
+  /// The number of closed rounds at which it counts.
+  int64_t due = 0;
+  bool is_answered = false;
+  std::optional<Finding> finding;
+};
+
+CampaignOptions with_all_patterns(CampaignOptions options, const Catalog& catalog) {
+  if (!options.models.empty() || options.own_patterns_only) return options;
+  for (const auto* more : {&catalog.registry().patterns, &standard_patterns()})
+    options.patterns.insert(options.patterns.begin(), more->begin(), more->end());
+  return options;
+}
+
 class Campaign {
  public:
   Campaign(Catalog& catalog, const Suite& suite, const CampaignOptions& options)
@@ -33,10 +51,11 @@ class Campaign {
         planner_(catalog, suite, options),
         ledger_(suite),
         job_(catalog, suite, options, stop_),
-        pool_(options.jobs, [this](const std::string& request) { return encode(job_.serve(decode_request(request))); }),
+        pool_(options.jobs, options.remote ? options.remote : [this](const std::string& request) { return job_.serve(request); }),
         running_(options.jobs) {
     const auto once_each = static_cast<int64_t>(options.models.size() * suite.pipelines.size());
-    case_limit_ = options.cases.value_or(options.seconds ? INT64_MAX : once_each);
+    const int64_t of_all = options.cases.value_or(options.seconds ? INT64_MAX : once_each);
+    case_limit_ = of_all / options.shard.count + (options.shard.number <= of_all % options.shard.count ? 1 : 0);
   }
 
   CampaignResult run() {
@@ -45,16 +64,27 @@ class Campaign {
     double reported = 0;
     for (dispatch(); pool_.any_busy(); dispatch()) {
       if (const auto answer = pool_.wait(100)) receive(*answer);
-      while (!rounds_.empty() && rounds_.front().unanswered == 0) close_round();
+      while (count_due_findings() && !rounds_.empty() && rounds_.front().unanswered == 0) close_round();
       if (options_.on_progress && stop_.elapsed() >= reported + kProgressSeconds) {
         reported = stop_.elapsed();
-        options_.on_progress(ledger_.result(reported));
+        options_.on_progress(so_far(reported));
       }
     }
-    return ledger_.result(stop_.elapsed());
+    CampaignResult result = ledger_.result(stop_.elapsed());
+    result.interrupted = StopSignal::was_interrupted();
+    return result;
   }
 
  private:
+  /// With the findings that are made but do not count yet.
+  CampaignResult so_far(double seconds) const {
+    CampaignResult result = ledger_.result(seconds);
+    for (const Finishing& entry : finishing_) {
+      if (entry.finding) result.add(*entry.finding);
+    }
+    return result;
+  }
+
   bool open_round() {
     if (planned_ == case_limit_ || stop_.is_due(kSearchShare) || (options_.stop_at_first && ledger_.has_violation()))
       return false;
@@ -75,10 +105,29 @@ class Campaign {
     for (size_t i = 0; i < round.tasks.size(); ++i) {
       if (!round.results[i]) continue;
       planner_.learn(round.tasks[i], *round.results[i]);
-      for (Hit& hit : ledger_.add(*round.results[i])) queue_.push_front({.to_finish = {std::move(hit)}});
+      finish(ledger_.add(*round.results[i]));
     }
     rounds_.pop_front();
+    ++closed_;
     open_round();
+  }
+
+  void finish(const std::vector<Hit>& hits) {
+    for (const Hit& hit : hits) {
+      finishing_.push_back({hit, closed_ + kRoundsToFinish});
+      queue_.push_front({.to_finish = {hit}});
+    }
+  }
+
+  /// False if one of them is not made yet.
+  bool count_due_findings() {
+    while (!finishing_.empty() && (finishing_.front().due <= closed_ || rounds_.empty())) {
+      if (!finishing_.front().is_answered) return false;
+      Finishing done = std::move(finishing_.front());
+      finishing_.pop_front();
+      finish(ledger_.add(done.hit, std::move(done.finding)));
+    }
+    return true;
   }
 
   void dispatch() {
@@ -105,13 +154,15 @@ class Campaign {
     }
     for (TaskResult& result : reply.results) {
       Round& round = round_of(result.index);
-      round.results[result.index - round.tasks.front().index] = std::move(result);
+      round.results[(result.index - round.tasks.front().index) / options_.shard.count] = std::move(result);
     }
     for (size_t i = 0; i < request.to_finish.size(); ++i) {
+      Finishing& entry = *std::ranges::find(finishing_, request.to_finish[i].bug, [](const Finishing& each) { return each.hit.bug; });
+      entry.is_answered = true;
       if (answer.reply) {
-        ledger_.add(request.to_finish[i].trigger, std::move(reply.findings[i]));
+        entry.finding = std::move(reply.findings[i]);
       } else {
-        ledger_.add_tool_error(death + " while it shrank " + request.to_finish[i].trigger.id());
+        ledger_.add_tool_error(death + " while it shrank " + entry.hit.trigger.id());
       }
     }
   }
@@ -132,6 +183,8 @@ class Campaign {
   std::vector<Request> running_;
   std::deque<Request> queue_;
   std::deque<Round> rounds_;
+  std::deque<Finishing> finishing_;
+  int64_t closed_ = 0;
   int64_t planned_ = 0;
   int64_t case_limit_ = 0;
 };
@@ -140,12 +193,15 @@ class Campaign {
 
 CampaignResult run_campaign(Catalog& catalog, const Suite& suite, const CampaignOptions& options) {
   for (const Strings& pipeline : suite.pipelines) constraints_for(catalog, pipeline);
-  CampaignOptions with_patterns = options;
-  if (options.models.empty()) {
-    with_patterns.patterns.insert(with_patterns.patterns.begin(), standard_patterns().begin(),
-                                  standard_patterns().end());
-  }
-  return Campaign(catalog, suite, with_patterns).run();
+  return Campaign(catalog, suite, with_all_patterns(options, catalog)).run();
+}
+
+void serve_campaign(int socket, Catalog& catalog, const Suite& suite, const CampaignOptions& options) {
+  const CampaignOptions whole = with_all_patterns(options, catalog);
+  const StopSignal stop(options.seconds);
+  Job job(catalog, suite, whole, stop);
+  // An empty request asks whether the job has started.
+  serve_forever(socket, [&](const std::string& request) { return request.empty() ? request : job.serve(request); });
 }
 
 }  // namespace irvet

@@ -16,6 +16,12 @@ namespace irvet {
 
 struct CampaignResult;
 
+/// The part of a campaign that one machine runs: every `count`th case, from case `number - 1`.
+struct Shard {
+  int number = 1;
+  int count = 1;
+};
+
 struct CampaignOptions {
   uint64_t seed = 0;
   /// It stops at whichever comes first. With neither, it runs each model once for each pipeline.
@@ -37,6 +43,14 @@ struct CampaignOptions {
   bool stop_at_first = false;
   /// Called now and then with the figures so far.
   std::function<void(const CampaignResult&)> on_progress;
+  /// `cases` counts those of all shards.
+  Shard shard;
+  /// Whether to plant only `patterns`.
+  bool own_patterns_only = false;
+  /// Whether to keep a small case for each pass on which it fires.
+  bool keeps_witnesses = false;
+  /// If it is set, jobs hand each request to it, to be answered by a `serve_campaign` elsewhere.
+  std::function<std::string(const std::string&)> remote;
 };
 
 struct PassTally {
@@ -44,6 +58,19 @@ struct PassTally {
   int64_t runs = 0;
   /// Runs that did more than rename or reorder.
   int64_t changed = 0;
+  /// Runs that changed the program or were skipped, and those of them that were not decided.
+  int64_t judged = 0;
+  int64_t undecided = 0;
+};
+
+/// Cases that were skipped because the program did not meet a need.
+struct UnmetNeed {
+  std::string pass;
+  std::string need;
+  int64_t cases = 1;
+  /// Those on which a foreign pass, run all the same, crashed or gave an ill-formed result; and how it first did.
+  int64_t failures = 0;
+  std::string example;
 };
 
 struct CampaignResult {
@@ -59,13 +86,28 @@ struct CampaignResult {
   int64_t decided = 0;
   /// For each verdict but the good and the violated, its first case and why.
   std::map<Verdict, std::string> examples;
+  std::vector<UnmetNeed> unmet_needs;
+  /// By pass: the text of a case file.
+  std::map<std::string, std::string> witnesses;
+  bool interrupted = false;
 
   int64_t count(Verdict verdict) const { return verdicts[static_cast<size_t>(verdict)]; }
+  PassTally& tally(const std::string& pass);
+  void add(const UnmetNeed& unmet);
+  /// Keeps one finding for each bug, so the better forms should come first.
+  void add(Finding finding);
+  /// The plainest first, so that each bug is shown by its best case and takes in the larger forms of itself.
+  void add(std::vector<Finding> more);
+  /// Takes in another campaign's figures and findings.
+  void add(const CampaignResult& other);
 };
 
 /// Generates, judges, blames and shrinks, in forked processes, so that no pass can end the run. Case `i` depends only
 /// on the seed, `i`, and what earlier rounds learned. SIGINT and SIGTERM end it early, with what it has found.
 /// Throws InputError if a pipeline's needs cannot be met.
 CampaignResult run_campaign(Catalog& catalog, const Suite& suite, const CampaignOptions& options);
+
+/// Is a job of a campaign that runs elsewhere with the same arguments. Requests come on the socket.
+[[noreturn]] void serve_campaign(int socket, Catalog& catalog, const Suite& suite, const CampaignOptions& options);
 
 }  // namespace irvet

@@ -11,6 +11,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "driver/subprocess.h"
+
 namespace irvet {
 namespace {
 
@@ -57,9 +59,7 @@ class GuardedPass : public Pass {
     if (child < 0) throw Unsupported("cannot start a process: {}", std::strerror(errno));
     if (child == 0) run_and_exit(module, context);
 
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
+    const int status = wait_for_exit(child);
     if (WIFEXITED(status) && WEXITSTATUS(status) == kReturned) return;
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) {
       throw PassFailure("terminates", fmt::format("it did not end within {} s", timeout_));
@@ -92,12 +92,6 @@ PassPtr guarded(const PassPtr& pass, Guard guard, double timeout_seconds) {
   if (children.empty()) return std::make_shared<GuardedPass>(pass, guard, timeout_seconds);
   for (PassPtr& child : children) child = guarded(child, guard, timeout_seconds);
   return sequential(pass->name(), std::move(children), pass->info().contract, pass->info().opt_level);
-}
-
-std::string describe_exit(int wait_status) {
-  if (!WIFSIGNALED(wait_status)) return fmt::format("exit status {}", WEXITSTATUS(wait_status));
-  const char* name = sigabbrev_np(WTERMSIG(wait_status));
-  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", WTERMSIG(wait_status));
 }
 
 }  // namespace irvet

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "driver/subprocess.h"
 #include "passes/pass.h"
 
 // A pass that runs in our own process can take the process with it. These make that a finding like any other.
@@ -17,8 +18,5 @@ enum class Guard : uint8_t {
 
 /// The pass, guarded. A foreign pass has a worker for this, and is returned as it is.
 PassPtr guarded(const PassPtr& pass, Guard guard, double timeout_seconds);
-
-/// Such as `SIGSEGV` or `exit status 3`, from a status of `waitpid`.
-std::string describe_exit(int wait_status);
 
 }  // namespace irvet

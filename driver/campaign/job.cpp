@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/files/case_file.h"
+#include "driver/files/model.h"
 #include "generators/inputs.h"
 #include "passes/context.h"
 #include "verifier/ir/analysis.h"
@@ -15,7 +16,20 @@ namespace {
 
 constexpr int kInputSets = 3;
 
-bool changed_any(const PipelineOutcome& outcome) { return std::ranges::any_of(outcome.runs, &PassRun::changed); }
+/// Whether one of these passes changed the program, and that was not left in doubt.
+bool fired(const PipelineOutcome& outcome, const Strings& passes) {
+  const Judgement& judgement = outcome.judgement;
+  if (judgement.violated() || !(judgement.held() || judgement.needs_runtime)) return false;
+  return std::ranges::any_of(outcome.runs, [&](const PassRun& run) { return run.changed && std::ranges::count(passes, run.name) > 0; });
+}
+
+Constraints target_constraints(const Target& target, const OpRegistry& ops) {
+  Constraints constraints = target.constraints();
+  for (const Op* op : ops.all()) {
+    if (standard_ops().find(op->name) == nullptr) constraints.forbidden_ops.insert(op->name);
+  }
+  return constraints;
+}
 
 /// Whether the pass may do something with the program. It is not judged.
 bool may_fire(const Pass& pass, const Module& program) {
@@ -31,9 +45,9 @@ bool may_fire(const Pass& pass, const Module& program) {
 }  // namespace
 
 Constraints constraints_for(Catalog& catalog, const Strings& pipeline) {
-  Constraints constraints = input_constraints(catalog.find(pipeline));
+  Constraints constraints = input_constraints(catalog.find(catalog.prepared(pipeline)));
   for (const std::string& name : pipeline) {
-    if (const Target* target = catalog.target_of(name)) constraints.merge(target->constraints());
+    if (const Target* target = catalog.target_of(name)) constraints.merge(target_constraints(*target, catalog.registry().ops));
   }
   return constraints;
 }
@@ -57,21 +71,22 @@ Reply Job::serve(const Request& request) {
 }
 
 const Generator& Job::generator_for(const Strings& pipeline) {
-  // Sampled orders are too many to keep a generator for each. Without needs, only the target matters.
+  // Sampled orders are too many to keep a generator for each. Without needs that steer, only the target matters.
+  const Target* target = suite_.pool.empty() ? nullptr : catalog_.target_of(suite_.pool.front());
   const auto has_needs = [&](const std::string& name) { return !catalog_.find(name)->info().contract.needs.empty(); };
-  const bool is_plain = !suite_.pool.empty() && std::ranges::none_of(pipeline, has_needs);
+  const bool is_plain = !suite_.pool.empty() && ((target != nullptr && target->format() != "onnx") || std::ranges::none_of(pipeline, has_needs));
   const Strings key = is_plain ? Strings() : pipeline;
   if (const auto found = generators_.find(key); found != generators_.end()) return found->second;
 
-  const Target* target = is_plain ? catalog_.target_of(suite_.pool.front()) : nullptr;
-  return generators_.emplace(key, target != nullptr ? target->constraints() : constraints_for(catalog_, key))
-      .first->second;
+  const OpRegistry& ops = catalog_.registry().ops;
+  const Constraints constraints = is_plain && target != nullptr ? target_constraints(*target, ops) : constraints_for(catalog_, key);
+  return generators_.try_emplace(key, constraints, ops).first->second;
 }
 
 const Pattern* Job::pattern_for(const Task& task) {
   if (task.source < 0) return nullptr;
   if (task.learned_pattern.empty()) return &options_.patterns[task.source];
-  if (!learned_.contains(task.source)) learned_[task.source] = {"learned", parse_checked(task.learned_pattern)};
+  if (!learned_.contains(task.source)) learned_[task.source] = {"learned", parse_checked(task.learned_pattern, "a pattern", catalog_.registry().ops)};
   return &learned_[task.source];
 }
 
@@ -86,9 +101,7 @@ Case Job::make_case(const Task& task) {
         generator.generate(random, {.pattern = pattern, .ops = options_.ops, .plain = task.is_plain}, kInputSets);
   } else {
     test_case = options_.models[task.source];
-    // Small models are cheap to run on every profile of inputs.
-    const int count = count_ops(test_case.program) < 30 ? 3 * kInputSets : kInputSets - 1;
-    for (Inputs& inputs : generate_inputs(test_case.program, random, count, options_.sizes))
+    for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes))
       test_case.inputs.push_back(std::move(inputs));
   }
   test_case.pipeline = task.pipeline;
@@ -119,9 +132,9 @@ TaskResult Job::run(Trial& trial, const Task& task) {
 }
 
 void Job::attempt(Trial& trial, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result) {
-  subject.drawn.pipeline = subject.spelled.pipeline = pipeline;
+  subject.drawn.pipeline = subject.spelled.pipeline = catalog_.prepared(pipeline);
   const Case& test_case = subject.drawn;
-  PipelineOutcome outcome = trial.run(subject.spelled);
+  PipelineOutcome outcome = trial.run(subject.spelled, effort_for(trial, task, pipeline));
   const Judgement& judgement = outcome.judgement;
   // A survey's program is not steered, so it is no skip if some pass's needs are not met.
   const bool is_unmet_need = task.is_survey && outcome.culprit == Culprit::Input;
@@ -130,19 +143,56 @@ void Job::attempt(Trial& trial, const Task& task, Subject& subject, const String
     result.detail =
         judgement.held() || judgement.violated() ? "" : join(test_case.pipeline, ",") + ": " + judgement.detail;
   }
+  if (outcome.culprit == Culprit::Input && !task.is_survey) result.unmet_needs.push_back(unmet_need(subject.spelled, outcome));
   result.elements += judgement.elements;
   result.decided += judgement.decided;
   result.runs.insert(result.runs.end(), outcome.runs.begin(), outcome.runs.end());
   // A change that could not be judged is not worth seeking again.
-  const bool paid = changed_any(outcome) && judgement.held();
-  result.attempts.push_back({test_case.pipeline, paid, judgement.violated()});
+  const bool paid = fired(outcome, pipeline);
+  result.attempts.push_back({pipeline, paid, judgement.violated()});
 
-  if (judgement.violated()) return result.hits.push_back(triage(trial, {test_case, std::move(outcome)}));
-  if (test_case.pipeline.size() != 1 || !paid) return;
-  if (std::ranges::count(task.shy_passes, test_case.pipeline.front()) == 0) return;
-  const auto still_fires = [&](const Case& candidate) { return changed_any(trial.run_for(candidate, "")); };
-  const Module pattern = shrink(test_case, still_fires, shrink_options(/*structure_only=*/true)).smallest.program;
-  result.learned.emplace_back(test_case.pipeline.front(), to_text(pattern, {.types = false}));
+  if (judgement.violated()) {
+    result.hits.push_back(triage(trial, {test_case, std::move(outcome)}));
+    result.hits.back().case_index = task.index;
+    return;
+  }
+  for (const std::string& pass : pipeline) {
+    if (options_.keeps_witnesses && fired(outcome, {pass}) && witnessed_.insert(pass).second)
+      result.witnesses[pass] = to_text(CaseFile{smallest_firing(trial, test_case, pass)});
+    if (pipeline.size() == 1 && paid && std::ranges::count(task.shy_passes, pass) > 0)
+      result.learned.emplace_back(pass, to_text(smallest_firing(trial, test_case, pass).program, {.types = false}));
+  }
+}
+
+Effort Job::effort_for(Trial& trial, const Task& task, const Strings& pipeline) const {
+  // One in so many cases is compiled: if only that can compare its values, and whatever it is.
+  constexpr uint64_t kComparedOneIn = 64;
+  constexpr uint64_t kCompiledOneIn = 2048;
+  Effort effort{.rerun = task.reruns || catalog_.target_of(pipeline.front()) == nullptr};
+  if (!options_.models.empty() || !trial.has_slow_runtime(pipeline)) return effort;
+  const uint64_t lot = hash_combine(options_.seed, ~task.index);
+  const bool is_first = suite_.pool.empty() && task.index < 4;
+  if (lot % kCompiledOneIn != 0 || task.is_survey)
+    effort.runtime = !task.is_survey && (is_first || lot % kComparedOneIn == 0) ? RuntimeUse::Comparing : RuntimeUse::Confirming;
+  return effort;
+}
+
+UnmetNeed Job::unmet_need(const Case& spelled, const PipelineOutcome& outcome) const {
+  UnmetNeed unmet{outcome.judgement.site, outcome.judgement.property};
+  if (unmet.pass != spelled.pipeline.front() || catalog_.target_of(unmet.pass) == nullptr) return unmet;
+  try {
+    PassContext context;
+    catalog_.find(unmet.pass)->transform(spelled.program, context);
+  } catch (const PassFailure& failure) {
+    unmet.failures = 1;
+    unmet.example = split(failure.what(), '\n').front();
+  }
+  return unmet;
+}
+
+Case Job::smallest_firing(Trial& trial, const Case& test_case, const std::string& pass) const {
+  const auto still_fires = [&](const Case& candidate) { return fired(trial.run(candidate, {false, RuntimeUse::None}), {pass}); };
+  return shrink(test_case, still_fires, shrink_options(/*structure_only=*/true)).smallest;
 }
 
 /// Where the target can run a set of passes at once, one call clears all of those that do nothing here.
@@ -179,9 +229,10 @@ Hit Job::triage(Trial& trial, Failure failure) const {
 
 Finding Job::finish(Trial& trial, const Hit& hit) const {
   constexpr int kTries = 5;
-  Failure failure{parse_case_file(hit.case_text, "a shrunk case").test_case};
+  Failure failure{parse_case_file(hit.case_text, "a shrunk case", true, catalog_.registry().ops).test_case};
+  const bool is_slow = trial.has_slow_runtime(failure.test_case.pipeline);
   for (int tries = 0; tries < kTries && !failure.outcome.judgement.violated(); ++tries) {
-    failure.outcome = trial.run(failure.test_case);
+    failure.outcome = trial.run(failure.test_case, {.runtime = is_slow && tries == 0 ? RuntimeUse::Confirming : RuntimeUse::Full});
   }
   if (failure.outcome.judgement.violated()) {
     return make_finding(trial, reduce(trial, failure, shrink_options(/*structure_only=*/false)), hit.original);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "driver/campaign/campaign.h"
@@ -18,6 +19,8 @@ class Job {
   Job(Catalog& catalog, const Suite& suite, const CampaignOptions& options, const StopSignal& stop);
 
   Reply serve(const Request& request);
+  /// The same, encoded.
+  std::string serve(const std::string& request) { return encode(serve(decode_request(request))); }
 
  private:
   TaskResult run(Trial& trial, const Task& task);
@@ -31,6 +34,10 @@ class Job {
   };
   void attempt(Trial& trial, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result);
   void survey(Trial& trial, const Task& task, Subject& subject, const Strings& passes, TaskResult& result);
+  Effort effort_for(Trial& trial, const Task& task, const Strings& pipeline) const;
+  UnmetNeed unmet_need(const Case& spelled, const PipelineOutcome& outcome) const;
+  /// The least part of the case on which the pass still fires, and no pass fails.
+  Case smallest_firing(Trial& trial, const Case& test_case, const std::string& pass) const;
   Hit triage(Trial& trial, Failure failure) const;
   Finding finish(Trial& trial, const Hit& hit) const;
   ShrinkOptions shrink_options(bool structure_only) const;
@@ -43,6 +50,7 @@ class Job {
   Trial isolated_;
   std::map<Strings, Generator> generators_;
   std::map<int, Pattern> learned_;
+  std::set<std::string> witnessed_;
 };
 
 /// What programs must keep to for the pipeline's needs and its targets' limits. Throws InputError.

@@ -1,20 +1,14 @@
 #include "driver/campaign/ledger.h"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 namespace irvet {
 
 Ledger::Ledger(const Suite& suite) {
   for (const Strings& pipeline : suite.pipelines) {
-    for (const std::string& pass : pipeline) tally(pass);
+    for (const std::string& pass : pipeline) figures_.tally(pass);
   }
-}
-
-PassTally& Ledger::tally(const std::string& pass) {
-  const auto [entry, is_new] = tally_of_.try_emplace(pass, figures_.passes.size());
-  if (is_new) figures_.passes.push_back({pass});
-  return figures_.passes[entry->second];
 }
 
 std::vector<Hit> Ledger::add(const TaskResult& result) {
@@ -26,26 +20,42 @@ std::vector<Hit> Ledger::add(const TaskResult& result) {
     figures_.examples[result.verdict] = fmt::format("case {}: {}", result.index, result.detail);
   }
   for (const PassRun& run : result.runs) {
-    PassTally& pass = tally(run.name);
+    PassTally& pass = figures_.tally(run.name);
     ++pass.runs;
     pass.changed += run.changed ? 1 : 0;
+    pass.judged += run.changed || run.undecided ? 1 : 0;
+    pass.undecided += run.undecided ? 1 : 0;
   }
+  for (const UnmetNeed& unmet : result.unmet_needs) figures_.add(unmet);
+  figures_.witnesses.insert(result.witnesses.begin(), result.witnesses.end());
 
   std::vector<Hit> fresh;
-  for (const Hit& hit : result.hits) {
-    const auto known = std::ranges::find_if(bugs_, [&](const Bug& bug) { return bug.trigger.covers(hit.trigger); });
-    if (known != bugs_.end()) {
-      ++known->count;
-    } else {
-      bugs_.push_back({hit.trigger, result.index});
-      fresh.push_back(hit);
-    }
-  }
+  for (const Hit& hit : result.hits) place(hit, fresh);
   return fresh;
 }
 
-void Ledger::add(const Trigger& of_hit, Finding finding) {
-  std::ranges::find(bugs_, of_hit, &Bug::trigger)->finding = std::move(finding);
+void Ledger::place(Hit hit, std::vector<Hit>& fresh) {
+  constexpr size_t kMostWaiting = 8;
+  constexpr int kMostBugsOfATrigger = 4;
+  int alike = 0;
+  for (Bug& bug : bugs_) {
+    if (!bug.trigger.covers(hit.trigger)) continue;
+    if (!bug.is_finished && bug.waiting.size() < kMostWaiting) return bug.waiting.push_back(std::move(hit));
+    if (bug.finding && bug.finding->trigger.needs_other_than(hit.trigger) && ++alike < kMostBugsOfATrigger) continue;
+    ++bug.count;
+    return;
+  }
+  hit.bug = bugs_.size();
+  bugs_.push_back({hit.trigger, hit.case_index});
+  fresh.push_back(std::move(hit));
+}
+
+std::vector<Hit> Ledger::add(const Hit& hit, std::optional<Finding> finding) {
+  bugs_[hit.bug].is_finished = true;
+  bugs_[hit.bug].finding = std::move(finding);
+  std::vector<Hit> fresh;
+  for (Hit& repeat : std::exchange(bugs_[hit.bug].waiting, {})) place(std::move(repeat), fresh);
+  return fresh;
 }
 
 void Ledger::add_tool_error(const std::string& what) {
@@ -55,28 +65,16 @@ void Ledger::add_tool_error(const std::string& what) {
 }
 
 CampaignResult Ledger::result(double seconds) const {
-  // The smallest first, so that each bug is shown by its best case and takes in the larger forms of itself.
-  std::vector<const Bug*> finished;
+  std::vector<Finding> findings;
   for (const Bug& bug : bugs_) {
-    if (bug.finding) finished.push_back(&bug);
+    if (!bug.finding) continue;
+    findings.push_back(*bug.finding);
+    findings.back().count = bug.count;
+    findings.back().first_case = bug.first_case;
   }
-  std::ranges::stable_sort(
-      finished, {}, [](const Bug* bug) { return std::pair(bug->finding->trigger.ops.size(), bug->finding->ops); });
-
   CampaignResult result = figures_;
   result.seconds = seconds;
-  for (const Bug* bug : finished) {
-    const auto same = std::ranges::find_if(
-        result.findings, [&](const Finding& kept) { return kept.trigger.covers(bug->finding->trigger); });
-    if (same != result.findings.end()) {
-      same->count += bug->count;
-      continue;
-    }
-    Finding& finding = result.findings.emplace_back(*bug->finding);
-    finding.count = bug->count;
-    finding.first_case = bug->first_case;
-  }
-  std::ranges::stable_sort(result.findings, {}, &Finding::first_case);
+  result.add(std::move(findings));
   return result;
 }
 

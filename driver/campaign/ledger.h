@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -16,8 +15,8 @@ class Ledger {
 
   /// Results come in the order of their cases. Returns the hits that are not repeats, of which findings should be made.
   std::vector<Hit> add(const TaskResult& result);
-  /// The finding that was made of the hit with this trigger. Findings may come in any order.
-  void add(const Trigger& of_hit, Finding finding);
+  /// The finding that was made of a hit, if one could be. Returns the hits that seemed its repeats until now.
+  std::vector<Hit> add(const Hit& hit, std::optional<Finding> finding);
   /// A finding could not be made of a hit.
   void add_tool_error(const std::string& what);
 
@@ -30,12 +29,14 @@ class Ledger {
     Trigger trigger;
     int64_t first_case = 0;
     int64_t count = 1;
+    bool is_finished = false;
     std::optional<Finding> finding;
+    /// The first few repeats that came before the finding, which alone says what the bug needs.
+    std::vector<Hit> waiting;
   };
-  PassTally& tally(const std::string& pass);
+  void place(Hit hit, std::vector<Hit>& fresh);
 
   CampaignResult figures_;
-  std::map<std::string, size_t> tally_of_;
   std::vector<Bug> bugs_;
 };
 

@@ -2,16 +2,16 @@
 
 #include <nlohmann/json.hpp>
 
+#include "driver/campaign/json_forms.h"
+
 namespace irvet {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trigger, passes, symptom, site, ops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OriginalSize, ops, passes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, trigger, property, ops, report, history, files)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassRun, name, changed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hit, trigger, case_text, original, property, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassRun, name, changed, undecided)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes, reruns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hit, trigger, case_text, original, property, detail, case_index, bug)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attempt, pipeline, changed, violated)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided, unmet_needs, witnesses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, tasks, to_finish, isolate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, results, findings)
 

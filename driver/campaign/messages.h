@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "driver/findings/finding.h"
+#include "driver/campaign/campaign.h"
 
 // What the campaign and its job processes tell each other.
 namespace irvet {
@@ -25,6 +25,8 @@ struct Task {
   std::string learned_pattern;
   /// Passes that seldom fire. If one does, the program is cut down to a new pattern.
   Strings shy_passes;
+  /// Whether a foreign pass that fires is run again, for `deterministic`.
+  bool reruns = true;
 };
 
 /// A violation, shrunk just far enough to tell whether it is a repeat.
@@ -35,6 +37,9 @@ struct Hit {
   /// How it failed, for a report if it never fails again.
   std::string property;
   std::string detail;
+  int64_t case_index = 0;
+  /// Its place in the ledger.
+  size_t bug = 0;
 };
 
 /// What one pipeline did with a case's program.
@@ -56,6 +61,8 @@ struct TaskResult {
   std::vector<std::pair<std::string, std::string>> learned;
   int64_t elements = 0;
   int64_t decided = 0;
+  std::vector<UnmetNeed> unmet_needs;
+  std::map<std::string, std::string> witnesses;
 };
 
 /// Cases to run, or else a hit to make a finding of.

@@ -1,6 +1,7 @@
 #include "driver/campaign/planner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace irvet {
@@ -10,6 +11,10 @@ namespace {
 constexpr double kRandomPrograms = 0.08;
 constexpr double kSampledOrders = 0.12;
 constexpr double kDefaultPipeline = 0.08;
+
+/// A second call of a foreign pass costs as much as a case, so after its first firings only a share get one.
+constexpr double kAlwaysRerun = 20;
+constexpr double kRerunShare = 0.1;
 
 /// A smaller group is as quickly explored one pass at a time.
 constexpr size_t kSmallestSurveyedPool = 4;
@@ -38,7 +43,8 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
     : catalog_(catalog), suite_(suite), options_(options), survey_order_(source_count()) {
   for (const Strings& pipeline : suite.pipelines) {
     arm_of_[pipeline] = arms_.size();
-    arms_.push_back({pipeline});
+    Arm& arm = arms_.emplace_back(Arm{pipeline});
+    for (const PassPtr& pass : catalog.find(pipeline)) arm.cost = std::max(arm.cost, pass->info().cost);
   }
   // Each family's first pattern is surveyed before any family's second.
   std::iota(survey_order_.begin(), survey_order_.end(), 0);
@@ -87,13 +93,13 @@ void Planner::weigh() {
     weigh_sources(arm);
     const double best = std::ranges::max(arm.source_weights);
     const double repeats = arm.total.violated / (arm.total.runs + 20);
-    arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) / (1 + 10 * repeats));
+    arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) / (1 + 10 * repeats) / std::sqrt(arm.cost));
     const bool is_shy = arm.total.firing_rate(0) < kShyRate && arm.learned_patterns.size() < kMostLearnedPerPass;
     if (is_shy && has_tried_patterns && arm.pipeline.size() == 1) shy_passes_.push_back(arm.pipeline.front());
   }
   if (!suite_.pool.empty() && arms_.size() > suite_.pool.size()) {
     const double others = std::accumulate(arm_weights_.begin(), arm_weights_.end() - 1, 0.0);
-    arm_weights_.back() *= std::max(1.0, others * kDefaultPipeline);
+    arm_weights_.back() *= std::max(1.0, others * kDefaultPipeline / std::sqrt(arms_.back().cost));
   }
 }
 
@@ -110,9 +116,9 @@ Strings Planner::passes_to_survey(Random& random) const {
   const bool with_all = random.chance(0.1);
   Strings passes;
   for (const std::string& name : suite_.pool) {
-    if (with_all ||
-        arms_[arm_of_.at({name})].surveyed.changed <= kFiresUnaimed * arms_[arm_of_.at({name})].surveyed.runs + 3)
-      passes.push_back(name);
+    const Arm& arm = arms_[arm_of_.at({name})];
+    const bool is_aimed = arm.surveyed.changed <= kFiresUnaimed * arm.surveyed.runs + 3;
+    if ((with_all || is_aimed) && (arm.cost <= 1 || random.chance(1 / arm.cost))) passes.push_back(name);
   }
   return passes.empty() ? suite_.pool : passes;
 }
@@ -121,7 +127,7 @@ Strings Planner::passes_to_survey(Random& random) const {
 Strings Planner::sample_order(Random& random, const Strings& lead, size_t source) {
   std::vector<double> weights;
   for (const std::string& name : suite_.pool)
-    weights.push_back(0.001 + arms_[arm_of_.at({name})].sharp_weights[source]);
+    weights.push_back((0.001 + arms_[arm_of_.at({name})].sharp_weights[source]) / arms_[arm_of_.at({name})].cost);
   Strings pipeline = lead;
   if (random.chance(0.15)) {
     pipeline.push_back(lead.front());
@@ -130,7 +136,7 @@ Strings Planner::sample_order(Random& random, const Strings& lead, size_t source
       pipeline.push_back(suite_.pool[random.weighted(weights)]);
   }
   random.shuffle(pipeline);
-  return check_order(catalog_.find(pipeline)) ? lead : pipeline;
+  return check_order(catalog_.find(catalog_.prepared(pipeline))) ? lead : pipeline;
 }
 
 /// Each model goes through each pipeline in turn. After that, every other case is a sampled order.
@@ -153,6 +159,7 @@ Task Planner::plan_generated(Random& random, int64_t index) {
     task.is_plain = surveys_ <= survey_order_.size() && options_.ops == 0;
     task.pipeline = passes_to_survey(random);
     task.shy_passes = shy_passes_;
+    task.reruns = random.chance(kRerunShare);
   } else {
     const size_t chosen = random.weighted(arm_weights_);
     const Arm& arm = arms_[chosen];
@@ -166,6 +173,7 @@ Task Planner::plan_generated(Random& random, int64_t index) {
     const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
     task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;
     if (std::ranges::count(shy_passes_, arm.pipeline.front()) > 0) task.shy_passes = {arm.pipeline.front()};
+    task.reruns = arm.total.changed < kAlwaysRerun || random.chance(kRerunShare);
   }
   task.source = static_cast<int>(source) - 1;
   if (source > options_.patterns.size()) {
@@ -179,8 +187,9 @@ std::vector<Task> Planner::plan(int64_t count) {
   weigh();
   std::vector<Task> tasks;
   for (; count > 0; --count, ++planned_) {
-    Random random(hash_combine(~options_.seed, planned_));
-    tasks.push_back(options_.models.empty() ? plan_generated(random, planned_) : plan_model(random, planned_));
+    const int64_t index = planned_ * options_.shard.count + options_.shard.number - 1;
+    Random random(hash_combine(~options_.seed, index));
+    tasks.push_back(options_.models.empty() ? plan_generated(random, index) : plan_model(random, index));
   }
   return tasks;
 }

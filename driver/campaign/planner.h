@@ -45,6 +45,8 @@ class Planner {
     /// Their squares, under which a few good patterns are not drowned by hundreds of poor ones.
     std::vector<double> sharp_weights;
     std::set<std::string> learned_patterns;
+    /// That of its dearest pass.
+    double cost = 1;
   };
 
   bool has_surveys() const;

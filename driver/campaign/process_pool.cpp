@@ -12,7 +12,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "driver/campaign/guard.h"
+#include "driver/subprocess.h"
 #include "verifier/support/error.h"
 
 namespace irvet {
@@ -74,17 +74,17 @@ void ProcessPool::start(Process& process) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(0);
     close(ends[0]);
-    // Whatever a pass prints must not mix with the results.
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    serve_forever(ends[1]);
+    serve_forever(ends[1], serve_);
   }
   close(ends[1]);
   process = {pid, ends[0]};
 }
 
-void ProcessPool::serve_forever(int socket) const {
+void serve_forever(int socket, const ProcessPool::Serve& serve) {
+  // Whatever a pass prints must not mix with the results.
+  dup2(STDERR_FILENO, STDOUT_FILENO);
   try {
-    for (auto request = receive_frame(socket); request && send_frame(socket, serve_(*request));)
+    for (auto request = receive_frame(socket); request && send_frame(socket, serve(*request));)
       request = receive_frame(socket);
   } catch (const std::exception& error) {
     fmt::print(stderr, "irvet: a job failed: {}\n", error.what());
@@ -94,9 +94,7 @@ void ProcessPool::serve_forever(int socket) const {
 
 std::string ProcessPool::reap(Process& process) {
   close(process.socket);
-  int status = 0;
-  while (waitpid(process.pid, &status, 0) < 0 && errno == EINTR) {
-  }
+  const int status = wait_for_exit(process.pid);
   process = {};
   return describe_exit(status);
 }

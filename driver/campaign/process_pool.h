@@ -10,6 +10,9 @@
 
 namespace irvet {
 
+/// Answers each request that comes on the socket, until it closes, and then ends the process.
+[[noreturn]] void serve_forever(int socket, const std::function<std::string(const std::string& request)>& serve);
+
 /// Forked processes that each answer one request at a time. One that dies is replaced when it is next needed.
 /// They end with the pool, or with this process.
 class ProcessPool {
@@ -43,7 +46,6 @@ class ProcessPool {
     bool busy = false;
   };
   void start(Process& process);
-  [[noreturn]] void serve_forever(int socket) const;
   static std::string reap(Process& process);
 
   std::vector<Process> processes_;

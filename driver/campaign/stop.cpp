@@ -36,8 +36,12 @@ double StopSignal::elapsed() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
+void StopSignal::interrupt() { interrupted() = 1; }
+
+bool StopSignal::was_interrupted() { return interrupted() != 0; }
+
 bool StopSignal::is_due(double share) const {
-  return interrupted() != 0 || (seconds_ && elapsed() >= share * *seconds_);
+  return was_interrupted() || (seconds_ && elapsed() >= share * *seconds_);
 }
 
 }  // namespace irvet

@@ -16,6 +16,9 @@ class StopSignal {
   StopSignal& operator=(const StopSignal&) = delete;
 
   double elapsed() const;
+  /// As a signal does.
+  static void interrupt();
+  static bool was_interrupted();
   /// Whether it was interrupted, or that share of the time has passed.
   bool is_due(double share = 1) const;
 

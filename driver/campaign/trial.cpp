@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "verifier/onnx/onnx.h"
-
 namespace irvet {
 namespace {
 
@@ -32,17 +30,20 @@ PassPtr Trial::find(const std::string& name, const Module& program) {
 }
 
 Case Trial::spelled(const Case& test_case) {
-  const auto is_foreign = [&](const std::string& name) { return catalog_.target_of(name) != nullptr; };
-  if (test_case.program.source() != nullptr || std::ranges::none_of(test_case.pipeline, is_foreign)) return test_case;
-
-  const OnnxImport lifted = import_onnx(export_onnx(test_case.program, test_case.spelling));
-  if (lifted.error) throw InternalError("irvet's own export is invalid: {}", to_text(*lifted.error));
   Case result = test_case;
-  result.program = checked(lifted.module);
+  for (const std::string& name : test_case.pipeline) {
+    const Target* target = catalog_.target_of(name);
+    if (target == nullptr) continue;
+    result.program = target->spell(test_case.program, test_case.spelling);
+    break;
+  }
   return result;
 }
 
-PipelineOutcome Trial::run(const Case& test_case, const TestOptions& options) {
+PipelineOutcome Trial::run(const Case& test_case, Effort effort) {
+  TestOptions options = options_;
+  options.rerun &= effort.rerun;
+  options.runtime_use = std::min(options.runtime_use, effort.runtime);
   Passes passes;
   for (const std::string& name : test_case.pipeline) passes.push_back(find(name, test_case.program));
   try {
@@ -62,12 +63,20 @@ PipelineOutcome Trial::run(const Case& test_case, const TestOptions& options) {
   }
 }
 
-PipelineOutcome Trial::run(const Case& test_case) { return run(test_case, options_); }
-
 PipelineOutcome Trial::run_for(const Case& test_case, std::string_view property) {
-  TestOptions options = options_;
-  options.rerun = property == "deterministic";
-  return run(test_case, options);
+  return run(test_case, {.rerun = property == "deterministic"});
+}
+
+Effort effort_to_repeat(const Judgement& violation) {
+  const RuntimeUse needed = violation.property == "runs" ? RuntimeUse::Full : RuntimeUse::Comparing;
+  return {violation.property == "deterministic", violation.needs_runtime ? needed : RuntimeUse::None};
+}
+
+bool Trial::has_slow_runtime(const Strings& pipeline) {
+  return std::ranges::any_of(pipeline, [&](const std::string& name) {
+    const Target* target = catalog_.target_of(name);
+    return target != nullptr && target->runtime() != nullptr && target->runtime()->is_slow();
+  });
 }
 
 Numerics Trial::numerics_of(const Strings& pipeline) {

@@ -10,6 +10,16 @@
 
 namespace irvet {
 
+/// The dear checks that one run of a case makes.
+struct Effort {
+  /// For `deterministic`.
+  bool rerun = true;
+  RuntimeUse runtime = RuntimeUse::Full;
+};
+
+/// The least that can show this violation again. A difference that the evaluator sees then goes unconfirmed.
+Effort effort_to_repeat(const Judgement& violation);
+
 /// Runs cases: finds their passes, spells the program for a foreign one, and judges.
 class Trial {
  public:
@@ -17,13 +27,16 @@ class Trial {
       : catalog_(catalog), options_(std::move(options)), guard_(guard) {}
 
   /// A set of passes that is at fault is blamed by the names of its members.
-  PipelineOutcome run(const Case& test_case);
+  PipelineOutcome run(const Case& test_case, Effort effort = {});
   /// The same, sparing the second run that `deterministic` takes unless that is the property of interest.
   PipelineOutcome run_for(const Case& test_case, std::string_view property);
 
   /// The case with its program as the first pass will see it. For a foreign pass that is the export, lifted again, so
   /// that a gap in the exporter is never the pass's fault. Throws Unsupported.
   Case spelled(const Case& test_case);
+
+  /// Whether the runtime of one of these passes is too slow to use on every case.
+  bool has_slow_runtime(const Strings& pipeline);
 
   /// The loosest numerics that these passes are held to.
   Numerics numerics_of(const Strings& pipeline);
@@ -32,7 +45,6 @@ class Trial {
   const TestOptions& options() const { return options_; }
 
  private:
-  PipelineOutcome run(const Case& test_case, const TestOptions& options);
   PassPtr find(const std::string& name, const Module& program);
 
   Catalog& catalog_;

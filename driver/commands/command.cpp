@@ -2,10 +2,10 @@
 
 namespace irvet {
 
-ExitCode exit_code(Verdict verdict) {
-  if (verdict == Verdict::Violated) return ExitCode::Violated;
-  if (verdict == Verdict::ToolError) return ExitCode::ToolFailed;
-  return verdict <= Verdict::Tested ? ExitCode::Held : ExitCode::Undecided;
+void Command::attach(const Registry& registry, WorkerOptions workers, Strings arguments) {
+  registry_ = &registry;
+  workers_ = std::move(workers);
+  arguments_ = std::move(arguments);
 }
 
 std::vector<CommandPtr> all_commands() {
@@ -19,6 +19,9 @@ std::vector<CommandPtr> all_commands() {
   commands.push_back(gen_command());
   commands.push_back(prove_command());
   commands.push_back(list_command());
+  commands.push_back(init_command());
+  commands.push_back(ci_command());
+  commands.push_back(merge_command());
   return commands;
 }
 

@@ -7,14 +7,11 @@
 #include <variant>
 #include <vector>
 
+#include "driver/catalog.h"
+#include "driver/exit_code.h"
 #include "driver/json.h"
-#include "properties/verdict.h"
 
 namespace irvet {
-
-enum class ExitCode : uint8_t { Held = 0, Violated = 1, BadInput = 2, Undecided = 3, ToolFailed = 4 };
-
-ExitCode exit_code(Verdict verdict);
 
 /// An option such as `-o,--out`, or a positional argument such as `MODEL`, and where its value goes.
 /// Numbers may not be negative. An option whose value is a list may be repeated.
@@ -51,6 +48,20 @@ class Command {
   virtual Flags flags() = 0;
   /// With `json`, nothing else may be written to stdout.
   virtual Output run(bool json) = 0;
+
+  /// Before `flags`. The registry outlives the command, and flags change the workers' options.
+  void attach(const Registry& registry, WorkerOptions workers, Strings arguments);
+
+ protected:
+  const Registry& registry() const { return *registry_; }
+  Catalog new_catalog() const { return {registry(), workers_}; }
+
+  WorkerOptions workers_;
+  /// The whole command line, without the program's name.
+  Strings arguments_;
+
+ private:
+  const Registry* registry_ = nullptr;
 };
 using CommandPtr = std::unique_ptr<Command>;
 
@@ -66,5 +77,8 @@ CommandPtr eval_command();
 CommandPtr gen_command();
 CommandPtr prove_command();
 CommandPtr list_command();
+CommandPtr init_command();
+CommandPtr ci_command();
+CommandPtr merge_command();
 
 }  // namespace irvet

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <random>
 
 #include "driver/files/model.h"
 #include "verifier/ir/analysis.h"
@@ -38,26 +37,14 @@ Flags worker_flags(WorkerOptions& options) {
 }
 
 Flags ContractFlags::flags() {
-  return {{"--numerics", &numerics_, "How far values may move: exact, rounding, f16, bf16 or int8"},
-          {"--waive", &waived_, "A property not to check"},
-          {"--dump-smt", &dump_folder_, "A folder for each solver query, as SMT-LIB"}};
+  return {{"--numerics", &numerics, "How far values may move: exact, rounding, f16, bf16 or int8"},
+          {"--waive", &waived, "A property not to check"},
+          {"--dump-smt", &dump_folder, "A folder for each solver query, as SMT-LIB"}};
 }
 
-TestOptions ContractFlags::options() const {
-  TestOptions options{.numerics = parse_numerics(numerics_), .solver = {dump_folder_}};
-  if (!numerics_.empty() && !options.numerics) {
-    throw InputError("unknown numerics '{}'; the kinds are exact, rounding, f16, bf16 and int8", numerics_);
-  }
-  Strings known{"idempotent"};
-  for (const UniversalProperty& property : universal_properties()) known.emplace_back(property.name);
-  for (const Condition& condition : named_conditions()) known.push_back(condition.name);
-  for (const std::string& list : waived_) {
-    for (const std::string& name : split(list, ',')) {
-      if (std::ranges::count(known, name) == 0)
-        throw InputError("unknown property '{}'{}", name, did_you_mean(name, known));
-      options.waived.insert(name);
-    }
-  }
+TestOptions ContractFlags::options(const Registry& registry) const {
+  TestOptions options = test_options(numerics, waived, registry);
+  options.solver = {dump_folder};
   return options;
 }
 
@@ -87,10 +74,6 @@ SizeMap ShapeFlags::sizes(const Module& program) const {
     if (!fits) throw InputError("--shape {}: that does not fit {}", flag, to_text(type.substitute(sizes).shape()));
   }
   return sizes;
-}
-
-uint64_t seed_or_drawn(const std::optional<uint64_t>& seed) {
-  return seed ? *seed : std::random_device()() % 1'000'000;
 }
 
 }  // namespace irvet

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "driver/campaign/settings.h"
 #include "driver/commands/command.h"
 #include "passes/blame.h"
 #include "passes/foreign/target.h"
@@ -17,12 +18,11 @@ class ContractFlags {
  public:
   Flags flags();
   /// Throws InputError for an unknown kind or property.
-  TestOptions options() const;
+  TestOptions options(const Registry& registry) const;
 
- private:
-  std::string numerics_;
-  Strings waived_;
-  std::string dump_folder_;
+  std::string numerics;
+  Strings waived;
+  std::string dump_folder;
 };
 
 /// `--shape`.
@@ -35,9 +35,6 @@ class ShapeFlags {
  private:
   Strings shapes_;
 };
-
-/// The seed that was given, or else a fresh one.
-uint64_t seed_or_drawn(const std::optional<uint64_t>& seed);
 
 Flags operator+(Flags a, const Flags& b);
 

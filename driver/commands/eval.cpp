@@ -4,6 +4,7 @@
 #include "driver/commands/common_flags.h"
 #include "driver/debugger.h"
 #include "driver/files/model.h"
+#include "driver/terminal.h"
 #include "generators/inputs.h"
 #include "properties/judge_run.h"
 #include "verifier/support/files.h"
@@ -41,12 +42,21 @@ class EvalCommand : public Command {
   }
 
   Output run(bool json) override {
-    const Case model = load_model(model_path_).test_case;
+    Catalog catalog = new_catalog();
+    const Case model = load_model(model_path_, catalog).test_case;
     const Inputs inputs = choose_inputs(model);
     EvalOptions options{.arithmetic = {.simd = !scalar_}};
     options.fuel = fuel_.value_or(options.fuel);
     Debugger debugger(model.program, std::cin, json ? std::cerr : std::cout);
-    if (debug_) debugger.attach(options);
+    StatusLine status;
+    int64_t values = 0;
+    if (debug_) {
+      debugger.attach(options);
+    } else {
+      options.on_value = [&](const Function&, Var, Array&) {
+        if (++values; status.is_due()) status.show(fmt::format("{} values computed", values));
+      };
+    }
     try {
       const Evaluation evaluation = evaluate(model.program, inputs, options);
       require_done(evaluation);

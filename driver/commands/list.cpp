@@ -22,9 +22,9 @@ Strings names_in(const Items& items) {
   return names;
 }
 
-Entries op_entries() {
+Entries op_entries(const OpRegistry& ops) {
   Entries entries;
-  for (const Op* op : standard_ops().all()) {
+  for (const Op* op : ops.all()) {
     entries.push_back(
         {op->name, op->summary, {{"operands", names_in(op->operands)}, {"attributes", names_in(op->attrs)}}});
   }
@@ -47,13 +47,14 @@ Entries pass_entries(const Passes& passes) {
   return entries;
 }
 
-Entries property_entries() {
+Entries property_entries(const Registry& registry) {
   Entries entries;
   for (const UniversalProperty& property : universal_properties()) {
     entries.push_back({std::string(property.name), std::string(property.summary), {{"universal", true}}});
   }
+  for (const PairProperty& property : registry.properties) entries.push_back({property.name, property.summary, {{"universal", true}}});
   entries.push_back({"idempotent", "The pass changes nothing in its own output", {{"universal", false}}});
-  for (const Condition& condition : named_conditions())
+  for (const Condition& condition : registry.conditions)
     entries.push_back({condition.name, condition.summary, {{"universal", false}}});
   return entries;
 }
@@ -100,17 +101,16 @@ class ListCommand : public Command {
  private:
   Entries entries() const {
     if (what_ == "passes")
-      return pass_entries(target_.empty() ? builtin_passes() : open_target(target_, workers_)->passes());
+      return pass_entries(target_.empty() ? registry().passes : open_target(target_, workers_)->passes());
     if (!target_.empty()) throw InputError("only `list passes` takes a target");
-    if (what_ == "ops") return op_entries();
-    if (what_ == "properties") return property_entries();
+    if (what_ == "ops") return op_entries(registry().ops);
+    if (what_ == "properties") return property_entries(registry());
     if (what_ == "targets") return target_entries();
     throw InputError("cannot list '{}'; the lists are ops, passes, properties and targets", what_);
   }
 
   std::string what_;
   std::string target_;
-  WorkerOptions workers_;
 };
 
 }  // namespace

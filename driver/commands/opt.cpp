@@ -1,6 +1,7 @@
 #include "driver/catalog.h"
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
+#include "driver/terminal.h"
 #include "passes/instruments.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/files.h"
@@ -16,6 +17,15 @@ constexpr const char* kPipelineName = "pipeline";
 
 void tell(const std::string& text) { fmt::print(stderr, "{}", text); }
 void warn(const std::string& warning) { tell(fmt::format("irvet: warning: {}\n", warning)); }
+
+class Progress : public Instrument {
+ public:
+  void before(const PassInfo& pass, const Module& /*input*/) override { status_.show("running " + pass.name); }
+  void exit() override { status_.clear(); }
+
+ private:
+  StatusLine status_;
+};
 
 /// The passes that the lists name. With `allows_all`, the word `all` is kept as it is.
 PassNames pass_names(Catalog& catalog, const Strings& lists, bool allows_all = false) {
@@ -73,8 +83,8 @@ class OptCommand : public Command {
   }
 
   Output run(bool /*json*/) override {
-    const Case model = load_model(model_path_).test_case;
-    Catalog catalog(builtin_passes(), workers_);
+    Catalog catalog = new_catalog();
+    const Case model = load_model(model_path_, catalog).test_case;
     const Passes passes = catalog.find(catalog.pipeline(passes_));
     PassContext context(context_options(catalog, passes));
     if (const auto gap = check_order(context.schedule(passes), context, &model.program)) warn(*gap);
@@ -100,7 +110,7 @@ class OptCommand : public Command {
         .opt_level = static_cast<int>(std::min<int64_t>(opt_level_.value_or(ContextOptions().opt_level), INT32_MAX)),
         .required = pass_names(catalog, required_),
         .disabled = pass_names(catalog, disabled_),
-        .instruments = {reproducer, std::make_shared<Printer>(when, tell), timing_tree_, pass_counts_},
+        .instruments = {reproducer, std::make_shared<Printer>(when, tell), timing_tree_, pass_counts_, std::make_shared<Progress>()},
         .config = parse_config(settings_, config_keys(passes)),
         .known_passes = passes,
         .warn = warn};
@@ -169,7 +179,6 @@ class OptCommand : public Command {
   Strings print_after_;
   bool print_changes_ = false;
   std::string reproducer_path_;
-  WorkerOptions workers_;
 
   std::shared_ptr<TimingTree> timing_tree_ = std::make_shared<TimingTree>();
   std::shared_ptr<Counts> pass_counts_ = std::make_shared<Counts>();

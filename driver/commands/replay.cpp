@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
 #include "driver/findings/report.h"
+#include "driver/gate/config.h"
 
 namespace irvet {
 namespace {
@@ -16,19 +18,21 @@ class ReplayCommand : public Command {
 
   Flags flags() override {
     return Flags{{"FINDING", &paths_, "A finding's folder, or its case.ir", true},
-                 {"--in-process", &in_process_, "Run built-in passes unguarded, for a debugger"}} +
+                 {"--in-process", &in_process_, "Run built-in passes unguarded, for a debugger"},
+ {"--config", &config_path_, "The irvet.toml whose contracts to use. Default: the one in this folder, if there is one"}} +
            worker_flags(workers_);
   }
 
   Output run(bool /*json*/) override {
-    Catalog catalog(builtin_passes(), workers_);
+    Catalog catalog = new_catalog();
+    if (!config_path_.empty()) GateConfig(config_path_, registry()).apply_contracts(catalog);
     Output output;
     Verdict worst = Verdict::Proved;
     std::vector<Json> replays;
     for (const std::string& path : paths_) {
-      const CaseFile file = load_model(path);
+      const CaseFile file = load_model(path, catalog);
       if (file.test_case.pipeline.empty()) throw InputError("{} names no pipeline, so it is not a finding", path);
-      Trial trial(catalog, {file.numerics, file.waived}, in_process_ ? Guard::None : Guard::Isolate);
+      Trial trial(catalog, {.numerics = file.numerics, .waived = file.waived, .properties = registry().properties}, in_process_ ? Guard::None : Guard::Isolate);
       const Failure replay{file.test_case, trial.run(file.test_case)};
       const Judgement& judgement = replay.outcome.judgement;
       worst = std::max(worst, judgement.verdict);
@@ -51,7 +55,7 @@ class ReplayCommand : public Command {
 
   Strings paths_;
   bool in_process_ = false;
-  WorkerOptions workers_;
+  std::string config_path_ = std::filesystem::exists(kConfigFile) ? kConfigFile : "";
 };
 
 }  // namespace

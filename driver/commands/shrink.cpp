@@ -1,16 +1,13 @@
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 
 #include "driver/campaign/stop.h"
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
 #include "driver/findings/report.h"
+#include "driver/subprocess.h"
 #include "generators/inputs.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/files.h"
@@ -22,20 +19,9 @@ namespace fs = std::filesystem;
 
 /// Runs the command on a file, silently, and gives its wait status. The path is an argument, never part of the script.
 int run_predicate(const std::string& command, const std::string& path) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  Strings words{"sh", "-c", command + " \"$1\"", "sh", path};
-  char* arguments[] = {words[0].data(), words[1].data(), words[2].data(), words[3].data(), words[4].data(), nullptr};
-  pid_t child = 0;
-  const int error = posix_spawn(&child, "/bin/sh", &actions, nullptr, arguments, environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw InputError("cannot run the predicate: {}", std::strerror(error));
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
+  const std::optional<Finished> run = run_program({"/bin/sh", "-c", command + " \"$1\"", "sh", path});
+  if (!run) throw InputError("cannot run the predicate: there is no shell");
+  return run->status;
 }
 
 /// A file beside the output that is gone when the command ends.
@@ -65,8 +51,9 @@ class ShrinkCommand : public Command {
 
   Output run(bool /*json*/) override {
     if (passes_.empty() == predicate_.empty()) throw InputError("give either --passes or --predicate");
-    Case model = load_model(model_path_).test_case;
-    const std::string extension = model.program.source() != nullptr ? ".onnx" : ".ir";
+    Catalog catalog = new_catalog();
+    Case model = load_model(model_path_, catalog).test_case;
+    const std::string extension = model.program.source() != nullptr && model.program.source()->format == "onnx" ? ".onnx" : ".ir";
     if (out_.empty()) out_ = "shrunk" + extension;
     if (fs::exists(out_) && fs::equivalent(out_, model_path_))
       throw InputError("{} is the model itself; name another file with -o", out_);
@@ -85,7 +72,7 @@ class ShrinkCommand : public Command {
         .max_attempts = INT64_MAX, .should_stop = [&] { return stop.is_due(); }, .on_progress = keep};
     Output output;
     const Shrunk shrunk =
-        passes_.empty() ? under_predicate(model, extension, options) : under_passes(model, options, output);
+        passes_.empty() ? under_predicate(model, extension, options) : under_passes(catalog, model, options, output);
     keep(shrunk.smallest);
 
     output.text += fmt::format("shrunk from {} ops to {}{}; written to {}\n", count_ops(model.program), shown_ops,
@@ -98,9 +85,8 @@ class ShrinkCommand : public Command {
   }
 
  private:
-  Shrunk under_passes(Case model, const ShrinkOptions& options, Output& output) const {
-    Catalog catalog(builtin_passes(), workers_);
-    Trial trial(catalog, contract_.options(), Guard::Isolate);
+  Shrunk under_passes(Catalog& catalog, Case model, const ShrinkOptions& options, Output& output) const {
+    Trial trial(catalog, contract_.options(registry()), Guard::Isolate);
     model.pipeline = catalog.pipeline(passes_);
     const Failure failure{model, trial.run(model)};
     const Judgement& judgement = failure.outcome.judgement;
@@ -144,7 +130,6 @@ class ShrinkCommand : public Command {
   std::optional<double> seconds_;
   ContractFlags contract_;
   ShapeFlags shapes_;
-  WorkerOptions workers_;
 };
 
 }  // namespace

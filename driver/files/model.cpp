@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "verifier/eval/evaluate.h"
+#include "verifier/ir/analysis.h"
 #include "verifier/onnx/onnx.h"
 #include "verifier/support/files.h"
 #include "verifier/text/text.h"
@@ -12,8 +13,6 @@ namespace irvet {
 namespace {
 
 namespace fs = std::filesystem;
-
-using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 /// What `read` gives, with the path put before any complaint.
 template <class Read>
@@ -25,11 +24,13 @@ auto naming(const std::string& path, const Read& read) {
   }
 }
 
-bool is_onnx(const std::string& path) {
+std::string extension_of(const std::string& path) {
   std::string extension = fs::path(path).extension();
   std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  return extension == ".onnx";
+  return extension;
 }
+
+bool is_onnx(const std::string& path) { return extension_of(path) == ".onnx"; }
 
 /// The file that a MODEL stands for. A finding's folder is a model too.
 std::string model_file(const std::string& path) {
@@ -75,9 +76,23 @@ Inputs by_position(const NamedTensors& tensors, const Function& main) {
 
 }  // namespace
 
-CaseFile load_model(const std::string& path) {
+bool is_saved_by_tvm(const std::string& path) { return extension_of(path) == ".json"; }
+
+int runs_for(const Module& program) {
+  constexpr int kLargeModelOps = 30;
+  return count_ops(program) < kLargeModelOps ? 12 : 3;
+}
+
+CaseFile load_model(const std::string& path, Catalog& catalog) {
+  if (!is_saved_by_tvm(path)) return load_model(path, catalog.registry().ops);
+  std::string bytes = read_nonempty(path);
+  const Target& tvm = catalog.target("tvm");
+  return {{.program = naming(path, [&] { return tvm.load(std::move(bytes)); })}};
+}
+
+CaseFile load_model(const std::string& path, const OpRegistry& ops) {
   const std::string file = model_file(path);
-  if (!is_onnx(file)) return parse_case_file(read_nonempty(file), file);
+  if (!is_onnx(file)) return parse_case_file(read_nonempty(file), file, /*check=*/true, ops);
 
   const OnnxImport imported = import_file(file);
   if (imported.error) throw InputError("{}: {}", file, to_text(*imported.error));
@@ -90,9 +105,9 @@ CaseFile load_model(const std::string& path) {
   return {std::move(model)};
 }
 
-UncheckedModel load_unchecked_model(const std::string& path) {
+UncheckedModel load_unchecked_model(const std::string& path, const OpRegistry& ops) {
   const std::string file = model_file(path);
-  if (!is_onnx(file)) return {parse_case_file(read_nonempty(file), file, /*check=*/false).test_case.program};
+  if (!is_onnx(file)) return {parse_case_file(read_nonempty(file), file, /*check=*/false, ops).test_case.program};
   const OnnxImport imported = import_file(file);
   return {imported.module, imported.error};
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/catalog.h"
 #include "driver/files/case_file.h"
 
 // The files that users give as a MODEL: `.ir`, `.onnx`, or a folder in ONNX's test layout.
@@ -11,7 +12,12 @@
 namespace irvet {
 
 /// A valid, typed program, with whatever inputs, pipeline and spelling come with it.
-CaseFile load_model(const std::string& path);
+CaseFile load_model(const std::string& path, const OpRegistry& ops = standard_ops());
+/// The same, or a module in TVM's JSON.
+CaseFile load_model(const std::string& path, Catalog& catalog);
+
+/// How many sets of inputs to generate for a given model. A small one is cheap to run on every profile of inputs.
+int runs_for(const Module& program);
 
 struct UncheckedModel {
   Module program;
@@ -20,7 +26,10 @@ struct UncheckedModel {
 };
 
 /// A program that may be invalid, such as the output of a pass.
-UncheckedModel load_unchecked_model(const std::string& path);
+UncheckedModel load_unchecked_model(const std::string& path, const OpRegistry& ops = standard_ops());
+
+/// Whether the path ends in `.json`, as a module that TVM saved does.
+bool is_saved_by_tvm(const std::string& path);
 
 /// Writes ONNX if the path ends in `.onnx`, and the text form otherwise.
 void save_model(const std::string& path, const Module& program, const Spelling& spelling = {});

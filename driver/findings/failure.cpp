@@ -12,7 +12,7 @@ std::optional<Failure> with_pipeline(Trial& trial, const Failure& failure, Strin
   const std::string& property = failure.outcome.judgement.property;
   Case candidate = failure.test_case;
   candidate.pipeline = std::move(pipeline);
-  PipelineOutcome outcome = trial.run_for(candidate, property);
+  PipelineOutcome outcome = trial.run(candidate, effort_to_repeat(failure.outcome.judgement));
   if (!outcome.judgement.violated() || outcome.judgement.property != property) return std::nullopt;
   return Failure{std::move(candidate), std::move(outcome)};
 }
@@ -55,13 +55,13 @@ Failure from_guilty_pass(Trial& trial, Failure failure) {
   if (std::ranges::count(failure.test_case.pipeline, outcome.blamed.front()) == 0) return failure;
 
   Case candidate{outcome.before.with_source(nullptr), {}, outcome.blamed, failure.test_case.spelling};
-  if (const Source* source = outcome.before.source())
+  if (const Source* source = outcome.before.source(); source != nullptr && source->format == "onnx")
     candidate.spelling = import_onnx(source->bytes, source->folder).spelling;
   for (const Inputs& inputs : failure.test_case.inputs) {
     if (auto matched = inputs_for(outcome.before, failure.test_case.program, inputs))
       candidate.inputs.push_back(*matched);
   }
-  PipelineOutcome alone = trial.run_for(candidate, outcome.judgement.property);
+  PipelineOutcome alone = trial.run(candidate, effort_to_repeat(outcome.judgement));
   if (!fails_alike(alone, outcome)) return failure;
   return {std::move(candidate), std::move(alone)};
 }
@@ -94,14 +94,23 @@ ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options
   options.spelling =
       std::ranges::any_of(start.pipeline, [&](const auto& name) { return trial.catalog().target_of(name); });
 
-  const auto still_fails = [&](const Case& candidate) {
-    return fails_alike(trial.run_for(candidate, judgement.property), failure.outcome);
-  };
-  const Shrunk shrunk = shrink(start, still_fails, options);
-  Failure smallest{shrunk.smallest, trial.run_for(shrunk.smallest, judgement.property)};
+  // Each attempt may then compile two programs.
+  constexpr int64_t kSlowAttempts = 24;
+  if (judgement.needs_runtime && trial.has_slow_runtime(start.pipeline))
+    options.max_attempts = std::min(options.max_attempts, options.structure_only ? kSlowAttempts : 2 * kSlowAttempts);
+
+  // The runtime is first asked only about the smallest case, and about each one if it then disagrees.
+  const Effort quick = effort_to_repeat(judgement);
+  const Effort confirmed{quick.rerun, std::max(quick.runtime, RuntimeUse::Confirming)};
+  for (const Effort& effort : {quick, confirmed}) {
+    const auto still_fails = [&](const Case& candidate) { return fails_alike(trial.run(candidate, effort), failure.outcome); };
+    const Shrunk shrunk = shrink(start, still_fails, options);
+    const Failure smallest{shrunk.smallest, trial.run(shrunk.smallest, confirmed)};
+    if (fails_alike(smallest.outcome, failure.outcome)) return {without_passes(trial, smallest).value_or(smallest), shrunk.finished};
+    if (effort.runtime == confirmed.runtime || !judgement.inputs) break;
+  }
   // A pass that behaves at random may not fail this time.
-  if (!fails_alike(smallest.outcome, failure.outcome)) return {failure, false};
-  return {without_passes(trial, smallest).value_or(smallest), shrunk.finished};
+  return {failure, false};
 }
 
 }  // namespace irvet

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 
@@ -33,30 +34,43 @@ Tensor tolerance_of(const Array& bounds) {
 }
 
 /// The inputs, and what our evaluator expects of the outputs, so that `repro.py` can judge without irvet.
-void add_test_data(Files& files, const Module& before, const Inputs& inputs, Numerics numerics) {
-  add_tensors(files, "input", param_names(before), inputs);
-  const Evaluation bounds = evaluate(before, inputs, {.arithmetic = {.bounds = numerics}});
+struct TestData {
+  Inputs inputs;
   Inputs outputs;
   Inputs tolerances;
-  for (const Value& result : bounds.results) {
-    outputs.emplace_back(result.array().mid);
-    tolerances.emplace_back(tolerance_of(result.array()));
+};
+
+TestData test_data(const Failure& failure, Numerics numerics) {
+  const PipelineOutcome& outcome = failure.outcome;
+  const Case& test_case = failure.test_case;
+  std::optional<Inputs> inputs = outcome.judgement.inputs;
+  if (!inputs && !test_case.inputs.empty()) inputs = inputs_for(outcome.before, test_case.program, test_case.inputs.front());
+  if (!inputs) return {};
+  TestData data{*inputs};
+  for (const Value& result : evaluate(outcome.before, *inputs, {.arithmetic = {.bounds = numerics}}).results) {
+    if (result.kind() != ValueKind::Tensor) return {*inputs};
+    data.outputs.emplace_back(result.array().mid);
+    data.tolerances.emplace_back(tolerance_of(result.array()));
   }
-  add_tensors(files, "output", before.main().result_names, outputs);
-  add_tensors(files, "tolerance", before.main().result_names, tolerances);
+  return data;
 }
 
-void add_onnx_files(Files& files, const Failure& failure, Numerics numerics) {
-  const PipelineOutcome& outcome = failure.outcome;
+void add_onnx_files(Files& files, const PipelineOutcome& outcome, const TestData& data) {
   files["before.onnx"] = outcome.before.source()->bytes;
-  const Source* after = outcome.after ? outcome.after->source() : outcome.unlifted.get();
-  if (after != nullptr) files["after.onnx"] = after->bytes;
+  if (const Source* after = result_source(outcome)) files["after.onnx"] = after->bytes;
+  add_tensors(files, "input", param_names(outcome.before), data.inputs);
+  add_tensors(files, "output", outcome.before.main().result_names, data.outputs);
+  add_tensors(files, "tolerance", outcome.before.main().result_names, data.tolerances);
+}
 
-  std::optional<Inputs> inputs = outcome.judgement.inputs;
-  const Case& test_case = failure.test_case;
-  if (!inputs && !test_case.inputs.empty())
-    inputs = inputs_for(outcome.before, test_case.program, test_case.inputs.front());
-  if (inputs) add_test_data(files, outcome.before, *inputs, numerics);
+void add_relax_files(Files& files, const Target& target, const PipelineOutcome& outcome, const TestData& data) {
+  files["before.json"] = target.print_and_save(*outcome.before.source()).second;
+  if (const Source* after = result_source(outcome)) files["after.json"] = target.print_and_save(*after).second;
+  NamedTensors tensors;
+  for (const auto& [kind, list] : {std::pair("input", &data.inputs), {"output", &data.outputs}, {"tolerance", &data.tolerances}}) {
+    for (size_t i = 0; i < list->size(); ++i) tensors.emplace_back(fmt::format("{}_{}", kind, i), (*list)[i].value());
+  }
+  files["data.npz"] = target.pack(tensors);
 }
 
 }  // namespace
@@ -74,19 +88,26 @@ Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize 
   if (!reduction.finished) finding.history += "; shrinking stopped on its budget";
 
   finding.files["case.ir"] = to_text(CaseFile{test_case, trial.options().numerics, trial.options().waived});
+  const Numerics numerics = trial.numerics_of(outcome.blamed);
+  finding.difference = difference_of(outcome, numerics);
   const Target* target = target_at_fault(trial.catalog(), failure);
-  if (target != nullptr && outcome.before.source() != nullptr) {
-    const Numerics numerics = trial.numerics_of(outcome.blamed);
-    add_onnx_files(finding.files, failure, numerics);
-    finding.files["repro.py"] =
-        target->repro_script({outcome.blamed, finding.property, outcome.judgement.detail, numerics});
+  const Source* source = outcome.before.source();
+  if (target == nullptr || source == nullptr || source->format != target->format()) return finding;
+  if (source->format == "onnx") {
+    add_onnx_files(finding.files, outcome, test_data(failure, numerics));
+  } else {
+    add_relax_files(finding.files, *target, outcome, test_data(failure, numerics));
   }
+  const auto is_its = [&](const std::string& pass) { return trial.catalog().target_of(pass) == target; };
+  if (!std::ranges::all_of(outcome.blamed, is_its)) return finding;
+  std::string script = target->repro_script({outcome.blamed, finding.property, outcome.judgement.detail, numerics});
+  if (!script.empty()) finding.files["repro.py"] = std::move(script);
   return finding;
 }
 
 std::string full_report(const Finding& finding, const std::string& path, uint64_t seed) {
-  return fmt::format("{}  found on case {}, seed {}; {}\n  replay  irvet replay {}\n", finding.report,
-                     finding.first_case, seed, finding.history, shell_word(path));
+  const std::string origin = finding.first_case < 0 ? "a saved case fails again" : fmt::format("found on case {}, seed {}; {}", finding.first_case, seed, finding.history);
+  return fmt::format("{}  {}\n{}", finding.report, origin, path.empty() ? "" : "  replay  irvet replay " + shell_word(path) + "\n");
 }
 
 std::string save_finding(const Finding& finding, const std::string& out_folder, uint64_t seed) {

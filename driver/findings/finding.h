@@ -4,9 +4,17 @@
 #include <map>
 #include <string>
 
+#include "driver/findings/difference.h"
 #include "driver/findings/trigger.h"
 
 namespace irvet {
+
+/// What the gate makes of a finding. Only a new one fails it.
+enum class Standing : uint8_t {
+  New,
+  Known,  ///< The baseline has it.
+  Old,    ///< The build before the change has it too.
+};
 
 /// One bug, with all that its folder will hold.
 struct Finding {
@@ -14,7 +22,7 @@ struct Finding {
   std::string property;
   /// Of the shrunk program, constants aside.
   int ops = 0;
-  /// How many cases showed it, and the first of them.
+  /// How many cases showed it, and the first of them, or -1 for a saved case.
   int64_t count = 1;
   int64_t first_case = 0;
   /// The report, but for the lines that say where it was found and how to replay it.
@@ -23,8 +31,16 @@ struct Finding {
   std::string history;
   /// By path within the folder.
   std::map<std::string, std::string> files;
+  Difference difference;
+  /// Whether a plainer bug has the same trigger but for its marks.
+  bool is_variant = false;
+  Standing standing = Standing::New;
+  /// The baseline's, for a known one.
+  std::string reason;
+  /// Of its folder, once that is saved.
+  std::string path;
 
-  std::string id() const { return trigger.id(); }
+  std::string id() const { return trigger.id(is_variant); }
 };
 
 /// The size of a case as it first failed.

@@ -53,7 +53,26 @@ std::string headline(const PipelineOutcome& outcome) {
   return fmt::format("VIOLATED {}: {}\n", property, culprit_text(outcome));
 }
 
+/// With both programs as the target prints them.
+std::string printed_pair(const Target& target, const PipelineOutcome& outcome) {
+  constexpr size_t kShownCharacters = 6000;
+  const auto printed = [&](const Source& source) {
+    const std::string text = target.print_and_save(source).first;
+    return text.size() <= kShownCharacters ? text : fmt::format("({} lines)", std::ranges::count(text, '\n'));
+  };
+  const Judgement& judgement = outcome.judgement;
+  std::string report = judgement.inputs ? labelled("input", inputs_text(outcome.before, *judgement.inputs)) : "";
+  report += labelled("before", printed(*outcome.before.source()));
+  if (const Source* after = result_source(outcome)) report += labelled("after", printed(*after));
+  report += labelled("", judgement.detail);
+  if (has_op(outcome.before, OpKind::Opaque))
+    report += labelled("", "irvet cannot lift this module, so each pass was checked by TVM, and on TVM's own runtime");
+  return report;
+}
+
 }  // namespace
+
+const Source* result_source(const PipelineOutcome& outcome) { return outcome.after ? outcome.after->source() : outcome.unlifted.get(); }
 
 std::string pair_report(const Module& before, const std::optional<Module>& after, const Judgement& judgement,
                         Numerics numerics) {
@@ -82,10 +101,13 @@ std::string violation_report(Trial& trial, const Failure& failure) {
   const PipelineOutcome& outcome = failure.outcome;
   const Case& test_case = failure.test_case;
   std::string report = headline(outcome);
-  report += pair_report(outcome.before, outcome.after, outcome.judgement, trial.numerics_of(test_case.pipeline));
-  if (test_case.pipeline.size() > 1) report += labelled("passes", join(test_case.pipeline, ", "));
   const Target* target = target_at_fault(trial.catalog(), failure);
-  if (const Source* source = target != nullptr ? outcome.before.source() : nullptr) {
+  const Source* source = target != nullptr ? outcome.before.source() : nullptr;
+  const bool is_printed = source != nullptr && source->format != "onnx" && source->format == target->format();
+  report += is_printed ? printed_pair(*target, outcome)
+                       : pair_report(outcome.before, outcome.after, outcome.judgement, trial.numerics_of(test_case.pipeline));
+  if (test_case.pipeline.size() > 1) report += labelled("passes", join(test_case.pipeline, ", "));
+  if (source != nullptr && source->format == "onnx") {
     // The case's opset is only a wish, which the exporter may have raised.
     Spelling spelling = test_case.spelling;
     spelling.opset = import_onnx(source->bytes, source->folder).spelling.opset;

@@ -17,6 +17,9 @@ std::string pair_report(const Module& before, const std::optional<Module>& after
 /// The target of the blamed pass, or of the pipeline if nobody is blamed. Null if it runs in this process.
 Target* target_at_fault(Catalog& catalog, const Failure& failure);
 
+/// What the blamed pass returned, in its target's format, or null.
+const Source* result_source(const PipelineOutcome& outcome);
+
 /// The text as one word of a shell command.
 std::string shell_word(std::string_view text);
 

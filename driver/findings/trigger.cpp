@@ -2,53 +2,51 @@
 
 #include <algorithm>
 #include <cctype>
-#include <functional>
-#include <map>
 #include <set>
 
+#include "driver/findings/difference.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/ir/equality.h"
 #include "verifier/support/hash.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
 namespace {
 
-/// A wrong shape is ill-typed if something reads it or its type is stated, and fails to run if it shows only then.
-std::string symptom_of(const std::string& property) {
-  if (property == "well-typed" || property == "runs" || property == "same-dtypes") return "same-shapes";
-  return property == "same-specials" ? "same-values" : property;
+void add_marks(const Function& function, const Binding& binding, std::set<std::string>& marks) {
+  if (binding.kind() != OpKind::Tensor) return;
+  for (const auto& [name, value] : binding.attrs) {
+    const AttrSpec& spec = *binding.op->find_attr(name);
+    if (!spec.required && !(spec.default_value && identical(*spec.default_value, value))) marks.insert(name);
+  }
+  for (size_t i = 0; i < binding.operands.size(); ++i) {
+    const OperandSpec& spec = *binding.op->operand_spec(i);
+    if (!binding.operands[i]) continue;
+    const Type& type = function.type(binding.operands[i]);
+    if (spec.presence == Presence::Optional) marks.insert(spec.name);
+    const bool could_be_plain = spec.dtypes.contains(DType::F32) && !spec.steers;
+    if (could_be_plain && type.is_tensor() && type.dtype() != DType::F32) marks.insert("a dtype");
+  }
 }
 
-/// Visits each operator's name with a hash of its operation and, if asked, of the operators that feed it.
-void for_each_op(const Module& module, bool with_feeders,
-                 const std::function<void(const std::string&, uint64_t)>& visit) {
-  for (const auto& function : module.functions()) {
-    // The module may be ill-formed, so variables are not used as indices.
-    std::map<Var, uint64_t> feeders;
+Strings marks_of(const Failure& failure, const Strings& ops) {
+  const Module& program = failure.test_case.program;
+  std::set<std::string> marks;
+  for (const auto& function : program.functions()) {
     for_each_binding(function->body, [&](const Binding& binding) {
-      if (binding.op == nullptr || binding.kind() == OpKind::Const) return;
-      uint64_t hash = hash_operation(binding);
-      for (const Var operand : binding.operands) hash = hash_combine(hash, with_feeders ? feeders[operand] : 0);
-      for (const Var result : binding.results) feeders[result] = hash_text(binding.name());
-      visit(binding.name(), hash);
+      if (ops.empty() || std::ranges::binary_search(ops, binding.name())) add_marks(*function, binding, marks);
     });
   }
-}
-
-/// The operators that the pass removed or altered, or else those that it rewired. The rest only carry the fault to a
-/// result.
-Strings touched_ops(const Module& before, const Module& after) {
-  std::set<std::string> names;
-  for (const bool with_feeders : {false, true}) {
-    if (!names.empty()) break;
-    std::multiset<uint64_t> kept;
-    for_each_op(after, with_feeders, [&](const std::string&, uint64_t hash) { kept.insert(hash); });
-    for_each_op(before, with_feeders, [&](const std::string& name, uint64_t hash) {
-      if (kept.extract(hash).empty()) names.insert(name);
-    });
+  const Function& main = program.main();
+  for (const Var param : main.body.params) {
+    if (main.vars[param.id].default_value) marks.insert("a default");
+    if (!main.type(param).sizes()) marks.insert("a symbolic dim");
+    if (element_count(main.type(param).sizes().value_or(Sizes())) == 0) marks.insert("an empty tensor");
   }
-  return {names.begin(), names.end()};
+  if (main.body.results.size() > 1) marks.insert("several results");
+  for (const std::string& choice : split(to_text(failure.test_case.spelling), ' ')) {
+    if (choice != to_text(Spelling())) marks.insert(choice.substr(0, choice.find('=')));
+  }
+  return {marks.begin(), marks.end()};
 }
 
 std::string file_name_part(const std::string& pass) {
@@ -60,13 +58,28 @@ std::string file_name_part(const std::string& pass) {
 
 }  // namespace
 
+/// A wrong shape is ill-typed if something reads it or its type is stated, and fails to run if it shows only then.
+std::string symptom_of(const std::string& property) {
+  if (property == "well-typed" || property == "runs" || property == "same-dtypes") return "same-shapes";
+  return property == "same-specials" ? "same-values" : property;
+}
+
 bool Trigger::covers(const Trigger& other) const {
   const bool has_ops = ops.empty() ? other.ops.empty() : std::ranges::includes(other.ops, ops);
   return passes == other.passes && symptom == other.symptom && site == other.site && has_ops;
 }
 
-std::string Trigger::id() const {
-  const uint64_t hash = hash_text(join(Strings{join(passes, ","), symptom, site, join(ops, ",")}, "\n"));
+bool Trigger::needs_other_than(const Trigger& other) const {
+  return !marks.empty() && std::ranges::find_first_of(marks, other.marks) == marks.end();
+}
+
+bool Trigger::is_bug_of(const Trigger& other) const {
+  return covers(other) && (other.marks.empty() || !needs_other_than(other));
+}
+
+std::string Trigger::id(bool with_marks) const {
+  const std::string unusual = with_marks ? "\n" + join(marks, ",") : "";
+  const uint64_t hash = hash_text(join(Strings{join(passes, ","), symptom, site, join(ops, ",")}, "\n") + unusual);
   return fmt::format("{}-{:06x}", passes.empty() ? "no-pass" : file_name_part(passes.back()), hash >> 40);
 }
 
@@ -80,7 +93,13 @@ Trigger trigger_of(const Failure& failure) {
   const Judgement& judgement = outcome.judgement;
   Trigger trigger{outcome.blamed, symptom_of(judgement.property)};
   if (judgement.property == "no-crash" || judgement.property == "well-formed") trigger.site = judgement.site;
-  if (depends_on_program(judgement)) trigger.ops = touched_ops(outcome.before, outcome.after.value_or(Module()));
+  if (!depends_on_program(judgement)) return trigger;
+  // With no result to compare, every operator counts as touched. For TVM's verdict on the form, its words say more.
+  if (!outcome.after && outcome.unlifted && outcome.unlifted->format != "onnx") return trigger;
+  std::set<std::string> names;
+  for (const Binding* binding : touched_bindings(outcome.before, outcome.after.value_or(Module()))) names.insert(binding->name());
+  trigger.ops = {names.begin(), names.end()};
+  trigger.marks = marks_of(failure, trigger.ops);
   return trigger;
 }
 

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "verifier/onnx/onnx.h"
+#include "passes/foreign/onnx_format.h"
+#include "passes/foreign/relax_format.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/support/strings.h"
 
 namespace irvet {
 namespace {
@@ -28,6 +31,7 @@ Reply ask(Worker& worker, const json& header, std::vector<std::string_view> part
   if (reply.header.contains("internal"))
     throw InternalError("the worker failed: {}", reply.header.value("internal", ""));
   if (reply.header.contains("unsupported")) throw Unsupported(reply.header.value("unsupported", ""));
+  if (reply.header.contains("usage")) throw InputError(reply.header.value("usage", ""));
   return reply;
 }
 
@@ -37,34 +41,53 @@ double default_timeout(const Module& module, const std::string& bytes) {
   return kDefaultTimeout + 2 * static_cast<double>(steps);
 }
 
-/// The module's own bytes if it has them, without a copy.
-std::shared_ptr<const Source> as_onnx(const Module& module) {
-  if (module.source() != nullptr && module.source()->format == "onnx") return module.shared_source();
-  return std::make_shared<const Source>(Source{"onnx", export_onnx(module)});
+/// Lists a tensor for a request, whose parts must then hold its elements.
+json described(const std::string& name, const Tensor& tensor) {
+  return {{"name", name}, {"dtype", to_text(tensor.dtype())}, {"shape", tensor.shape()}};
 }
 
-Contract read_contract(const json& spec) {
+/// `own` has the conditions that the worker checks. Any other is one of irvet's named ones.
+Contract read_contract(const json& spec, const Conditions& own) {
+  const auto listed = [&](const char* key) {
+    Conditions found;
+    for (const std::string name : spec.at(key)) {
+      const auto known = std::ranges::find(own, name, &Condition::name);
+      found.push_back(known != own.end() ? *known : condition(name));
+    }
+    return found;
+  };
   const auto waives = spec.at("waives").get<Strings>();
-  return {.numerics = parse_numerics(spec.value("numerics", "")).value(), .waives = {waives.begin(), waives.end()}};
+  return {listed("needs"), listed("ensures"), listed("preserves"), numerics_named(spec.value("numerics", "")),
+          {waives.begin(), waives.end()}, spec.at("idempotent")};
 }
 
-TargetDescription read_description(const json& reply) {
+TargetDescription read_description(const json& reply, const Conditions& own) {
+  const bool is_relax = reply.at("format") == kRelaxFormat;
   TargetDescription description{.version = reply.at("version"),
                                 .default_pipeline = reply.at("default_pipeline").get<Strings>(),
                                 .runs_sets = reply.at("runs_sets"),
-                                .control = read_contract(reply.at("control")),
+                                .control = read_contract(reply.at("control"), own),
                                 .extends_onnx = reply.at("extends_onnx"),
                                 .in_python = reply.at("in_python"),
-                                .constraints = onnx_constraints(),
-                                .runtime_name = reply.at("runtime")};
+                                .constraints = is_relax ? relax_constraints(reply.at("operators")) : onnx_constraints(),
+                                .runtime_name = reply.at("runtime"),
+                                .format = reply.at("format"),
+                                .control_rewrites = reply.at("control_rewrites")};
   for (const json& spec : reply.at("passes")) {
-    description.passes.push_back({spec.at("name"), spec.at("summary"), read_contract(spec)});
+    description.passes.push_back({.name = spec.at("name"),
+                                  .summary = spec.at("summary"),
+                                  .contract = read_contract(spec, own),
+                                  .changes_form = spec.at("changes_form"),
+                                  .prepared_by = spec.at("requires"),
+                                  .cost = spec.at("cost")});
     if (spec.at("in_group")) description.group.push_back(spec.at("name"));
   }
   for (const json& kernel : reply.at("missing_kernels")) {
     description.constraints.unwanted_kernels.emplace(kernel.at(0),
                                                      parse_dtype(kernel.at(1).get<std::string>()).value());
   }
+  for (const json& choice : reply.at("spellings"))
+    description.constraints.spellings.push_back({choice.at(0), choice.at(1), choice.at(2)});
   return description;
 }
 
@@ -75,65 +98,130 @@ InputError not_installed(const std::string& target, const std::string& python, c
           command};
 }
 
-Module lift(std::string bytes, OnnxDialect dialect) {
-  const auto malformed = [](const std::string& message, std::string site, std::shared_ptr<const Source> output) {
-    PassFailure failure("well-formed", message, std::move(site));
-    failure.output = std::move(output);
-    return failure;
-  };
-  OnnxImport lifted;
-  try {
-    // ONNX looks for the external data of a model in memory in the current folder.
-    lifted = import_onnx(std::move(bytes), ".", dialect);
-  } catch (const InputError& error) {
-    throw malformed(fmt::format("its result is {}", error.what()), "onnx.model", nullptr);
-  }
-  if (lifted.error) throw malformed(to_text(*lifted.error), lifted.error->label, lifted.module.shared_source());
-  return lifted.module;
-}
-
 }  // namespace
 
 Session::Session(const std::string& target, const WorkerOptions& options)
-    : target_(target),
-      options_{options.python.empty() ? default_python() : options.python, options.pass_timeout},
-      worker_(options_.python, target, 0) {
+    : target_(target), options_(options), worker_(options, target) {
   json reply;
   try {
     reply = ask(worker_, {{"verb", "describe"}}, {}, kPatientTimeout).header;
   } catch (const PassFailure& failure) {
     throw InputError("cannot load {}: {}", target, failure.site);
   }
-  if (reply.contains("usage")) throw InputError(reply.value("usage", ""));
-  if (reply.contains("missing")) throw not_installed(target, options_.python, reply.at("missing"));
-  description_ = read_description(reply);
-}
-
-Worker& Session::worker_for(const Strings& passes, const std::shared_ptr<const Source>& source) {
-  const bool is_repeat = description_.in_python && last_source_.lock() == source && last_passes_ == passes;
-  last_source_ = is_repeat ? nullptr : source;
-  last_passes_ = passes;
-  if (is_repeat && !twin_) {
-    twin_ = std::make_unique<Worker>(options_.python, target_, 1);
-    ask(*twin_, {{"verb", "describe"}}, {}, kPatientTimeout);
+  if (reply.contains("missing")) throw not_installed(target, worker_.python(), reply.at("missing"));
+  Conditions own;
+  for (const auto& [name, summary] : reply.at("conditions").items()) {
+    own.push_back({name, summary, [this, name = name](const Module& module) { return check(name, module); }});
+    // Whether one holds depends on the spelling, so drawing programs again would not help.
+    if (reply.at("format") == kRelaxFormat) own.back().steer = [](Constraints&) {};
   }
-  return is_repeat ? *twin_ : worker_;
+  description_ = read_description(reply, own);
 }
 
-Module Session::apply(const Strings& passes, const Module& module) {
-  const std::shared_ptr<const Source> source = as_onnx(module);
-  const double timeout = options_.pass_timeout.value_or(default_timeout(module, source->bytes));
-  Worker& worker = worker_for(passes, source);
-  const json request{{"verb", "apply"}, {"passes", passes}};
-  // A pass that keeps state between calls would pass if the two workers went in step.
-  if (&worker == twin_.get()) ask(worker, request, {source->bytes}, timeout);
-  Reply reply = ask(worker, request, {source->bytes}, timeout);
+bool Session::is_relax() const { return description_.format == kRelaxFormat; }
+
+Session::SourcePtr Session::source_of(const Module& module) const {
+  if (module.source() != nullptr && module.source()->format == description_.format) return module.shared_source();
+  return is_relax() ? relax_source(module, {}) : std::make_shared<const Source>(Source{"onnx", export_onnx(module)});
+}
+
+Module Session::spell(const Module& program, const Spelling& spelling) {
+  if (program.source() != nullptr && program.source()->format == description_.format) return program;
+  if (!is_relax()) return spelled_in_onnx(program, spelling);
+  const SourcePtr source = relax_source(program, spelling);
+  const Strings texts = ask(worker_, {{"verb", "lift"}}, {source->bytes}, kPatientTimeout).parts;
+  Module lifted = lift_relax(texts.at(0), texts.at(1), source);
+  if (has_op(lifted, OpKind::Opaque)) throw Unsupported("irvet cannot lift what it built in Relax");
+  return lifted;
+}
+
+Module Session::load(const std::string& bytes) {
+  const SourcePtr source = saved_relax_source(bytes);
+  try {
+    const Strings texts = ask(worker_, {{"verb", "lift"}}, {source->bytes}, kPatientTimeout).parts;
+    return lift_relax(texts.at(0), texts.at(1), source);
+  } catch (const PassFailure& failure) {
+    throw InputError("{} cannot load it: {}", description_.version, failure.what());
+  }
+}
+
+std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const SourcePtr& source, double timeout, bool again) {
+  Reply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}, {"again", again}}, {source->bytes}, timeout);
   if (reply.header.contains("crash")) {
     throw PassFailure("no-crash", reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
   }
-  if (reply.parts.empty()) return module;
-  return lift(std::move(reply.parts.front()),
-              description_.extends_onnx ? OnnxDialect::Extended : OnnxDialect::Standard);
+  if (reply.header.contains("malformed")) {
+    PassFailure failure("well-formed", reply.header.value("malformed", ""), reply.header.at("site"));
+    failure.output = relax_source_after(*source, passes);
+    throw failure;
+  }
+  if (reply.parts.empty()) return std::nullopt;
+  if (is_relax()) return lift_relax(reply.parts.at(0), reply.parts.at(1), relax_source_after(*source, passes));
+  return lift_onnx_result(std::move(reply.parts.front()), description_.extends_onnx ? OnnxDialect::Extended : OnnxDialect::Standard);
+}
+
+bool Session::control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout, bool by_form) {
+  if (!by_form && (!description_.control_rewrites || is_same_program(module, result))) return false;
+  if (control_.first != source) {
+    control_ = {source, std::nullopt};
+    try {
+      control_.second = transform(worker_, {}, source, timeout, false).value_or(module.with_source(source));
+    } catch (const PassFailure&) {
+      return false;
+    }
+  }
+  const std::optional<Module>& control = control_.second;
+  if (!control) return false;
+  return by_form ? control->source()->bytes == result.source()->bytes : !check_well_formed(*control) && is_same_program(*control, result);
+}
+
+Module Session::apply(const Strings& passes, const Module& module, bool by_form) {
+  const SourcePtr source = source_of(module);
+  const double timeout = options_.pass_timeout.value_or(default_timeout(module, source->bytes));
+  const bool again = last_source_.lock() == source && last_passes_ == passes;
+  last_source_ = again ? nullptr : source;
+  last_passes_ = passes;
+  const bool on_twin = again && description_.in_python && !options_.servers.contains(target_);
+  if (on_twin && !twin_) {
+    twin_ = std::make_unique<Worker>(options_, target_, 1);
+    ask(*twin_, {{"verb", "describe"}}, {}, kPatientTimeout);
+  }
+  // A pass that keeps state between calls would pass if the two workers went in step.
+  if (on_twin) transform(*twin_, passes, source, timeout, again);
+  const std::optional<Module> result = transform(on_twin ? *twin_ : worker_, passes, source, timeout, again);
+  const bool has_control = description_.runs_sets && !passes.empty() && passes != Strings{"default"};
+  return !result || (has_control && control_gives(*result, module, source, timeout, by_form)) ? module : *result;
+}
+
+Holds Session::check(const std::string& condition, const Module& module) {
+  constexpr size_t kKept = 4;
+  const SourcePtr source = source_of(module);
+  auto known = std::ranges::find(unmet_, source, &decltype(unmet_)::value_type::first);
+  if (known == unmet_.end()) {
+    unmet_.emplace_front(source, ask(worker_, {{"verb", "unmet"}}, {source->bytes}, kPatientTimeout).header.at("unmet"));
+    unmet_.resize(std::min(unmet_.size(), kKept));
+    known = unmet_.begin();
+  }
+  return std::ranges::count(known->second, condition) == 0 ? Holds() : Holds{Verdict::Violated, "that does not hold"};
+}
+
+std::pair<std::string, std::string> Session::print_and_save(const Source& source) {
+  try {
+    const Strings texts = ask(worker_, {{"verb", "show"}}, {source.bytes}, kPatientTimeout).parts;
+    return {texts.at(0), texts.at(1)};
+  } catch (const PassFailure& failure) {
+    return {fmt::format("({} cannot print it: {})", description_.version, failure.site), ""};
+  }
+}
+
+std::string Session::pack(const NamedTensors& tensors) {
+  json listed = json::array();
+  Strings elements;
+  for (const auto& [name, tensor] : tensors) {
+    listed.push_back(described(name, tensor));
+    elements.push_back(tensor.to_bytes());
+  }
+  return ask(worker_, {{"verb", "pack"}, {"tensors", listed}}, {elements.begin(), elements.end()}, kPatientTimeout).parts.at(0);
 }
 
 std::string Session::repro_script(const ReproRequest& request) {
@@ -148,21 +236,23 @@ std::string Session::repro_script(const ReproRequest& request) {
 }
 
 std::vector<RuntimeResult> Session::run(const Module& program, const std::vector<Inputs>& inputs) {
-  const std::shared_ptr<const Source> source = as_onnx(program);
+  // Compiling takes far longer than any pass.
+  const double slack = is_slow() ? 6 : 1;
+  const SourcePtr source = source_of(program);
   const Strings names = onnx_input_names(program);
   std::vector<RuntimeResult> results;
   results.reserve(inputs.size());
   for (const Inputs& set : inputs)
-    results.push_back(run(source->bytes, names, set, default_timeout(program, source->bytes)));
+    results.push_back(run(source->bytes, names, set, slack * default_timeout(program, source->bytes)));
   return results;
 }
 
 RuntimeResult Session::run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout) {
-  json described = json::array();
+  json listed = json::array();
   Strings elements;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i]) continue;
-    described.push_back({{"name", names.at(i)}, {"dtype", to_text(inputs[i]->dtype())}, {"shape", inputs[i]->shape()}});
+    listed.push_back(described(names.at(i), *inputs[i]));
     elements.push_back(inputs[i]->to_bytes());
   }
   std::vector<std::string_view> parts{model};
@@ -170,7 +260,7 @@ RuntimeResult Session::run(std::string_view model, const Strings& names, const I
 
   Reply reply;
   try {
-    reply = ask(worker_, {{"verb", "run"}, {"inputs", described}}, std::move(parts), timeout);
+    reply = ask(worker_, {{"verb", "run"}, {"inputs", listed}}, std::move(parts), timeout);
   } catch (const PassFailure& failure) {
     return {failure.what()};
   }

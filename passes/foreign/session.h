@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,9 @@ struct TargetDescription {
   Constraints constraints;
   /// Empty if the environment has none.
   std::string runtime_name;
+  std::string format;
+  /// Whether a run with no pass rewrites some programs.
+  bool control_rewrites = false;
 };
 
 /// The requests that a worker answers. python/irvet/worker/service.py is the other side.
@@ -35,18 +39,32 @@ class Session : public Runtime {
 
   const TargetDescription& description() const { return description_; }
 
-  /// As Pass::transform.
-  Module apply(const Strings& passes, const Module& module);
-  /// With the target's own names for the passes.
+  /// As Pass::transform. What the target does with no pass at all is not the passes' doing, so if they add nothing to
+  /// that, the module comes back untouched. With `by_form`, another spelling is something.
+  Module apply(const Strings& passes, const Module& module, bool by_form = false);
+
+  // As in Target, with the target's own names for the passes.
+  Module spell(const Module& program, const Spelling& spelling);
+  Module load(const std::string& bytes);
+  std::pair<std::string, std::string> print_and_save(const Source& source);
+  std::string pack(const NamedTensors& tensors);
   std::string repro_script(const ReproRequest& request);
 
   std::string name() override { return description_.runtime_name; }
+  bool is_slow() const override { return is_relax(); }
   std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override;
 
  private:
-  RuntimeResult run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout);
+  using SourcePtr = std::shared_ptr<const Source>;
 
-  Worker& worker_for(const Strings& passes, const std::shared_ptr<const Source>& source);
+  bool is_relax() const;
+  /// The module's own if it is in the target's format, without a copy.
+  SourcePtr source_of(const Module& module) const;
+  /// Nothing if the program comes back as it went.
+  std::optional<Module> transform(Worker& worker, const Strings& passes, const SourcePtr& source, double timeout, bool again);
+  bool control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout, bool by_form);
+  Holds check(const std::string& condition, const Module& module);
+  RuntimeResult run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout);
 
   std::string target_;
   WorkerOptions options_;
@@ -55,6 +73,10 @@ class Session : public Runtime {
   std::unique_ptr<Worker> twin_;
   Strings last_passes_;
   std::weak_ptr<const Source> last_source_;
+  /// The last program that ran with no pass, and its result, unless that failed.
+  std::pair<SourcePtr, std::optional<Module>> control_;
+  /// For the last few programs: the target's own conditions that they break.
+  std::deque<std::pair<SourcePtr, Strings>> unmet_;
   TargetDescription description_;
 };
 

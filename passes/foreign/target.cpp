@@ -16,7 +16,7 @@ class ForeignPass : public Pass {
       : Pass(std::move(info)), session_(std::move(session)), own_names_(std::move(own_names)) {}
 
   Module transform(const Module& module, PassContext& /*context*/) const override {
-    return session_->apply(own_names_, module);
+    return session_->apply(own_names_, module, info().changes_form);
   }
   bool is_foreign() const override { return true; }
   Runtime* runtime() const override { return session_->name().empty() ? nullptr : session_.get(); }
@@ -40,6 +40,7 @@ class WorkerTarget : public Target {
     for (PassInfo info : description.passes) {
       const std::string own = std::exchange(info.name, full_name(info.name));
       loosen(info.contract, description.control);
+      for (std::string& earlier : info.prepared_by) earlier = full_name(earlier);
       own_names_[info.name] = own;
       passes_.push_back(by_own_name[own] = std::make_shared<ForeignPass>(std::move(info), session_, Strings{own}));
     }
@@ -61,6 +62,12 @@ class WorkerTarget : public Target {
   Constraints constraints() const override { return session_->description().constraints; }
   Runtime* runtime() const override { return passes_.front()->runtime(); }
 
+  const std::string& format() const override { return session_->description().format; }
+  Module spell(const Module& program, const Spelling& spelling) const override { return session_->spell(program, spelling); }
+  Module load(std::string bytes) const override { return session_->load(bytes); }
+  std::pair<std::string, std::string> print_and_save(const Source& source) const override { return session_->print_and_save(source); }
+  std::string pack(const NamedTensors& tensors) const override { return session_->pack(tensors); }
+
   PassPtr together(const Passes& passes) const override {
     if (!whole_) return nullptr;
     Strings own;
@@ -78,7 +85,7 @@ class WorkerTarget : public Target {
  private:
   std::string full_name(const std::string& own) const {
     if (own.empty()) return name_;
-    return name_ + (session_->description().runs_sets ? ":" : "#") + own;
+    return name_ + (is_users_target(name_) ? "#" : ":") + own;
   }
 
   const std::string& own_name(const std::string& name) const {
@@ -113,14 +120,17 @@ const std::vector<TargetInfo>& known_targets() {
       {"onnxsim", "ONNX Simplifier", "pip install onnxsim"},
       {"onnxslim", "OnnxSlim", "pip install onnxslim"},
       {"float16", "The two converters from f32 to f16", "pip install onnxconverter-common onnxruntime"},
+      {"tvm", "The Relax passes of Apache TVM", "pip install apache-tvm==0.27.0.post1 apache-tvm-ffi==0.1.14.post0"},
   };
   return targets;
 }
 
+bool is_users_target(const std::string& name) { return name.starts_with("cmd:") || name.find(".py:") != std::string::npos; }
+
 std::shared_ptr<Target> open_target(const std::string& name, const WorkerOptions& options) {
   Strings known;
   for (const TargetInfo& target : known_targets()) known.push_back(target.name);
-  if (std::ranges::count(known, name) == 0 && name.find(".py:") == std::string::npos) {
+  if (std::ranges::count(known, name) == 0 && !is_users_target(name)) {
     throw InputError("unknown target '{}'{}", name, did_you_mean(name, known));
   }
   return std::make_shared<WorkerTarget>(name, options);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,10 @@ struct WorkerOptions {
   std::string python;
   /// Seconds that a pass may take. None for 5, and more for a large model.
   std::optional<double> pass_timeout;
+  /// The folder in which workers run, and so look for a `FILE.py`. Empty for the current one.
+  std::string folder;
+  /// By target: the control socket of a worker that is running already, because its passes exist only in its memory.
+  std::map<std::string, int> servers;
 };
 
 /// A target that irvet has an adapter for.
@@ -35,7 +40,10 @@ struct ReproRequest {
   Numerics numerics = Numerics::Rounding;
 };
 
-/// A source of foreign passes, which run in a worker process: one of the known targets, or a user's `FILE.py:NAME`.
+/// Tensors by name.
+using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
+
+/// A source of foreign passes, which run in a worker process: a known target, a `FILE.py:NAME` or a `cmd:COMMAND`.
 /// After a fork, the child's first call gets a worker of its own, and leaves the parent's alone.
 /// Passes are named `TARGET:PASS`, and those of a user's list `FILE.py:NAME#FUNCTION`.
 class Target {
@@ -44,8 +52,8 @@ class Target {
 
   /// Such as `onnxoptimizer 0.4.2`.
   virtual const std::string& version() const = 0;
-  /// Every pass that the installed version has, under its full name. A module with no ONNX source is exported in the
-  /// default spelling, and the result is lifted with its bytes as its source. Failures are PassFailure.
+  /// Every pass that the installed version has, under its full name. A module with no source in the target's format is
+  /// exported in the default spelling, and the result is lifted and keeps its source. Failures are PassFailure.
   virtual const Passes& passes() const = 0;
   /// Those that a group tests alone and in sampled orders. A pass that leaves ONNX on purpose is not among them.
   virtual const Passes& group() const = 0;
@@ -61,13 +69,28 @@ class Target {
   /// Null if the environment has none.
   virtual Runtime* runtime() const = 0;
 
+  /// That of its sources: `onnx` or `relax`.
+  virtual const std::string& format() const = 0;
+  /// The program as the target's passes will see it: written in that spelling and lifted again. Throws Unsupported.
+  virtual Module spell(const Module& program, const Spelling& spelling) const = 0;
+  /// Lifts a module that the target saved in a format of its own. Throws InputError.
+  virtual Module load(std::string bytes) const = 0;
+  /// A source in a format of the target's own, as the target prints it and as it saves it.
+  virtual std::pair<std::string, std::string> print_and_save(const Source& source) const = 0;
+  /// As an `.npz` file.
+  virtual std::string pack(const NamedTensors& tensors) const = 0;
+
   /// A script that imports the target but not irvet, and exits 1 while the bug is there and 0 once it is fixed.
   /// Beside it lie `before.onnx` and `test_data_set_0/`. That holds `input_N.pb`, and where irvet could evaluate the
   /// model also `output_N.pb` and `tolerance_N.pb`: f64, the allowed distance of each element, infinite if undecided.
+  /// For Relax they are `before.json` and `data.npz`. It is empty if the passes cannot be imported.
   virtual std::string repro_script(const ReproRequest& request) const = 0;
 };
 
-/// Starts a worker for a known target's name or a `FILE.py:NAME`. Throws InputError, in one line, if the target is not
+/// Whether the name is a `FILE.py:NAME` or a `cmd:COMMAND`.
+bool is_users_target(const std::string& name);
+
+/// Starts a worker for a target's name. Throws InputError, in one line, if the target is not
 /// installed (with the command that installs it), or if the interpreter, the file or the name is missing or broken.
 std::shared_ptr<Target> open_target(const std::string& name, const WorkerOptions& options = {});
 

@@ -13,6 +13,7 @@
 #include <climits>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 
 #include "passes/foreign/descriptor.h"
 #include "verifier/support/embedded_file.h"
@@ -120,12 +121,13 @@ std::vector<char*> c_strings(Strings& strings) {
 }
 
 /// In a session of its own, so that Ctrl-C reaches irvet alone and does not look like a crash of the pass.
-pid_t spawn(Strings command, Strings environment, const std::vector<std::pair<int, const Descriptor*>>& descriptors) {
+pid_t spawn(Strings command, Strings environment, const std::string& folder, const std::vector<std::pair<int, const Descriptor*>>& descriptors) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   for (const auto& [number, descriptor] : descriptors)
     posix_spawn_file_actions_adddup2(&actions, descriptor->get(), number);
+  if (!folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
@@ -137,6 +139,13 @@ pid_t spawn(Strings command, Strings environment, const std::vector<std::pair<in
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw InputError("cannot run the interpreter {}: {}", command[0], std::strerror(error));
   return pid;
+}
+
+std::string default_python() {
+  std::string program(PATH_MAX, '\0');
+  program.resize(std::max<ssize_t>(0, readlink("/proc/self/exe", program.data(), program.size())));
+  const std::string beside = program.substr(0, program.rfind('/') + 1) + "python3";
+  return access(beside.c_str(), X_OK) == 0 ? beside : "python3";
 }
 
 PassFailure failure_of(int status, const std::string& printed) {
@@ -151,7 +160,10 @@ PassFailure failure_of(int status, const std::string& printed) {
 
 class Worker::Server {
  public:
-  Server(const std::string& python, const std::string& target, int hash_seed) {
+  /// One that somebody else has started, and will end.
+  explicit Server(int control) : control_(own(dup(control))) {}
+
+  Server(const std::string& python, const std::string& target, const std::string& folder, int hash_seed) {
     const Descriptor sources = memory_file();
     std::string boot;
     for (const EmbeddedFile& file : python_files()) {
@@ -162,12 +174,14 @@ class Worker::Server {
     }
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     control_ = std::move(ours);
-    pid_ = spawn({python, "-u", "-c", boot, target}, worker_environment(hash_seed),
+    // The path is the caller's, and so is not relative to the worker's folder.
+    const bool is_path = python.find('/') != std::string::npos;
+    pid_ = spawn({is_path ? std::filesystem::absolute(python).string() : python, "-u", "-c", boot, target}, worker_environment(hash_seed), folder,
                  {{STDOUT_FILENO, &output_}, {STDERR_FILENO, &output_}, {kControlFd, &theirs}, {kSourcesFd, &sources}});
   }
 
   ~Server() {
-    if (getpid() != owner_) return;
+    if (getpid() != owner_ || pid_ == 0) return;
     // The server ends its children before it goes, unless it is stuck in an import.
     shutdown(control_.get(), SHUT_WR);
     wait_for(control_, POLLIN, after_seconds(1));
@@ -268,10 +282,11 @@ class Worker::Child {
   Descriptor output_ = memory_file();
 };
 
-Worker::Worker(std::string python, std::string target, int hash_seed)
-    : python_(std::move(python)),
+Worker::Worker(const WorkerOptions& options, std::string target, int hash_seed)
+    : python_(options.python.empty() ? default_python() : options.python),
       target_(std::move(target)),
-      server_(std::make_unique<Server>(python_, target_, hash_seed)) {}
+      server_(options.servers.contains(target_) ? std::make_unique<Server>(options.servers.at(target_))
+                                                : std::make_unique<Server>(python_, target_, options.folder, hash_seed)) {}
 
 Worker::~Worker() = default;
 
@@ -296,13 +311,6 @@ Strings Worker::call(const std::vector<std::string_view>& request, double timeou
 std::string Worker::printed() const {
   const Strings lines = child_ ? last_lines(child_->output()) : Strings();
   return lines.empty() ? "" : "\nit printed:\n  " + join(lines, "\n  ");
-}
-
-std::string default_python() {
-  std::string program(PATH_MAX, '\0');
-  program.resize(std::max<ssize_t>(0, readlink("/proc/self/exe", program.data(), program.size())));
-  const std::string beside = program.substr(0, program.rfind('/') + 1) + "python3";
-  return access(beside.c_str(), X_OK) == 0 ? beside : "python3";
 }
 
 }  // namespace irvet

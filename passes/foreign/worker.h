@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "passes/pass.h"
+#include "passes/foreign/target.h"
 
 namespace irvet {
 
@@ -14,7 +14,7 @@ namespace irvet {
 class Worker {
  public:
   /// Throws InputError if the interpreter cannot be started.
-  Worker(std::string python, std::string target, int hash_seed);
+  Worker(const WorkerOptions& options, std::string target, int hash_seed = 0);
   ~Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -22,6 +22,8 @@ class Worker {
   /// Sends a frame and gives the reply's parts. Throws PassFailure if the child dies or takes too long; the next call
   /// then gets another. Throws InputError if the server itself ends.
   Strings call(const std::vector<std::string_view>& request, double timeout_seconds);
+
+  const std::string& python() const { return python_; }
 
   /// The end of what the target printed during the last call, as lines to add to a message. Empty if it was silent.
   std::string printed() const;
@@ -35,8 +37,5 @@ class Worker {
   std::unique_ptr<Server> server_;
   std::unique_ptr<Child> child_;
 };
-
-/// The interpreter beside the running program, else `python3`.
-std::string default_python();
 
 }  // namespace irvet

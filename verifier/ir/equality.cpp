@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "verifier/ir/analysis.h"
 #include "verifier/ops/op.h"
 #include "verifier/support/hash.h"
 
@@ -105,7 +106,7 @@ bool same_data_type(const DataType& a, const DataType& b) {
 /// Hashes each variable by how it is computed. Sums make the order of bindings irrelevant.
 class DataflowHasher {
  public:
-  explicit DataflowHasher(const Function& function) : function_(function), hashes_(function.vars.size()) {}
+  explicit DataflowHasher(const Function& function) : function_(function), hashes_(function.vars.size()), uses_(count_uses(function)) {}
 
   uint64_t hash_function() {
     uint64_t hash = hash_text(function_.name);
@@ -133,13 +134,16 @@ class DataflowHasher {
       uint64_t hash = hash_vars(hash_operation(binding), given_operands(binding));
       for (const Block& inner : binding.blocks) hash = hash_combine(hash, hash_block(inner, depth + 1));
       define(binding.results, hash);
-      all_bindings += hash;
+      // Merging twins is a change even if one is left behind, unread.
+      const bool is_read = std::ranges::any_of(binding.results, [&](Var var) { return uses_[var.id] > 0; });
+      all_bindings += is_read ? hash : hash_combine(hash, 0);
     }
     return hash_vars(all_bindings, block.results);
   }
 
   const Function& function_;
   std::vector<uint64_t> hashes_;
+  std::vector<int> uses_;
 };
 
 }  // namespace

@@ -70,8 +70,13 @@ int parse_opset(Lexer& lexer) {
 
 }  // namespace
 
-Spelling draw_spelling(Random& random) {
-  Spelling spelling{.opset = draw_opset(random)};
+Spelling draw_spelling(Random& random, const std::vector<SpellingChoice>& others) {
+  Spelling spelling;
+  for (const SpellingChoice& choice : others) {
+    if (const size_t value = random.weighted(choice.weights)) spelling.others[choice.key] = choice.values[value];
+  }
+  if (!others.empty()) return spelling;
+  spelling.opset = draw_opset(random);
   for (const Choice& choice : choices()) choice.set(spelling, random.weighted(choice.weights));
   return spelling;
 }
@@ -82,11 +87,13 @@ std::vector<Spelling> simpler_spellings(const Spelling& spelling) {
   for (const Choice& choice : choices()) {
     if (choice.get(spelling) != 0) choice.set(simpler.emplace_back(spelling), 0);
   }
+  for (const auto& [key, value] : spelling.others) simpler.emplace_back(spelling).others.erase(key);
   return simpler;
 }
 
 std::string to_text(const Spelling& spelling) {
-  std::string text = fmt::format("opset={}", spelling.opset);
+  std::string text = join(spelling.others, " ", [](const auto& choice) { return choice.first + "=" + choice.second; });
+  if (text.empty() || spelling.opset != Spelling{}.opset) text += fmt::format("{}opset={}", text.empty() ? "" : " ", spelling.opset);
   for (const Choice& choice : choices()) {
     const size_t value = choice.get(spelling);
     if (value != 0) text += fmt::format(" {}={}", choice.key, choice.values[value]);
@@ -100,6 +107,12 @@ Spelling parse_spelling(Lexer& lexer) {
   while (!lexer.at_line_end() || (!lexer.at_end() && lexer.peek().offset == 0)) {
     const size_t offset = lexer.peek().offset;
     const std::string key = lexer.expect(TokenKind::Word, "a choice of spelling");
+    if (lexer.accept(".")) {
+      const std::string full_key = key + "." + lexer.expect(TokenKind::Word, "a choice of spelling");
+      lexer.expect("=");
+      spelling.others[full_key] = lexer.expect(TokenKind::Word, "a value");
+      continue;
+    }
     lexer.expect("=");
     const auto found = std::ranges::find(choices(), key, &Choice::key);
     if (found != choices().end()) {

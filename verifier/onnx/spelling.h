@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -47,16 +48,26 @@ struct Spelling {
   bool node_names = false;
   /// The types of inner values are written.
   bool value_info = false;
+  /// The choices of a target with another format, by names such as `relax.blocks`. One that is absent is the plainest.
+  std::map<std::string, std::string> others;
 
   bool operator==(const Spelling&) const = default;
 };
 
-Spelling draw_spelling(Random& random);
+/// One way in which a target with a format of its own lets a program be written. The first value is the plainest.
+struct SpellingChoice {
+  std::string key;
+  std::vector<std::string> values;
+  std::vector<double> weights;
+};
+
+/// ONNX's choices, or else these.
+Spelling draw_spelling(Random& random, const std::vector<SpellingChoice>& others = {});
 
 /// The spellings that are one step nearer the default, for the shrinker.
 std::vector<Spelling> simpler_spellings(const Spelling& spelling);
 
-/// `key=value` pairs on one line, for the choices that are not the default, and always the opset.
+/// `key=value` pairs on one line, for the choices that are not the default, and the opset unless there are others.
 std::string to_text(const Spelling& spelling);
 /// Reads such pairs up to the end of the line.
 Spelling parse_spelling(Lexer& lexer);

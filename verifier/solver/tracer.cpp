@@ -5,6 +5,7 @@
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/dim_expr.h"
 #include "verifier/ir/equality.h"
+#include "verifier/ops/op.h"
 #include "verifier/support/hash.h"
 
 namespace irvet {
@@ -33,7 +34,8 @@ bool is_worth_tracing(const Module& program) {
   bool worth = false;
   for_each_binding(program, [&](const Binding& binding) {
     const OpKind kind = binding.kind();
-    worth |= kind == OpKind::If || kind == OpKind::Loop || kind == OpKind::Call || squeezes_by_size(binding);
+    worth |= kind == OpKind::If || kind == OpKind::Loop || kind == OpKind::Call || kind == OpKind::Apply ||
+ kind == OpKind::Match || binding.op->traits.data_dependent_shape || squeezes_by_size(binding);
   });
   return worth;
 }
@@ -57,8 +59,8 @@ ShapeCase Tracer::trace() {
     arguments.push_back({std::move(type), arguments.size()});
   }
   Frame frame{main, TracedList(main.vars.size())};
-  callers_ = {&main};
-  Run run = run_apart(frame, main.body, arguments);
+  calls_ = {{&main.body}};
+  Run run = run_apart([&] { return run_block(frame, main.body, arguments); });
   case_.constraints = std::move(run.constraints);
   if (run.results) case_.results = types_of(*run.results);
   return std::move(case_);
@@ -101,15 +103,15 @@ Tracer::TracedList Tracer::run_block(Frame& frame, const Block& block, const Tra
   return frame.read(block.results);
 }
 
-Tracer::Run Tracer::run_apart(Frame& frame, const Block& block, const TracedList& arguments) {
+Tracer::Run Tracer::run_apart(const std::function<TracedList()>& body) {
   ConstraintList outer = std::exchange(case_.constraints, {});
-  const size_t call_depth = callers_.size();
+  const size_t call_depth = calls_.size();
   Run run;
   try {
-    run.results = run_block(frame, block, arguments);
+    run.results = body();
   } catch (const TypeError& error) {
     case_.constraints.push_back(broken(error));
-    callers_.resize(call_depth);
+    calls_.resize(call_depth);
   }
   run.constraints = std::exchange(case_.constraints, std::move(outer));
   return run;
@@ -117,6 +119,7 @@ Tracer::Run Tracer::run_apart(Frame& frame, const Block& block, const TracedList
 
 Tracer::TracedList Tracer::run_binding(Frame& frame, const Binding& binding) {
   const TracedList operands = frame.read(binding.operands);
+  const size_t first_constraint = case_.constraints.size();
   Types types;
   switch (binding.kind()) {
     case OpKind::Tensor:
@@ -124,13 +127,6 @@ Tracer::TracedList Tracer::run_binding(Frame& frame, const Binding& binding) {
       break;
     case OpKind::Const:
       types = {Type::of(binding.attr<Tensor>("value"))};
-      break;
-    case OpKind::Tuple:
-      types = {Type::tuple(types_of(operands))};
-      break;
-    case OpKind::Project:
-      if (operands[0].type.kind() != TypeKind::Tuple) return give_up(frame, binding);
-      types = {operands[0].type.fields().at(binding.attr<int64_t>("index"))};
       break;
     case OpKind::Debug:
       return operands;
@@ -140,17 +136,35 @@ Tracer::TracedList Tracer::run_binding(Frame& frame, const Binding& binding) {
       return run_if(frame, binding);
     case OpKind::Loop:
       return run_loop(frame, binding);
-    case OpKind::Call:
-      return run_call(frame, binding);
-    default:
+    case OpKind::Opaque:
       return give_up(frame, binding);
+    default:
+      return run_composite(frame, binding);
   }
   if (binding.is("Identity")) return operands;
   uint64_t origin = hash_operation(binding);
   for (const Traced& operand : operands) origin = hash_combine(origin, operand.origin);
+  // A large tensor's own hash is of a sample.
+  constexpr int64_t kHashedWhole = 64;
+  if (const Tensor* value = types[0].constant(); value != nullptr && value->size() > kHashedWhole)
+    origin = hash_combine(origin, hash_text(value->to_bytes()));
+  if (loop_depth_ == 0) name_unknowns(types, first_constraint, origin);
   TracedList results;
   for (Type& type : types) results.push_back({std::move(type), hash_combine(origin, results.size())});
   return results;
+}
+
+void Tracer::name_unknowns(Types& types, size_t first_constraint, uint64_t origin) {
+  const auto next_size = [&] { return run_time_size(origin = hash_combine(origin, hash_text("unknown"))); };
+  for (Constraint& constraint : std::span(case_.constraints).subspan(first_constraint)) {
+    if (constraint.condition.is_unknown()) constraint.condition = next_size() != 0;
+  }
+  for (Type& type : types) {
+    if (!type.has_rank() || std::ranges::none_of(type.shape(), &Dim::is_unknown)) continue;
+    Shape shape = type.shape();
+    for (Dim& dim : shape) dim = dim.is_unknown() ? next_size() : dim;
+    type = Type(type.dtype(), std::move(shape));
+  }
 }
 
 Types Tracer::run_tensor_op(const Binding& binding, const Types& operands) {
@@ -176,58 +190,54 @@ Tracer::TracedList Tracer::run_if(Frame& frame, const Binding& binding) {
     const Dim count = flag.type.has_rank() ? element_count(flag.type.shape()) : Dim::unknown();
     case_.constraints.push_back({"if.condition", count == 1, "the condition must have one element"});
   }
-  if (taken.is_true() || taken.is_false()) return run_block(frame, binding.blocks[taken.is_true() ? 0 : 1], {});
-
-  const Run then_run = run_apart(frame, binding.blocks[0], {});
-  const Run else_run = run_apart(frame, binding.blocks[1], {});
-  require_where(taken, then_run.constraints);
-  require_where(!taken, else_run.constraints);
-  if (!then_run.results && !else_run.results) {
-    throw TypeError(then_run.constraints.back().label, then_run.constraints.back().message);
-  }
-  if (!then_run.results || !else_run.results) return then_run.results ? *then_run.results : *else_run.results;
-
-  TracedList results;
-  for (size_t i = 0; i < binding.results.size(); ++i) {
-    const Traced& a = (*then_run.results)[i];
-    const Traced& b = (*else_run.results)[i];
-    const std::optional<bool> chosen = ranks_differ(a.type, b.type) ? choose(taken) : std::nullopt;
-    results.push_back({either(chosen ? Cond(*chosen) : taken, a.type, b.type),
-                       hash_combine(hash_combine(origin, a.origin), b.origin)});
-  }
-  return results;
+  const auto branch = [&](size_t which) { return [&, which] { return run_block(frame, binding.blocks[which], {}); }; };
+  return run_branches({{!taken, branch(1)}, {taken, branch(0)}}, origin);
 }
 
-Tracer::TracedList Tracer::run_call(Frame& frame, const Binding& binding) {
-  const Function* callee = module_.find_function(binding.attr<std::string>("callee"));
-  if (fuel_ <= 0 || std::ranges::find(callers_, callee) != callers_.end()) return give_up(frame, binding);
-  const TracedList arguments = frame.read(binding.operands);
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const Type stated = callee->type(callee->body.params[i]).substitute(sizes_);
-    const Type& given = arguments[i].type;
-    if (identical(stated, given) || (stated.is_tensor() && !stated.has_rank())) continue;
-    Cond fits = stated.has_rank() && given.has_rank() ? Cond(stated.rank() == given.rank()) : Cond::unknown();
-    const int64_t rank = fits.is_true() ? stated.rank() : 0;
-    for (int64_t axis = 0; axis < rank; ++axis) {
-      if (!stated.dim(axis).is_unknown()) fits = fits && stated.dim(axis) == given.dim(axis);
+Tracer::TracedList Tracer::run_branches(const std::vector<Branch>& branches, uint64_t origin) {
+  const auto merged = [&](const Cond& when, const Traced& a, const Traced& b) {
+    const std::optional<bool> chosen = ranks_differ(a.type, b.type) ? choose(when) : std::nullopt;
+    Traced value{either(chosen ? Cond(*chosen) : when, a.type, b.type), hash_combine(hash_combine(origin, a.origin), b.origin)};
+    if (a.variants == b.variants) value.variants = a.variants;
+    if (a.variants == b.variants || !a.variants || !b.variants) return value;
+    std::vector<Variant> variants;
+    for (const Traced* side : {&a, &b}) {
+      for (const Variant& variant : *side->variants)
+        variants.emplace_back(variant).when = variant.when && (side == &a ? when : !when);
     }
-    case_.constraints.push_back({"call.argument", fits, fmt::format("{} is given for {}", given, stated)});
+    value.variants = std::make_shared<const std::vector<Variant>>(std::move(variants));
+    return value;
+  };
+
+  std::optional<TracedList> results;
+  Constraint failure{"branches", false, "no branch can be taken"};
+  for (const Branch& branch : branches) {
+    if (branch.when.is_true()) return branch.run();
   }
-  Frame inner{*callee, TracedList(callee->vars.size())};
-  callers_.push_back(callee);
-  TracedList results = run_block(inner, callee->body, arguments);
-  callers_.pop_back();
-  return results;
+  for (const Branch& branch : branches) {
+    if (branch.when.is_false()) continue;
+    ++open_branches_;
+    Run run = run_apart(branch.run);
+    --open_branches_;
+    require_where(branch.when, run.constraints);
+    if (!run.results) {
+      failure = run.constraints.back();
+      continue;
+    }
+    for (size_t i = 0; results && i < results->size(); ++i)
+      (*run.results)[i] = merged(branch.when, (*run.results)[i], (*results)[i]);
+    results = std::move(run.results);
+  }
+  if (!results) throw TypeError(failure.label, failure.message);
+  return *results;
 }
+
+uint64_t Tracer::new_origin() { return hash_combine(reinterpret_cast<uintptr_t>(&module_.main()), --fuel_); }
 
 Tracer::TracedList Tracer::give_up(const Frame& frame, const Binding& binding) {
   case_.constraints.push_back({binding.name(), Cond::unknown(), ""});
   TracedList results;
-  for (const Var result : binding.results) {
-    // The module's address makes the origin equal to none in another program.
-    const uint64_t origin = hash_combine(reinterpret_cast<uintptr_t>(&module_.main()), fuel_);
-    results.push_back({frame.function.type(result).substitute(sizes_), hash_combine(origin, result.id)});
-  }
+  for (const Var result : binding.results) results.push_back({frame.function.type(result).substitute(sizes_), new_origin()});
   return results;
 }
 

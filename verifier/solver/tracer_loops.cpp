@@ -111,7 +111,7 @@ Tracer::Run Tracer::run_iteration(const Loop& loop, const Types& carried) {
   for (const Type& type : carried) arguments.push_back({type});
   for (size_t i = 0; i < arguments.size(); ++i) arguments[i].origin = hash_combine(~loop.origin, i);
   ++loop_depth_;
-  Run run = run_apart(loop.frame, loop.binding.blocks[0], arguments);
+  Run run = run_apart([&] { return run_block(loop.frame, loop.binding.blocks[0], arguments); });
   --loop_depth_;
   return run;
 }

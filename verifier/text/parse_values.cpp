@@ -11,6 +11,15 @@
 namespace irvet {
 namespace {
 
+std::optional<std::string> from_hex(std::string_view digits) {
+  std::string bytes(digits.size() / 2, '\0');
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    const char* pair = &digits[2 * i];
+    if (std::from_chars(pair, pair + 2, reinterpret_cast<uint8_t&>(bytes[i]), 16).ptr != pair + 2) return std::nullopt;
+  }
+  return digits.size() % 2 == 0 ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
 /// Recursive descent over dims and conditions, which contain each other.
 class SizeParser {
  public:
@@ -184,6 +193,15 @@ Tensor parse_elements(Lexer& lexer, const Type& type) {
   const std::optional<Sizes> shape = type.sizes();
   if (!shape || std::ranges::any_of(*shape, [](int64_t size) { return size < 0; })) {
     lexer.fail_at(offset, fmt::format("a constant needs a tensor type with fixed sizes, not {}", type));
+  }
+  if (lexer.peek().kind == TokenKind::String) {
+    const std::optional<std::string> bytes = from_hex(lexer.next().text);
+    try {
+      if (bytes) return Tensor::from_bytes(type.dtype(), *shape, *bytes);
+    } catch (const InputError& misfit) {
+      lexer.fail_at(offset, misfit.what());
+    }
+    lexer.fail_at(offset, "a constant's bytes must be pairs of hexadecimal digits");
   }
   const int64_t count = element_count(*shape);
   const auto expanded = [&](auto values) {

@@ -21,7 +21,11 @@ HERE = Path(__file__).resolve().parent
 Optimize = Callable[[bytes], bytes]
 
 
-def crashes(optimize: Optimize, before: bytes, seconds: int) -> str | None:
+def load_before() -> bytes:
+    return (HERE / "before.onnx").read_bytes()
+
+
+def crashes(optimize: Callable[[Any], Any], before: Any, seconds: int) -> str | None:
     returned = 42
     if (pid := os.fork()) == 0:
         signal.alarm(seconds)
@@ -94,7 +98,10 @@ def changes_values(before: bytes, after: bytes) -> str | None:
         return actual
     # irvet's own evaluation is the more exact, and says how far rounding may move each element.
     tolerances = [tolerance for _, tolerance in stored("tolerance")]
-    expected = [output for _, output in stored("output")] or expected
+    return first_difference([output for _, output in stored("output")] or expected, actual, tolerances)
+
+
+def first_difference(expected: list[Any], actual: list[Any], tolerances: list[Any]) -> str | None:
     if [np.shape(output) for output in expected] != [np.shape(output) for output in actual]:
         return "the outputs have other shapes"
     for index, (was, now) in enumerate(zip(expected, actual)):

@@ -1,4 +1,4 @@
-"""Cuts a function out of a module's source, with what it needs and nothing else."""
+"""Cuts a function out of a module's source, with what it needs from any module of irvet's and nothing else."""
 
 from __future__ import annotations
 
@@ -11,6 +11,9 @@ from dataclasses import dataclass
 class Excerpt:
     imports: list[str]
     definitions: list[str]
+
+    def __add__(self, other: Excerpt) -> Excerpt:
+        return Excerpt(self.imports + other.imports, list(dict.fromkeys(self.definitions + other.definitions)))
 
 
 def bound_names(statement: ast.stmt) -> set[str]:
@@ -43,7 +46,13 @@ def excerpt(module_name: str, *roots: str) -> Excerpt:
 
     result = Excerpt([], [])
     for statement in kept:
-        assert not getattr(statement, "level", 0), "an excerpt must not need irvet"
-        part = result.imports if isinstance(statement, (ast.Import, ast.ImportFrom)) else result.definitions
-        part.append(str(ast.get_source_segment(source, statement)))
+        if isinstance(statement, ast.ImportFrom) and statement.level:
+            relative = "." * statement.level + str(statement.module)
+            other = importlib.util.resolve_name(relative, module_name.rpartition(".")[0])
+            result += excerpt(other, *(bound_names(statement) & wanted))
+        else:
+            part = result.imports if isinstance(statement, (ast.Import, ast.ImportFrom)) else result.definitions
+            # A definition's own segment leaves its decorators out.
+            first = min([statement.lineno, *(node.lineno for node in getattr(statement, "decorator_list", []))])
+            part.append("\n".join(source.splitlines()[first - 1 : statement.end_lineno]))
     return result

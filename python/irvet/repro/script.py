@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
+from ..targets.declared import USERS_PREDICATE
 from .excerpt import excerpt
 
 if TYPE_CHECKING:
@@ -20,11 +21,11 @@ import sys
 sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(2))"""
 
 MAIN = """\
-def optimize(data: bytes) -> bytes:
-    return transform(data, {passes!a})
+def optimize(program):
+    return transform(program, {passes!a})
 
 
-before = (HERE / "before.onnx").read_bytes()
+before = load_before()
 problem = {check}
 print(problem or "the bug is not there")
 sys.exit(1 if problem else 0)"""
@@ -37,16 +38,30 @@ PAIR_CHECKS = {
     "same-dtypes": "changes_dtypes",
     "same-shapes": "changes_shapes",
 }
+RELAX_CHECKS = {
+    **dict.fromkeys(PAIR_CHECKS, "changes_shapes"),
+    "well-formed": "is_ill_formed",
+    "same-interface": "changes_signature",
+    "same-effects": "changes_effects",
+}
+VALUE_PROPERTIES = ("same-values", "same-specials")
 PASS_CHECKS = {"deterministic": "varies", "idempotent": "changes_again"}
 
 
-def check_call(adapter: Adapter, request: dict[str, Any]) -> str:
-    broken = request["property"]
+def check_call(adapter: Adapter, request: dict[str, Any]) -> str | None:
+    """None for a condition that only irvet can check."""
+    broken, is_relax = request["property"], adapter.description.format == "relax"
     if broken in ("no-crash", "terminates"):
         return f"crashes(optimize, before, seconds={math.ceil(request['timeout'])})"
     if broken in PASS_CHECKS:
         return f"{PASS_CHECKS[broken]}(optimize, before)"
-    check = PAIR_CHECKS.get(broken, "changes_bits" if request["numerics"] == "exact" else "changes_values")
+    if is_relax and adapter.description.conditions.get(broken, USERS_PREDICATE) != USERS_PREDICATE:
+        return f"breaks({broken!a}, optimize(before))"
+    check = (RELAX_CHECKS if is_relax else PAIR_CHECKS).get(broken)
+    if broken in VALUE_PROPERTIES:
+        check = "changes_bits" if request["numerics"] == "exact" else "changes_values"
+    if check is None:
+        return None
     if check == "is_invalid" and adapter.description.extends_onnx:
         check = "changes_shapes"
     return f"{check}(before, optimize(before))"
@@ -58,13 +73,16 @@ def as_comment(text: str) -> str:
 
 
 def repro_script(adapter: Adapter, request: dict[str, Any]) -> str:
-    check = check_call(adapter, request)
-    checks = excerpt(f"{__package__}.checks", "HERE", check.partition("(")[0])
-    transform = adapter.transform_source()
+    """Empty if no script can show the failure without irvet."""
+    check, transform = check_call(adapter, request), adapter.transform_source()
+    if check is None or transform is None:
+        return ""
+    module = "relax_checks" if adapter.description.format == "relax" else "checks"
+    whole = transform + excerpt(f"{__package__}.{module}", "load_before", check.partition("(")[0])
     heading = as_comment(f"{adapter.description.version} breaks {request['property']}:\n{request['detail']}")
     # Python reads a declaration of the encoding from a comment in the first two lines, so those are ours.
     preamble = f"#!/usr/bin/env python3\n#\n{heading}\n#\n{PREAMBLE}"
-    statements = {*checks.imports, *transform.imports} - {"import os", "import sys"}
+    statements = set(whole.imports) - {"import os", "import sys"}
     imports = "\n".join(sorted(statements, key=lambda statement: (statement.startswith("from"), statement)))
     main = MAIN.format(passes=request["passes"], check=check)
-    return "\n\n\n".join([f"{preamble}\n\n{imports}", *transform.definitions, *checks.definitions, main]) + "\n"
+    return "\n\n\n".join([f"{preamble}\n\n{imports}", *whole.definitions, main]) + "\n"

@@ -2,18 +2,41 @@
 
 from __future__ import annotations
 
+import importlib.util
 import sys
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from ..repro.excerpt import Excerpt, excerpt
+
+Header = dict[str, Any]
+Reply = tuple[Header, list[bytes]]
 
 
 class UsageError(Exception):
     """The user's file or name is at fault. The message is one line."""
 
 
-class NotAModel(Exception):
-    """A pass returned something else."""
+class Failed(Exception):
+    """A pass failed in a way that its adapter can name, which then serves as the site."""
+
+    def __init__(self, message: str, site: str) -> None:
+        super().__init__(message)
+        self.site = site
+
+
+class Untranslatable(Exception):
+    """One side says something that the other cannot. It is irvet's gap, and never a pass's bug."""
+
+
+class OwnFault(Exception):
+    """irvet's own code failed while it served a pass."""
+
+
+class Runtime(Protocol):
+    name: str
+
+    def run(self, model: bytes, inputs: list[Header], data: list[bytes]) -> Reply: ...
 
 
 @dataclass
@@ -24,6 +47,17 @@ class PassSpec:
     waives: list[str] = field(default_factory=list)
     # False for a pass that leaves ONNX on purpose, which is then tested only when it is named.
     in_group: bool = True
+    # Conditions by name: the adapter's own, or irvet's.
+    needs: list[str] = field(default_factory=list)
+    ensures: list[str] = field(default_factory=list)
+    preserves: list[str] = field(default_factory=list)
+    idempotent: bool = False
+    # Its work is on names, order or spelling, so any change at all counts as firing.
+    changes_form: bool = False
+    # Passes to run before it, which meet its needs or give it something to do.
+    requires: list[str] = field(default_factory=list)
+    # The time of a case with it, beside one with a plain pass.
+    cost: float = 1
 
 
 @dataclass
@@ -41,6 +75,18 @@ class Description:
     in_python: bool = True
     # Operators, each with a dtype, that the target cannot run.
     missing_kernels: list[tuple[str, str]] = field(default_factory=list)
+    # Whether a run with no pass rewrites some programs, which must then not count as each pass's doing.
+    control_rewrites: bool = False
+    # Those that `Adapter.unmet` checks, each with its summary.
+    conditions: dict[str, str] = field(default_factory=dict)
+    format: str = "onnx"
+    # For another format: the tensor operators that it has, and each choice of spelling with its values and weights.
+    operators: list[str] = field(default_factory=list)
+    spellings: list[tuple[str, list[str], list[float]]] = field(default_factory=list)
+
+
+def form_passes(names: str) -> list[PassSpec]:
+    return [PassSpec(name, changes_form=True) for name in names.split()]
 
 
 class Adapter:
@@ -54,8 +100,35 @@ class Adapter:
         result: bytes = self.module.transform(data, passes)
         return result
 
-    def transform_source(self) -> Excerpt:
-        """Defines the same `transform` without irvet."""
+    def apply(self, data: bytes, passes: list[str], again: bool) -> Reply:
+        """With no part if nothing changed. `again` says that the answer must not come from a cache."""
+        result = self.transform(data, passes)
+        return {}, [] if result == data else [result]
+
+    def unmet(self, data: bytes) -> list[str]:
+        return []
+
+    def lift(self, data: bytes) -> list[bytes]:
+        """For another format than ONNX: the program in irvet's text, or nothing, and then its signature alone."""
+        raise NotImplementedError
+
+    def show(self, data: bytes) -> list[bytes]:
+        """For another format than ONNX: the program as the target prints it, and as it saves it."""
+        raise NotImplementedError
+
+    def runtime(self) -> Runtime | None:
+        if importlib.util.find_spec("onnxruntime") is None:
+            return None
+        from ..worker.runtime import PlainOnnxRuntime
+
+        return PlainOnnxRuntime()
+
+    def crash_site(self, error: BaseException) -> str:
+        """What tells two crashes at one place apart."""
+        return ""
+
+    def transform_source(self) -> Excerpt | None:
+        """Defines the same `transform` without irvet, if that can be done."""
         return excerpt(self.module.__name__, "transform")
 
     def refusal(self, data: bytes, error: BaseException) -> str | None:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import onnx
 import onnxoptimizer
 
-from .adapter import Adapter, Description, PassSpec
+from .adapter import Adapter, Description, PassSpec, form_passes
 
 SPECIAL_PASSES = [
     PassSpec("lift_lexical_references", "Leaves ONNX: lists captured values in an attribute", in_group=False),
     PassSpec("split_init", "Keeps only the constant part of the model", in_group=False),
     PassSpec("split_predict", "Turns the constant part of the model into inputs", in_group=False),
-    PassSpec("rename_input_output", "Renames inputs and outputs", waives=["same-interface"]),
+    PassSpec("rename_input_output", "Renames inputs and outputs", waives=["same-interface"], changes_form=True),
+    *form_passes("extract_constant_to_initializer set_unique_name_for_nodes"),
     PassSpec("rewrite_input_dtype", "Narrows i64 inputs to i32", waives=["same-dtypes"], in_group=False),
 ]
 

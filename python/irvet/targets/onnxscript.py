@@ -12,7 +12,7 @@ import onnx_ir.passes.common
 import onnxscript.optimizer
 import onnxscript.rewriter.rules.common
 
-from .adapter import Adapter, Description, PassSpec
+from .adapter import Adapter, Description, PassSpec, form_passes
 
 # The default pipeline has these with their operands in either order.
 COMMUTED_RULES = ["add_0_rule", "mul_by_1_rule"]
@@ -39,6 +39,8 @@ AFTER_RULES = [
 SPECIAL_PASSES = [
     PassSpec("CheckerPass", "Only checks the model", in_group=False),
     PassSpec("RemoveInitializersFromInputsPass", "Turns defaults into constants", waives=["input.dropped"]),
+    *form_passes("AddDefaultAttributesPass ClearMetadataAndDocStringPass LiftConstantsToInitializersPass NameFixPass"),
+    *form_passes("RemoveUnusedFunctionsPass RemoveUnusedOpsetsPass ShapeInferencePass TopologicalSortPass"),
 ]
 
 

@@ -18,6 +18,7 @@ OPTIONS = (
     else {}
 )
 
+FORM_PASSES = ["shape_inference", "extract_constant_to_initializer"]
 
 # Those of the releases that cannot list their own, such as 0.4.36.
 OLD_OPTIMIZERS = """
@@ -60,7 +61,6 @@ def transform(data: bytes, passes: list[str]) -> bytes:
 
 def open_target(name: str) -> Adapter:
     names = ["shape_inference", *optimizers(), "constant_folding"]
-    description = Description(
-        f"onnxsim {onnxsim.__version__}", [PassSpec(name) for name in names], names, in_python=False
-    )
+    passes = [PassSpec(name, changes_form=name in FORM_PASSES) for name in names]
+    description = Description(f"onnxsim {onnxsim.__version__}", passes, names, in_python=False, control_rewrites=True)
     return Adapter(__name__, description)

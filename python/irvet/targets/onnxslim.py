@@ -29,9 +29,10 @@ def open_target(name: str) -> Adapter:
     names = [OPTIMIZATIONS[0], *get_fusion_patterns(), *OPTIMIZATIONS[1:], "shape_inference"]
     description = Description(
         version=f"onnxslim {onnxslim.__version__}",
-        passes=[PassSpec(name) for name in names],
+        passes=[PassSpec(name, changes_form=name == "shape_inference") for name in names],
         default_pipeline=names,
         # It always turns defaults into constants, and removes inputs that nothing reads.
         control=PassSpec("", waives=["input.dropped"]),
+        control_rewrites=True,
     )
     return Adapter(__name__, description)

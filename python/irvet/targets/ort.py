@@ -10,7 +10,8 @@ from collections import defaultdict
 
 import onnxruntime
 
-from ..worker.runtime import DTYPE_NAMES, plain_session
+from ..worker.runtime import plain_session
+from ..worker.tensors import DTYPE_NAMES
 from .adapter import Adapter, Description, PassSpec
 
 # The log names only the transformer that holds these. A release ignores names that it does not have.
@@ -108,6 +109,7 @@ def open_target(name: str) -> Adapter:
         default_pipeline=[name for name in all_passes() if name not in REQUANTIZING],
         extends_onnx=True,
         in_python=False,
+        control_rewrites=True,
         missing_kernels=missing_kernels(),
     )
     return OnnxRuntime(__name__, description)

@@ -1,23 +1,17 @@
-"""`FILE.py:NAME`: a user's function from `onnx.ModelProto` to `onnx.ModelProto`, or a list of them."""
+"""`FILE.py:NAME`: finds a user's pass or list of passes, and hands it to the adapter for its kind."""
 
 from __future__ import annotations
 
 import difflib
 import importlib.util
-import inspect
 import sys
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import onnx
-
 from ..repro.excerpt import Excerpt, excerpt
-from .adapter import Adapter, Description, NotAModel, PassSpec, UsageError
-
-Function = Callable[[onnx.ModelProto], Any]
+from .adapter import Adapter, UsageError
 
 
 def load_file(path: Path) -> ModuleType:
@@ -34,13 +28,6 @@ def load_file(path: Path) -> ModuleType:
     sys.modules.setdefault(name, module)
     spec.loader.exec_module(module)
     return module
-
-
-def call(function: Function, data: bytes) -> bytes:
-    result = function(onnx.load_from_string(data))
-    if not isinstance(result, onnx.ModelProto):
-        raise NotAModel(f"it returned {'None' if result is None else type(result).__name__}, not an onnx.ModelProto")
-    return bytes(result.SerializeToString())
 
 
 def load_failure(error: BaseException, file: str, path: Path) -> UsageError:
@@ -62,58 +49,61 @@ def find_value(file: str, path: Path, name: str) -> Any:
     return getattr(module, name)
 
 
-def name_members(functions: list[Function]) -> list[str]:
-    """A function's own name, unless it has none or shares it with another function. Then its place from 1."""
-    own_names = [str(getattr(function, "__name__", "")) for function in functions]
+def members_of(value: Any) -> list[Any]:
+    """A list, TVM's Sequential or a pass manager of onnx_ir is a pipeline."""
+    if isinstance(value, (list, tuple)) or (callable(value) and hasattr(value, "passes")):
+        return [member for part in getattr(value, "passes", value) for member in members_of(part)]
+    return [value]
+
+
+def name_members(members: list[Any], own_names: list[str]) -> list[str]:
+    """A pass's own name, unless it has none or shares it with another pass. Then its place from 1."""
     names = []
-    for function, name in zip(functions, own_names):
-        shared = any(other is not function for other, its in zip(functions, own_names) if its == name)
-        names.append(name if name.isidentifier() and not shared else str(functions.index(function) + 1))
+    for member, name in zip(members, own_names):
+        shared = any(other is not member for other, its in zip(members, own_names) if its == name)
+        place = next(place for place, other in enumerate(members, 1) if other is member)
+        names.append(name if name.isidentifier() and not shared else str(place))
     return names
 
 
-def summary_of(function: Function) -> str:
-    return (inspect.getdoc(function) or "").partition("\n")[0] if inspect.isfunction(function) else ""
+class UserPasses:
+    """A lone pass has the empty name."""
 
-
-class UserFile(Adapter):
-    """A lone function is the pass with the empty name."""
-
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, value: Any, is_importable: bool = True) -> None:
         stem, _, self.name = target.rpartition(".py:")
-        file = stem + ".py"
-        self.path = Path(file).resolve()
-        value = find_value(file, self.path, self.name)
-        self.is_list = isinstance(value, (list, tuple))
-        functions = list(value) if self.is_list else [value]
-        if not functions or not all(map(callable, functions)):
-            raise UsageError(f"{target} is not a function or a list of functions")
+        self.file = stem + ".py"
+        self.is_importable = is_importable
+        members = members_of(value)
+        if not members or not all(callable(member) or hasattr(member, "apply_to_model") for member in members):
+            raise UsageError(f"{target} is not a function, a pass, or a list of them")
+        self.for_tvm = any(base.__module__.startswith("tvm.") for member in members for base in type(member).__mro__)
+        own_names = [
+            str(
+                member.info.name
+                if self.for_tvm and hasattr(member, "info")
+                else getattr(member, "__name__", type(member).__name__)
+            )
+            for member in members
+        ]
+        self.pipeline = [""] if members[0] is value else name_members(members, own_names)
+        self.by_name = dict(zip(self.pipeline, members))
+        self.own_names = dict(zip(self.pipeline, own_names))
 
-        self.pipeline = name_members(functions) if self.is_list else [""]
-        self.functions = dict(zip(self.pipeline, functions))
-        passes = [PassSpec(name, summary_of(function)) for name, function in self.functions.items()]
-        super().__init__(__name__, Description(f"{file} with onnx {onnx.__version__}", passes, self.pipeline, False))
-
-    def transform(self, data: bytes, passes: list[str]) -> bytes:
-        (name,) = passes
-        return call(self.functions[name], data)
-
-    def transform_source(self) -> Excerpt:
-        value = f"getattr(load_file(Path({str(self.path)!a})), {self.name!a})"
-        functions = f"dict(zip({self.pipeline!a}, {value}))" if self.is_list else f'{{"": {value}}}'
-        source = excerpt(self.module.__name__, "load_file")
-        source.imports.append("import onnx")
-        source.definitions += [f"FUNCTIONS = {functions}", TRANSFORM]
+    def source(self) -> Excerpt | None:
+        """Defines `PASSES`, which is `by_name`."""
+        if not self.is_importable:
+            return None
+        source = excerpt(__name__, "load_file", "members_of")
+        value = f"getattr(load_file(Path({str(Path(self.file).resolve())!a})), {self.name!a})"
+        source.definitions.append(f"PASSES = dict(zip({self.pipeline!a}, members_of({value})))")
         return source
 
-
-TRANSFORM = """\
-def transform(data: bytes, passes: list[str]) -> bytes:
-    model = onnx.load_from_string(data)
-    for name in passes:
-        model = FUNCTIONS[name](model)
-    return onnx.ModelProto.SerializeToString(model)"""
+    def adapter(self) -> Adapter:
+        module = importlib.import_module(".tvm" if self.for_tvm else ".user_onnx", __package__)
+        adapter: Adapter = module.adapter_for(self)
+        return adapter
 
 
 def open_target(name: str) -> Adapter:
-    return UserFile(name)
+    stem, _, value_name = name.rpartition(".py:")
+    return UserPasses(name, find_value(stem + ".py", Path(stem + ".py").resolve(), value_name)).adapter()

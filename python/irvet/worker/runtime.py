@@ -8,14 +8,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-# By irvet's name. NumPy has no bf16.
-DTYPES = {
-    "bool": np.dtype(bool),
-    **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
-    **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
-}
-DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+from .tensors import DTYPE_NAMES, DTYPES, arrays_in, reply_with
 
 
 def plain_session(model: bytes) -> Any:
@@ -27,7 +20,7 @@ def plain_session(model: bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
 
 
-class Runtime:
+class PlainOnnxRuntime:
     def __init__(self) -> None:
         self.name = f"onnxruntime {onnxruntime.__version__}"
         # The judge goes back and forth between the two programs of a pair.
@@ -36,10 +29,7 @@ class Runtime:
     def run(self, model: bytes, inputs: list[dict[str, Any]], data: list[bytes]) -> tuple[dict[str, Any], list[bytes]]:
         if any(tensor["dtype"] not in DTYPES for tensor in inputs):
             return {"unsupported": f"{self.name} cannot be given bf16 from Python"}, []
-        feeds = {
-            tensor["name"]: np.frombuffer(elements, DTYPES[tensor["dtype"]]).reshape(tensor["shape"])
-            for tensor, elements in zip(inputs, data)
-        }
+        feeds = arrays_in(inputs, data)
         try:
             session = self.session_of(model)
             if any("bfloat16" in output.type for output in session.get_outputs()):
@@ -49,5 +39,4 @@ class Runtime:
             return {"error": str(error).strip() or type(error).__name__}, []
         if not all(isinstance(output, np.ndarray) and output.dtype in DTYPE_NAMES for output in outputs):
             return {"unsupported": "an output has a type that irvet lacks"}, []
-        described = [{"dtype": DTYPE_NAMES[output.dtype], "shape": output.shape} for output in outputs]
-        return {"outputs": described}, [output.tobytes() for output in outputs]
+        return reply_with(outputs)

@@ -15,8 +15,10 @@ import select
 import signal
 import socket
 import traceback
-from typing import NoReturn
+from collections.abc import Callable
+from typing import NoReturn, Protocol
 
+from .cluster import ClusterService
 from .protocol import WORD, read_frame, write_frame
 from .service import Service
 
@@ -32,8 +34,12 @@ def kill_with_descendants(pid: int) -> None:
         os.killpg(pid, signal.SIGKILL)
 
 
+class Answerer(Protocol):
+    def answer(self, request: list[bytes]) -> list[bytes]: ...
+
+
 class Server:
-    def __init__(self, service: Service, control: socket.socket) -> None:
+    def __init__(self, service: Answerer, control: socket.socket) -> None:
         self.service = service
         self.control = control
         self.status_sockets: dict[int, socket.socket] = {}
@@ -80,6 +86,8 @@ class Server:
             die_with_parent(True)
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            # TVM's own handler takes a second to print a stack, and a crash is repeated many times.
+            signal.signal(signal.SIGSEGV, signal.SIG_DFL)
             for inherited in (*self.sockets(), self.wakeup_writer):
                 inherited.close()
             os.dup2(output, 1)
@@ -93,14 +101,20 @@ class Server:
         os._exit(0)
 
 
-def serve(target: str, control_fd: int) -> NoReturn:
+def open_service(target: str) -> Answerer:
+    return ClusterService(target.removeprefix("dask:")) if target.startswith("dask:") else Service(target)
+
+
+def serve(target: str, control_fd: int, make_service: Callable[[str], Answerer] = open_service) -> NoReturn:
     os.set_inheritable(control_fd, False)
     # Nothing watches the control socket while the target is being imported.
     die_with_parent(True)
-    service = Service(target)
+    service = make_service(target)
     die_with_parent(False)
     # A child's collector would otherwise touch, and so copy, every page of the imports.
     gc.freeze()
+    # A request leaves little that is cyclic, so collecting after each few hundred objects is wasted.
+    gc.set_threshold(20_000)
 
     server = Server(service, socket.socket(fileno=control_fd))
     try:

@@ -4,60 +4,51 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
-import importlib.util
+import io
 import json
 import os
 import re
 import traceback
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
 
 from ..repro.script import repro_script
-from ..targets.adapter import Adapter, NotAModel, UsageError
-
-if TYPE_CHECKING:
-    from .runtime import Runtime
-
-Header = dict[str, Any]
-Reply = tuple[Header, list[bytes]]
+from ..targets.adapter import Adapter, Failed, Header, OwnFault, Reply, Untranslatable, UsageError
 
 SHOWN_FRAMES = 3
 SHOWN_CHARACTERS = 600
 
 
 def open_adapter(target: str) -> Adapter:
-    module = "user_file" if ".py:" in target else target
+    module = "command" if target.startswith("cmd:") else "user_file" if ".py:" in target else target
     adapter: Adapter = importlib.import_module("..targets." + module, __package__).open_target(target)
     return adapter
-
-
-def open_runtime() -> Runtime | None:
-    if importlib.util.find_spec("onnxruntime") is None:
-        return None
-    from .runtime import Runtime
-
-    return Runtime()
 
 
 def summary_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error).strip()[:SHOWN_CHARACTERS]}".removesuffix(": ")
 
 
-def crash_of(error: BaseException) -> Header:
+def is_ours(path: str) -> bool:
+    return path.startswith(os.path.dirname(os.path.dirname(is_ours.__code__.co_filename)) + "/")
+
+
+def crash_of(error: BaseException, detail: Callable[[BaseException], str]) -> Header:
     """The site is the same whenever one bug strikes, so it has nothing of the model in it."""
-    if isinstance(error, NotAModel):
-        return {"crash": str(error), "site": "wrong result"}
+    if isinstance(error, Failed):
+        return {"crash": str(error), "site": error.site}
     if isinstance(error, SystemExit):
         return {"crash": f"it called exit({error.code!r})", "site": "exit"}
     # A pass manager wraps what its passes raise.
     while error.__cause__ is not None:
         error = error.__cause__
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("irvet/")]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not is_ours(frame.filename)]
     places = [f"at {os.path.basename(frame.filename)}:{frame.lineno} in {frame.name}" for frame in frames]
     site = type(error).__name__
     if native_place := re.search(r"\w+\.(?:cc|cpp|h|hpp):\d+", str(error)):
         site += " at " + native_place[0]
     elif frames:
         site += f" in {os.path.basename(frames[-1].filename)}:{frames[-1].name}"
+    site = f"{site}: {detail(error)}".removesuffix(": ")
     return {"crash": "\n".join(["it raised " + summary_of(error), *places[::-1][:SHOWN_FRAMES]]), "site": site}
 
 
@@ -67,11 +58,11 @@ def encode(header: Header) -> bytes:
 
 
 class Service:
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, make_adapter: Callable[[str], Adapter] = open_adapter) -> None:
         self.load_error: Header | None = None
         try:
-            self.adapter = open_adapter(target)
-            self.runtime = open_runtime()
+            self.adapter = make_adapter(target)
+            self.runtime = self.adapter.runtime()
         except UsageError as error:
             self.load_error = {"usage": str(error)}
         except ModuleNotFoundError as error:
@@ -83,9 +74,12 @@ class Service:
         if self.load_error:
             return [encode(self.load_error)]
         header = json.loads(request[0])
-        handlers = {"describe": self.describe, "apply": self.apply, "run": self.run, "repro": self.repro}
         try:
-            reply, parts = handlers[header["verb"]](header, request[1:])
+            reply, parts = getattr(self, header["verb"])(header, request[1:])
+        except Untranslatable as gap:
+            reply, parts = {"unsupported": str(gap)}, []
+        except UsageError as error:
+            reply, parts = {"usage": str(error)}, []
         except Exception:
             reply, parts = {"internal": traceback.format_exc()}, []
         return [encode(reply), *parts]
@@ -97,11 +91,30 @@ class Service:
     def apply(self, header: Header, parts: list[bytes]) -> Reply:
         (model,) = parts
         try:
-            result = self.adapter.transform(model, header["passes"])
+            return self.adapter.apply(model, header["passes"], header["again"])
+        except (Untranslatable, OwnFault):
+            raise
         except BaseException as error:
             refusal = self.adapter.refusal(model, error)
-            return {"unsupported": refusal} if refusal else crash_of(error), []
-        return {}, [] if result == model else [result]
+            return {"unsupported": refusal} if refusal else crash_of(error, self.adapter.crash_site), []
+
+    def unmet(self, header: Header, parts: list[bytes]) -> Reply:
+        return {"unmet": self.adapter.unmet(parts[0])}, []
+
+    def lift(self, header: Header, parts: list[bytes]) -> Reply:
+        return {}, self.adapter.lift(parts[0])
+
+    def show(self, header: Header, parts: list[bytes]) -> Reply:
+        return {}, self.adapter.show(parts[0])
+
+    def pack(self, header: Header, parts: list[bytes]) -> Reply:
+        import numpy as np
+
+        from .tensors import arrays_in
+
+        file = io.BytesIO()
+        np.savez(file, **arrays_in(header["tensors"], parts))
+        return {}, [file.getvalue()]
 
     def run(self, header: Header, parts: list[bytes]) -> Reply:
         assert self.runtime is not None

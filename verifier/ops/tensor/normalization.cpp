@@ -195,7 +195,8 @@ Arrays layer_norm(KernelCall& call) {
   const Array mean = mean_over(math, x, axes);
   const Array inverse = math.div(math.scalar(x.dtype, 1), deviation(call, math.variance(x, mean, axes)));
   const Array y = math.mul(converted(math, math.mul(math.sub(x, mean), inverse), call[0].dtype), call[1]);
-  return {call.has(2) ? math.add(y, call[2]) : y, mean, inverse};
+  // A runtime that finds both statistics in one sweep gives NaN for the mean of infinities.
+  return {call.has(2) ? math.add(y, call[2]) : y, math.undecided_where(mean, math.sub(mean, mean)), inverse};
 }
 
 Arrays rms_norm(KernelCall& call) {

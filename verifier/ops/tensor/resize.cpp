@@ -272,6 +272,13 @@ Array extrapolated(KernelCall& call, const Array& y, const Stretch& stretch) {
                    axis_mask(call, stretch, unsure));
 }
 
+/// A runtime may weigh a neighbour by 0, which makes NaN of an infinity, and nothing says which are neighbours.
+Array open_beside_specials(const Arithmetic& math, const Array& x) {
+  if (!math.is_bounded()) return x;
+  const Array doubled = math.add(x, x);
+  return math.undecided_where(x, math.reduce(Reduction::Max, math.sub(doubled, doubled), counting(0, x.rank())));
+}
+
 Arrays resize(KernelCall& call) {
   const Arithmetic& math = call.math;
   const DType dtype = call[0].dtype;
@@ -280,8 +287,9 @@ Arrays resize(KernelCall& call) {
   std::erase_if(changed, [](const Stretch& stretch) {
     return stretch.input == stretch.output && stretch.scale == 1 && stretch.roi_start == 0 && stretch.roi_end == 1;
   });
-  if (changed.empty()) return {call[0]};
+  if (changed.empty()) return {picks || !is_float(dtype) ? call[0] : open_beside_specials(math, call[0])};
   Array y = picks || dtype == DType::F64 ? call[0] : converted(math, call[0], DType::F32);
+  if (!picks) y = open_beside_specials(math, y);
   for (const Stretch& stretch : changed) y = picks ? nearest(call, y, stretch) : interpolated(call, y, stretch);
   if (crops(call.binding())) {
     for (const Stretch& stretch : changed) y = extrapolated(call, y, stretch);

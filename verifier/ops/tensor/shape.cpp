@@ -221,6 +221,12 @@ Types infer_squeeze(Checks& c) {
   return {with_same_values(c, Type(x.dtype(), std::move(shape)))};
 }
 
+Arrays squeeze(KernelCall& call) {
+  if (call.math.is_bounded() && call.has(1) && call[1].size() == 0 && std::ranges::count(call[0].shape(), 1) > 0)
+    throw Undecided("ONNX does not say whether Squeeze with an empty list of axes removes the dims of 1");
+  return reshaped(call);
+}
+
 void propose_squeeze(Proposal& p) {
   const int64_t rank = p.subject().rank();
   Sizes axes;
@@ -241,7 +247,7 @@ Op squeeze_op() {
           .operands = {operand("data"), optional(steering("axes"))},
           .traits = {.moves_data = true},
           .infer = infer_squeeze,
-          .kernel = reshaped,
+          .kernel = squeeze,
           .propose = propose_squeeze};
 }
 

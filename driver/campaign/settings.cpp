@@ -1,0 +1,81 @@
+#include "driver/campaign/settings.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <random>
+#include <thread>
+
+#include "driver/files/model.h"
+#include "verifier/support/files.h"
+#include "verifier/support/strings.h"
+
+namespace irvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kDefaultSeconds = 60;
+constexpr int kPatternsPerModel = 200;
+
+std::vector<Pattern> patterns_in(const std::string& folder, const OpRegistry& ops) {
+  std::error_code error;
+  std::set<fs::path> files;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    if (entry.path().extension() == ".ir") files.insert(entry.path());
+  }
+  if (error) throw InputError("cannot read {}: {}", folder, error.message());
+  if (files.empty()) throw InputError("{} has no .ir file of patterns", folder);
+  std::vector<Pattern> patterns;
+  for (const std::string file : files) {
+    for (Pattern& pattern : parse_patterns(read_file(file), file, ops)) patterns.push_back(std::move(pattern));
+  }
+  return patterns;
+}
+
+}  // namespace
+
+CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& catalog) {
+  constexpr int64_t kMostJobs = 1024;
+  constexpr int64_t kMostOps = 1'000'000;
+  const int64_t jobs = settings.jobs.value_or(std::max(1U, std::thread::hardware_concurrency()));
+  if (jobs < 1 || jobs > kMostJobs) throw InputError("--jobs must be from 1 to {}", kMostJobs);
+  if (settings.ops > kMostOps) throw InputError("--ops must be at most {}", kMostOps);
+  CampaignOptions options{.seed = seed_or_drawn(settings.seed),
+                          .cases = settings.cases,
+                          .seconds = settings.seconds,
+                          .ops = static_cast<int>(settings.ops.value_or(0)),
+                          .jobs = static_cast<int>(jobs),
+                          .test = test_options(settings.numerics, settings.waived, catalog.registry())};
+  if (settings.models.empty() && !options.cases && !options.seconds) options.seconds = kDefaultSeconds;
+  if (!settings.models.empty()) options.test.waived.emplace(kEmptyTokens);
+  for (const std::string& path : settings.models) options.models.push_back(load_model(path, catalog).test_case);
+  for (const std::string& folder : settings.pattern_folders)
+    std::ranges::move(patterns_in(folder, catalog.registry().ops), std::back_inserter(options.patterns));
+  Random random(options.seed);
+  for (const std::string& path : settings.mutated) {
+    std::ranges::move(cut_patterns(load_model(path, catalog).test_case.program, random, kPatternsPerModel), std::back_inserter(options.patterns));
+  }
+  return options;
+}
+
+TestOptions test_options(const std::string& numerics, const Strings& waived, const Registry& registry) {
+  TestOptions options{.properties = registry.properties};
+  if (!numerics.empty()) options.numerics = numerics_named(numerics);
+  Strings known{"idempotent"};
+  for (const UniversalProperty& property : universal_properties()) known.emplace_back(property.name);
+  for (const Condition& condition : registry.conditions) known.push_back(condition.name);
+  for (const PairProperty& property : registry.properties) known.push_back(property.name);
+  for (const std::string& list : waived) {
+    for (const std::string& name : split(list, ',')) {
+      if (std::ranges::count(known, name) == 0) throw InputError("unknown property '{}'{}", name, did_you_mean(name, known));
+      options.waived.insert(name);
+    }
+  }
+  return options;
+}
+
+uint64_t seed_or_drawn(const std::optional<uint64_t>& seed) {
+  return seed ? *seed : std::random_device()() % 1'000'000;
+}
+
+}  // namespace irvet

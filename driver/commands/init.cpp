@@ -1,0 +1,59 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "driver/commands/common_flags.h"
+#include "driver/gate/config.h"
+#include "verifier/support/embedded_file.h"
+#include "verifier/support/files.h"
+
+namespace irvet {
+namespace {
+
+class InitCommand : public Command {
+ public:
+  Help help() const override {
+    return {"init", "Write irvet.toml, which says what irvet ci tests", "irvet init my_pass.py:fuse\n  irvet init onnxoptimizer --github"};
+  }
+
+  Flags flags() override {
+    return Flags{{"PASSES", &passes_, "What to test. Default: the passes that this program adds to irvet, else builtin"},
+                 {"--github", &with_workflow_, "Also write .github/workflows/irvet.yml"}} +
+           worker_flags(workers_);
+  }
+
+  Output run(bool /*json*/) override {
+    Catalog catalog = new_catalog();
+    for (const std::string& list : passes_) catalog.suite(list);
+    std::map<std::string, std::string> files{{kConfigFile, new_config(passes_.empty() ? default_passes() : passes_)}};
+    if (with_workflow_) files[".github/workflows/irvet.yml"] = workflow_files().front().text;
+
+    Strings paths;
+    for (const auto& [path, text] : files) {
+      if (std::filesystem::exists(path)) throw InputError("{} is there already; edit it, or remove it first", path);
+      paths.push_back(path);
+    }
+    Output output{.json = {{"paths", paths}}};
+    for (const auto& [path, text] : files) {
+      write_file(path, text);
+      output.text += fmt::format("wrote {}\n", path);
+    }
+    output.text += "next: irvet ci --update-baseline, and commit the files\n";
+    return output;
+  }
+
+ private:
+  Strings default_passes() const {
+    Strings own = names_of(registry().passes);
+    std::erase_if(own, [](const std::string& name) { return std::ranges::count(builtin_passes(), name, &Pass::name) > 0; });
+    return own.empty() ? Strings{"builtin"} : own;
+  }
+
+  Strings passes_;
+  bool with_workflow_ = false;
+};
+
+}  // namespace
+
+CommandPtr init_command() { return std::make_unique<InitCommand>(); }
+
+}  // namespace irvet

@@ -1,0 +1,31 @@
+#include "driver/commands/run_flags.h"
+#include "driver/gate/config.h"
+
+namespace irvet {
+namespace {
+
+class MergeCommand : public Command {
+ public:
+  Help help() const override {
+    return {"merge", "Join the shards of one run", "irvet merge shard-1 shard-2 shard-3 --html report.html"};
+  }
+
+  Flags flags() override { return Flags{{"DIR", &folders_, "The --out folder of each shard", true}} + reports_.flags(); }
+
+  Output run(bool /*json*/) override {
+    RunRecord record = merge_shards(folders_);
+    reports_.default_to("irvet-findings", record.is_gate ? "irvet-reports" : "");
+    reports_.require_writable();
+    return reports_.finish(record, record.is_gate ? kConfigFile : "");
+  }
+
+ private:
+  Strings folders_;
+  ReportFlags reports_;
+};
+
+}  // namespace
+
+CommandPtr merge_command() { return std::make_unique<MergeCommand>(); }
+
+}  // namespace irvet

@@ -1,0 +1,100 @@
+#include "driver/commands/run_flags.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+
+#include "driver/campaign/cluster.h"
+#include "driver/reports/formats.h"
+#include "driver/reports/summary.h"
+#include "driver/terminal.h"
+#include "verifier/support/files.h"
+
+namespace irvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+Shard parse_shard(const std::string& text) {
+  Shard shard;
+  char rest = 0;
+  const bool is_pair = text.empty() || std::sscanf(text.c_str(), "%6d/%6d%c", &shard.number, &shard.count, &rest) == 2;
+  if (!is_pair || shard.number < 1 || shard.number > shard.count) throw InputError("--shard {}: expected I/N, with I from 1 to N", text);
+  return shard;
+}
+
+void require_writable_folder(const fs::path& folder, std::string_view what) {
+  fs::path existing = fs::absolute(folder.empty() ? "." : folder);
+  while (!fs::exists(existing)) existing = existing.parent_path();
+  if (!fs::is_directory(existing) || access(existing.c_str(), W_OK) != 0)
+    throw InputError("cannot write {} to {}: {} is not a writable folder", what, folder.string(), existing.string());
+}
+
+}  // namespace
+
+Flags RunFlags::flags() {
+  return {{"--seed", &given_.seed, "Default: drawn, and printed"},
+          {"--cases", &given_.cases, "Stop after so many cases"},
+          {"--time", &given_.seconds, "Stop after so many seconds. With no limit: 60, or each MODEL once"},
+          {"--jobs", &given_.jobs, "Processes. Default: the number of cores, or of the cluster's threads"},
+          {"--shard", &shard_, "I/N: run the Ith of N parts, for irvet merge"},
+          {"--dask", &dask_address_, "The address of a Dask scheduler, whose workers then run the cases"},
+          {"--serve", &served, ""}};
+}
+
+CampaignOptions RunFlags::options(CampaignSettings settings, Catalog& catalog) const {
+  if (given_.seed) settings.seed = given_.seed;
+  if (given_.jobs) settings.jobs = given_.jobs;
+  if (given_.cases || given_.seconds) std::tie(settings.cases, settings.seconds) = std::tie(given_.cases, given_.seconds);
+  CampaignOptions options = campaign_options(settings, catalog);
+  options.shard = parse_shard(shard_);
+  if (options.shard.count > 1 && !settings.seed) throw InputError("--shard needs --seed, the same for every shard");
+  return options;
+}
+
+CampaignResult RunFlags::run(size_t number, Catalog& catalog, const Suite& suite, CampaignOptions options, Strings arguments) const {
+  if (served) serve_campaign(STDIN_FILENO, catalog, suite, options);
+  if (!dask_address_.empty()) {
+    if (!given_.seed) arguments.insert(arguments.end(), {"--seed", std::to_string(options.seed)});
+    arguments.insert(arguments.end(), {"--serve", std::to_string(number)});
+    use_dask(dask_address_, arguments, catalog.worker_options(), given_.jobs.has_value(), options);
+  }
+  if (number == 0) fmt::print(stderr, "irvet: seed {}\n", options.seed);
+  StatusLine status;
+  options.on_progress = [&](const CampaignResult& so_far) { status.show(progress_text(so_far)); };
+  return run_campaign(catalog, suite, options);
+}
+
+Flags ReportFlags::flags() {
+  return {{"--out", &out_, "The folder for findings. Default: irvet-findings"},
+          {"--html", &html_, "Write a report with graphs, as one HTML file"},
+          {"--junit", &junit_, "Write JUnit XML"},
+          {"--sarif", &sarif_, "Write SARIF 2.1.0"},
+          {"--markdown", &markdown_, "Write a summary in Markdown"}};
+}
+
+void ReportFlags::default_to(const std::string& out_folder, const std::string& reports_folder) {
+  if (out_.empty()) out_ = out_folder;
+  for (const auto& [path, name] : {std::pair(&junit_, "junit.xml"), {&sarif_, "findings.sarif"}, {&markdown_, "summary.md"}, {&html_, "report.html"}}) {
+    if (path->empty() && !reports_folder.empty()) *path = fs::path(reports_folder) / name;
+  }
+}
+
+void ReportFlags::require_writable() const {
+  require_writable_folder(out_, "findings");
+  for (const std::string& path : {junit_, sarif_, markdown_, html_}) {
+    if (!path.empty() && !fs::exists(path)) require_writable_folder(fs::path(path).parent_path(), "a report");
+  }
+}
+
+Output ReportFlags::finish(RunRecord& record, const std::string& config_file) const {
+  save_run(record, out_);
+  if (!junit_.empty()) write_file(junit_, junit_report(record));
+  if (!sarif_.empty()) write_file(sarif_, sarif_report(record, config_file.empty() ? out_ : config_file));
+  if (!markdown_.empty()) write_file(markdown_, markdown_report(record));
+  if (!html_.empty()) write_file(html_, html_report(record));
+  return {exit_code(record), summary_text(record), summary_json(record)};
+}
+
+}  // namespace irvet

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "driver/reports/record.h"
+
+// A run in the formats that CI systems and browsers read. Whatever came from a model or a pass stays text in each.
+namespace irvet {
+
+/// One test case for each pass, which fails if a new finding or a problem is about it.
+std::string junit_report(const RunRecord& record);
+/// SARIF 2.1.0. A finding is placed in its pass's file if it has one, and otherwise in `fallback_file`.
+std::string sarif_report(const RunRecord& record, const std::string& fallback_file);
+std::string markdown_report(const RunRecord& record);
+/// One file that needs no other. Graphs are drawn if Graphviz's `dot` is installed.
+std::string html_report(const RunRecord& record);
+
+/// As the text of an element or the value of an attribute, in XML or HTML.
+std::string xml_text(std::string_view text);
+
+}  // namespace irvet

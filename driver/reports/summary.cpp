@@ -1,0 +1,152 @@
+#include "driver/reports/summary.h"
+
+#include <algorithm>
+
+#include "verifier/support/strings.h"
+
+namespace irvet {
+namespace {
+
+std::string firing_table(const CampaignResult& result) {
+  size_t width = 4;
+  for (const PassTally& pass : result.passes) width = std::max(width, pass.name.size());
+  std::string rows;
+  Strings idle;
+  for (const PassTally& pass : result.passes) {
+    const int64_t findings = findings_of(result, pass.name);
+    if (pass.changed == 0 && findings == 0) {
+      idle.push_back(pass.name);
+    } else {
+      rows += fmt::format("{:{}} {:>9} {:>9} {:>9}\n", pass.name, width, pass.runs, pass.changed, findings);
+    }
+  }
+  if (rows.empty()) return "no pass changed any program, so this run says nothing about " + join(idle, ", ") + "\n";
+  const std::string table =
+      fmt::format("{:{}} {:>9} {:>9} {:>9}\n{}", "pass", width, "runs", "changed", "findings", rows);
+  return idle.empty() ? table : table + "never changed a program: " + join(idle, ", ") + "\n";
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string gate_text(const RunRecord& record) {
+  std::string text;
+  for (const Finding* known : findings_with(record, Standing::Known)) text += fmt::format("known: {}: {}\n", known->id(), known->reason);
+  for (const Finding* old : findings_with(record, Standing::Old))
+    text += fmt::format("old: {} fails on the base too; --update-baseline adds it\n", old->path);
+  for (const std::string& id : record.fixed) text += fmt::format("fixed: {} no longer fails; --update-baseline keeps it as a regression case\n", id);
+  for (const Problem& problem : all_problems(record)) text += fmt::format("FAILED {}\n", to_text(problem));
+  return text;
+}
+
+Json findings_json(const RunRecord& record, Standing standing) {
+  std::vector<Json> findings;
+  for (const Finding* finding : findings_with(record, standing)) {
+    Json::Members members{{"id", finding->id()},
+                          {"passes", finding->trigger.passes},
+                          {"property", finding->property},
+                          {"ops", finding->ops},
+                          {"trigger", finding->trigger.ops},
+                          {"marks", finding->trigger.marks},
+                          {"count", finding->count},
+                          {"first_case", finding->first_case}};
+    members.emplace_back(standing == Standing::Known ? "reason" : "path", standing == Standing::Known ? finding->reason : finding->path);
+    findings.push_back(Json::object(members));
+  }
+  return Json::array(findings);
+}
+
+template <class Items, class Members>
+Json objects(const Items& items, const Members& members_of) {
+  std::vector<Json> all;
+  for (const auto& item : items) all.push_back(Json::object(members_of(item)));
+  return Json::array(all);
+}
+
+}  // namespace
+
+int64_t findings_of(const CampaignResult& result, const std::string& pass) {
+  return std::ranges::count_if(result.findings, [&](const Finding& finding) { return std::ranges::count(finding.trigger.passes, pass) > 0; });
+}
+
+std::string headline_of(const Finding& finding) { return finding.report.substr(0, finding.report.find('\n')); }
+
+std::string to_text(const Problem& problem) { return problem.pass.empty() ? problem.detail : problem.pass + ": " + problem.detail; }
+
+std::string to_text(const UnmetNeed& unmet) {
+  const std::string text = fmt::format("{} needs {}, which {} did not meet", unmet.pass, unmet.need, counted(unmet.cases, "program"));
+  return unmet.failures == 0 ? text : fmt::format("{}; run all the same, it failed on {}: {}", text, unmet.failures, unmet.example);
+}
+
+std::string outcome_line(const RunRecord& record) {
+  std::string text = counted(findings_with(record, Standing::New).size(), record.is_gate ? "new finding" : "finding");
+  const auto add = [&](size_t count, const char* what) { text += count > 0 ? fmt::format(", {} {}", count, what) : ""; };
+  add(findings_with(record, Standing::Known).size(), "known");
+  add(findings_with(record, Standing::Old).size(), "on the base too");
+  add(record.fixed.size(), "fixed");
+  if (const size_t problems = all_problems(record).size()) text += ", " + counted(problems, "other problem");
+  return text;
+}
+
+std::string figures_line(const RunRecord& record) {
+  const CampaignResult& result = record.result;
+  const auto verdict_text = [&](Verdict verdict) { return fmt::format("{} {}", result.count(verdict), to_text(verdict)); };
+  const std::string shard = record.shard.count > 1 ? fmt::format(", shard {}/{}", record.shard.number, record.shard.count) : "";
+  return fmt::format("{} in {:.1f} s, seed {}{}: {}", counted(result.cases, "case"), result.seconds, record.seed, shard, join(kVerdictsInOrder, ", ", verdict_text));
+}
+
+std::string summary_text(const RunRecord& record) {
+  const CampaignResult& result = record.result;
+  std::string text;
+  for (const Finding* finding : findings_with(record, Standing::New)) text += full_report(*finding, finding->path, record.seed) + "\n";
+  text += firing_table(result) + "\n";
+  for (const UnmetNeed& unmet : result.unmet_needs) text += "unmet need: " + to_text(unmet) + "\n";
+  for (const auto& [verdict, example] : result.examples) {
+    text += fmt::format("first {}: {}\n", to_text(verdict), example.substr(0, example.find('\n')));
+  }
+  text += figures_line(record) + "\n";
+  if (result.elements > 0) {
+    text += fmt::format("{:.1f}% of the compared elements were decided\n",
+                        100.0 * static_cast<double>(result.decided) / static_cast<double>(result.elements));
+  }
+  return text + gate_text(record) + outcome_line(record) + "\n";
+}
+
+Json::Members summary_json(const RunRecord& record) {
+  const CampaignResult& result = record.result;
+  Json::Members verdicts;
+  for (const Verdict verdict : kVerdictsInOrder) verdicts.emplace_back(to_text(verdict), result.count(verdict));
+  const auto pass_members = [&](const PassTally& pass) -> Json::Members {
+    return {{"name", pass.name}, {"runs", pass.runs}, {"changed", pass.changed}, {"undecided", pass.undecided}, {"findings", findings_of(result, pass.name)}};
+  };
+  const auto need_members = [](const UnmetNeed& unmet) -> Json::Members {
+    return {{"pass", unmet.pass}, {"need", unmet.need}, {"cases", unmet.cases}, {"failures", unmet.failures}, {"example", unmet.example}};
+  };
+  const auto problem_members = [](const Problem& problem) -> Json::Members {
+    return {{"kind", problem.kind}, {"pass", problem.pass}, {"detail", problem.detail}};
+  };
+  Json::Members members{{"seed", record.seed},
+                        {"cases", result.cases},
+                        {"seconds", result.seconds},
+                        {"verdicts", Json::object(verdicts)},
+                        {"elements", result.elements},
+                        {"decided", result.decided},
+                        {"passes", objects(result.passes, pass_members)},
+                        {"unmet_needs", objects(result.unmet_needs, need_members)},
+                        {"findings", findings_json(record, Standing::New)}};
+  if (record.is_gate) {
+    members.insert(members.end(), {{"known", findings_json(record, Standing::Known)},
+                                   {"old", findings_json(record, Standing::Old)},
+                                   {"fixed", record.fixed},
+                                   {"problems", objects(all_problems(record), problem_members)}});
+  }
+  return members;
+}
+
+std::string progress_text(const CampaignResult& so_far) {
+  return fmt::format("{:.0f} s, {}, {:.0f} a second, {}", so_far.seconds, counted(so_far.cases, "case"),
+                     static_cast<double>(so_far.cases) / so_far.seconds, counted(so_far.findings.size(), "finding"));
+}
+
+}  // namespace irvet

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "driver/campaign/campaign.h"
+
+namespace irvet {
+
+struct PassReport {
+  /// No finding, and the pass changed some program in a way that was decided.
+  bool held = false;
+  /// Each finding's report, with how to replay it; or why the run says nothing.
+  std::string text;
+};
+
+/// Tests one pass in forked processes, as a unit test would want: quietly, on a fixed seed and 1,000 cases unless the
+/// options give a limit. Findings are saved in `irvet-findings`. These variables change that:
+///
+///     IRVET_SEED, IRVET_CASES, IRVET_OUT
+///     IRVET_REPLAY   a finding of this pass: only that is run, in this very process, for a debugger
+PassReport test_pass(const PassPtr& pass, CampaignOptions options = {}, Registry registry = {});
+
+}  // namespace irvet

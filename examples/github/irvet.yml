@@ -1,0 +1,53 @@
+name: irvet
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  gate:
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      security-events: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install irvet and what the passes need
+        # requirements-irvet.txt names irvet with its extras, as `irvet[ort]` or as a wheel's path, and your own packages.
+        run: |
+          sudo apt-get update && sudo apt-get install -y graphviz
+          pip install -r requirements-irvet.txt
+      - name: Check out the base of the pull request
+        if: github.event_name == 'pull_request'
+        uses: actions/checkout@v4
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: .irvet-base
+      - name: Run the gate
+        run: |
+          if [ -d .irvet-base ]; then irvet ci --base .irvet-base; else irvet ci; fi
+      - name: Show the summary
+        if: ${{ !cancelled() && hashFiles('irvet-reports/summary.md') != '' }}
+        run: cat irvet-reports/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - name: Keep the findings and reports
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: irvet
+          path: |
+            irvet-findings
+            irvet-reports
+      - name: Send the findings to code scanning
+        if: ${{ !cancelled() && hashFiles('irvet-reports/findings.sarif') != '' }}
+        # A private repository may not have code scanning.
+        continue-on-error: true
+        uses: github/codeql-action/upload-sarif@v3
+        with:
+          sarif_file: irvet-reports/findings.sarif

@@ -1,0 +1,59 @@
+"""`cmd:COMMAND`: any program that reads one ONNX file and writes another."""
+
+from __future__ import annotations
+
+import importlib.util
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+from ..repro.excerpt import Excerpt, excerpt
+from .adapter import Adapter, Description, Failed, PassSpec, UsageError
+
+
+def run_command(words: list[str], data: bytes, folder: str = ".") -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        given, made = Path(scratch, "in.onnx"), Path(scratch, "out.onnx")
+        given.write_bytes(data)
+        command = [word.replace("{in}", str(given)).replace("{out}", str(made)) for word in words]
+        subprocess.run(command, cwd=folder, check=True)
+        return made.read_bytes()
+
+
+class Command(Adapter):
+    def __init__(self, target: str) -> None:
+        try:
+            words = shlex.split(target.removeprefix("cmd:"))
+        except ValueError as error:
+            raise UsageError(f"cannot read the command of {target}: {error}") from error
+        if not words or shutil.which(words[0]) is None:
+            raise UsageError(f"cannot run {target}: there is no such program")
+        self.words = words + [place for place in ("{in}", "{out}") if not any(place in word for word in words)]
+        super().__init__(__name__, Description(shlex.join(words), [PassSpec("")], [""], False, in_python=False))
+
+    def transform(self, data: bytes, passes: list[str]) -> bytes:
+        try:
+            return run_command(self.words, data)
+        except subprocess.CalledProcessError as error:
+            code = error.returncode
+            if code < 0:
+                raise Failed(f"it was killed by {signal.Signals(-code).name}", signal.Signals(-code).name) from None
+            raise Failed(f"it exited with code {code}", f"exit {code}") from None
+        except FileNotFoundError:
+            raise Failed("it wrote no file", "wrong result") from None
+
+    def refusal(self, data: bytes, error: BaseException) -> str | None:
+        return super().refusal(data, error) if importlib.util.find_spec("onnx") else None
+
+    def transform_source(self) -> Excerpt:
+        source = excerpt(__name__, "run_command")
+        call = f"run_command({self.words!a}, data, {str(Path.cwd())!a})"
+        source.definitions.append(f"def transform(data: bytes, passes: list[str]) -> bytes:\n    return {call}")
+        return source
+
+
+def open_target(name: str) -> Adapter:
+    return Command(name)

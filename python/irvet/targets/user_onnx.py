@@ -1,0 +1,65 @@
+"""A user's passes on ONNX: functions on `onnx.ModelProto`, passes of onnx_ir, and rewrite rules of ONNX Script."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from typing import Any
+
+import onnx
+
+from ..repro.excerpt import Excerpt, excerpt
+from .adapter import Adapter, Description, Failed
+from .declared import Predicates
+from .user_file import UserPasses
+
+
+def call(function: Any, model: onnx.ModelProto) -> Any:
+    ir = sys.modules.get("onnx_ir")
+    if ir is not None and isinstance(function, ir.passes.PassBase):
+        return ir.to_proto(function(ir.from_proto(model)).model)
+    if ir is not None and hasattr(function, "apply_to_model"):
+        function.apply_to_model(lifted := ir.from_proto(model))
+        return ir.to_proto(lifted)
+    return function(model)
+
+
+TRANSFORM = """\
+def transform(data: bytes, passes: list[str]) -> bytes:
+    model = onnx.load_from_string(data)
+    for name in passes:
+        model = call(PASSES[name], model)
+    return onnx.ModelProto.SerializeToString(model)"""
+
+
+class UserOnnx(Adapter):
+    def __init__(self, passes: UserPasses) -> None:
+        self.passes = passes
+        self.predicates = Predicates()
+        specs = []
+        for name, member in passes.by_name.items():
+            summary = (inspect.getdoc(member) or "").partition("\n")[0] if inspect.isfunction(member) else ""
+            specs.append(self.predicates.spec(name, summary, getattr(member, "irvet_contract", None)))
+        version = f"{passes.file} with onnx {onnx.__version__}"
+        super().__init__(
+            __name__, Description(version, specs, passes.pipeline, False, conditions=self.predicates.summaries())
+        )
+
+    def transform(self, data: bytes, passes: list[str]) -> bytes:
+        (name,) = passes
+        result = call(self.passes.by_name[name], onnx.load_from_string(data))
+        if not isinstance(result, onnx.ModelProto):
+            kind = "None" if result is None else type(result).__name__
+            raise Failed(f"it returned {kind}, not an onnx.ModelProto", "wrong result")
+        return bytes(result.SerializeToString())
+
+    def unmet(self, data: bytes) -> list[str]:
+        return self.predicates.unmet(onnx.load_from_string(data))
+
+    def transform_source(self) -> Excerpt | None:
+        found = self.passes.source()
+        return found and found + excerpt(__name__, "call") + Excerpt([], [TRANSFORM])
+
+
+def adapter_for(passes: UserPasses) -> Adapter:
+    return UserOnnx(passes)

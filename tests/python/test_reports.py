@@ -1,0 +1,105 @@
+"""JUnit, SARIF, Markdown and HTML: each is valid, and what came from a model or a pass stays text in it."""
+
+import json
+import os
+import pty
+import subprocess
+from html.parser import HTMLParser
+from importlib.metadata import files
+from xml.etree import ElementTree
+
+import jsonschema
+import onnx.parser
+import pytest
+from conftest import Irvet
+from markdown_it import MarkdownIt
+
+NAME = '</pre></svg><script>document.title="run"</script>&amp; ]]> "\\N ``` | [a](b) é\x07'
+
+PASSES = f"""
+def wrong(model):
+    if any(node.op_type == "Exp" for node in model.graph.node):
+        raise ValueError({NAME!r} + "\\n```\\n<b>bold</b>")
+    for node in model.graph.node:
+        if node.op_type == "Neg" and {NAME!r} in node.input:
+            node.op_type = "Abs"
+    return model
+"""
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reports")
+    (folder / "<i>&.py").write_text(PASSES)
+    for op in ("Neg", "Exp"):
+        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> g (float[3] x) => (float[3] y) {{ y = {op}(x) }}')
+        model.graph.input[0].name = model.graph.node[0].input[0] = NAME
+        onnx.save(model, folder / f"{op}.onnx")
+    (folder / "irvet.toml").write_text('passes = "<i>&.py:wrong"\nmodels = ["Neg.onnx", "Exp.onnx"]\nseed = 1\n')
+    assert Irvet(folder)("ci").returncode == 1
+    return folder / "irvet-reports"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text, self.links = [], "", []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.links += [value for name, value in attrs if name in ("href", "src") and not value.startswith("#")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_junit(reports):
+    (case,) = ElementTree.parse(reports / "junit.xml").iter("testcase")
+    assert case.get("name") == "<i>&.py:wrong"
+    assert NAME[:-1] in case.find("failure").text
+    assert case.find("failure").text.count("VIOLATED") == 2
+
+
+def test_sarif(reports):
+    schema = next(file for file in files(SCHEMA_PACKAGE) if "sarif" in file.name and file.suffix == ".json")
+    log = json.loads((reports / "findings.sarif").read_text())
+    jsonschema.validate(log, json.loads(schema.read_text()))
+    results = log["runs"][0]["results"]
+    assert {result["ruleId"] for result in results} == {"same-values", "no-crash"}
+    assert results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "%3Ci%3E%26.py"
+
+
+def test_markdown(reports):
+    page = Page(MarkdownIt("commonmark").enable("table").render((reports / "summary.md").read_text()))
+    assert {"script", "b", "i", "a"}.isdisjoint(page.tags)
+    assert (page.tags.count("pre"), page.tags.count("td")) == (2, 5)
+    assert NAME[:-1] in page.text
+
+
+def test_html_in_a_browser(reports, tmp_path):
+    browser = ["chromium", "--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path}"]
+    run = subprocess.run([*browser, "--dump-dom", (reports / "report.html").as_uri()], capture_output=True, text=True, timeout=120)
+    page = Page(run.stdout)
+    assert {"script", "b", "i"}.isdisjoint(page.tags)
+    assert page.links == []
+    # A crash has no graph after it.
+    assert (page.tags.count("article"), page.tags.count("svg")) == (2, 3)
+    assert "#ffd9a8" in run.stdout
+    assert all(words in page.text for words in ("irvet: 2 new findings", NAME[:-1], "result 0[", "What each pass did"))
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_a_terminal_gets_a_live_line_and_colour_unless_it_is_refused(reports, no_color):
+    ours, theirs = pty.openpty()
+    command = [Irvet(reports).path, "ci", "--time", "1", "--out", "live", "--html", os.devnull, "--junit", os.devnull]
+    command += ["--sarif", os.devnull, "--markdown", os.devnull]
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": no_color}
+    with subprocess.Popen(command, cwd=reports.parent, stdout=theirs, stderr=theirs, env=environment), open(ours, "rb", 0) as screen:
+        os.close(theirs)
+        shown = b""
+        while b"new findings" not in shown:
+            shown += screen.read(4096)
+    assert b" a second, " in shown
+    assert b"\r\x1b[K" in shown
+    assert (b"\x1b[1;31mVIOLATED" in shown) == (not no_color)

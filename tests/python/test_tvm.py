@@ -1,0 +1,171 @@
+"""Apache TVM: the translation in both directions, its passes, a user's own, and the instrument."""
+
+import json
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pytest
+import tvm
+from tvm import relax
+
+import irvet.tvm
+from irvet.relax.build_ops import BUILDERS
+from irvet.relax.contracts import CONTRACTS
+
+PASSES = """
+import irvet, tvm
+from tvm import relax
+
+def replacing(name, old, new):
+    @relax.expr_functor.mutator
+    class Mutator(relax.PyExprMutator):
+        def visit_call_(self, call):
+            call = self.visit_expr_post_order(call)
+            return new(*call.args) if getattr(call.op, "name", "") == old else call
+
+    @relax.transform.function_pass(opt_level=0, name=name)
+    def replace(function, module, context):
+        return Mutator(module).visit_expr(function)
+
+    return replace
+
+@tvm.transform.module_pass(opt_level=0)
+def DropFirstBinding(module, context):
+    main = module["main"]
+    first, *others = main.body.blocks
+    body = relax.SeqExpr([type(first)(list(first.bindings)[1:]), *others], main.body.body)
+    module["main"] = relax.Function(main.params, body, main.ret_ty, attrs=main.attrs)
+    return module
+
+@tvm.transform.module_pass(opt_level=0)
+def Touch(module, context):
+    module["main"] = module["main"].with_attr("touched", True)
+    return module
+
+AbsToRelu = replacing("AbsToRelu", "relax.abs", relax.op.nn.relu)
+AsinToAtan = replacing("AsinToAtan", "relax.asin", relax.op.atan)
+Flatten = irvet.contract(ensures="no-dataflow")(replacing("Flatten", "relax.abs", lambda x: relax.op.abs(relax.op.abs(x))))
+pipeline = tvm.transform.Sequential([relax.transform.TopologicalSort("breadth-first"), AbsToRelu, relax.transform.DeadCodeElimination()])
+unlifted = [relax.transform.ToNonDataflow(), AsinToAtan, relax.transform.LegalizeOps()]
+"""
+
+
+@pytest.fixture
+def mine(tmp_path):
+    (tmp_path / "mine.py").write_text(PASSES)
+    names = {}
+    exec(PASSES, names)
+    return names
+
+
+def module_of(*operators):
+    builder, x = relax.BlockBuilder(), relax.Var("x", relax.TensorType([2, 3], "float32"))
+    with builder.function("main", [x]):
+        with builder.dataflow():
+            value = x
+            for operator in operators:
+                value = builder.emit(operator(value))
+            value = builder.emit_output(value)
+        builder.emit_func_output(value)
+    return builder.get()
+
+
+def run_repro(folder):
+    assert "import irvet" not in (folder / "repro.py").read_text()
+    return subprocess.run([sys.executable, folder / "repro.py"], cwd="/", capture_output=True).returncode
+
+
+def test_enough_is_covered():
+    assert len(BUILDERS) >= 50
+    assert sum(hasattr(relax.transform, spec.name) for spec in CONTRACTS) >= 30
+
+
+def test_a_program_means_the_same_after_the_trip_through_relax(irvet, mine):
+    """After a built-in pass, the program itself is compared with what is built of it and lifted again."""
+    result = irvet.json("test", "dce,to-anf,cse,mine.py:Touch", "--cases", 600, "--seed", 1)
+    assert (result["findings"], result["verdicts"]["tool_error"]) == ([], 0)
+    assert result["verdicts"]["skipped"] < 100
+
+
+def test_a_bug_of_tvm_is_found_shown_in_tvmscript_and_confirmed(irvet):
+    findings = irvet.json("test", "tvm:ExpandMatmulOfSum", "--cases", 800, "--seed", 1)["findings"]
+    crash = next(finding for finding in findings if finding["property"] == "no-crash")
+    folder = irvet.folder / crash["path"]
+    assert crash["ops"] <= 3
+    assert "R.matmul(" in (folder / "report.txt").read_text()
+    assert (run_repro(folder), irvet("replay", folder).returncode) == (1, 1)
+
+
+def test_a_lowering_pass_is_prepared_for_and_sampled(irvet, tmp_path):
+    (tmp_path / "model.json").write_text(tvm.ir.save_json(module_of(relax.op.abs, relax.op.exp)))
+    result = irvet.json("test", "tvm:FuseTIR", "model.json")
+    assert {run["name"] for run in result["passes"] if run["changed"]} == {
+        f"tvm:{name}" for name in ("LegalizeOps", "AnnotateTIROpPattern", "FuseOps", "FuseTIR")
+    }
+    assert result["verdicts"]["tested"] == 1
+
+
+def test_a_sequential_is_blamed_pass_by_pass_on_a_saved_module(irvet, mine, tmp_path):
+    (tmp_path / "model.json").write_text(tvm.ir.save_json(module_of(relax.op.tanh, relax.op.abs, relax.op.exp)))
+    (finding,) = irvet.json("test", "mine.py:pipeline", "model.json")["findings"]
+    assert (finding["passes"], finding["property"], finding["ops"]) == (["mine.py:pipeline#AbsToRelu"], "same-values", 1)
+    assert run_repro(tmp_path / finding["path"]) == 1
+    (tmp_path / "mine.py").write_text(PASSES.replace("relax.op.nn.relu", "relax.op.abs"))
+    assert run_repro(tmp_path / finding["path"]) == 0
+
+
+def test_a_module_that_cannot_be_lifted_is_judged_on_the_runtime(irvet, mine, tmp_path):
+    (tmp_path / "model.json").write_text(tvm.ir.save_json(module_of(relax.op.tanh, relax.op.asin)))
+    (finding,) = irvet.json("test", "mine.py:unlifted", "model.json")["findings"]
+    assert finding["passes"] == ["mine.py:unlifted#AsinToAtan"]
+    assert "on TVM's own runtime" in (tmp_path / finding["path"] / "report.txt").read_text()
+    assert irvet("replay", finding["path"]).returncode == 1
+
+
+def test_a_file_that_is_no_module_gets_one_line(irvet, tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps({"nodes": 3}))
+    run = irvet("test", "tvm", "model.json")
+    assert (run.returncode, run.stderr.count("\n"), "model.json: " in run.stderr) == (2, 1, True)
+
+
+def test_the_pass_that_corrupts_is_blamed_and_not_the_one_that_crashes(mine, tmp_path):
+    stock = relax.transform
+    pipeline = tvm.transform.Sequential(
+        [stock.LegalizeOps(), stock.AnnotateTIROpPattern(), mine["DropFirstBinding"], stock.FuseOps(), stock.FuseTIR()]
+    )
+    module = module_of(relax.op.abs, relax.op.exp)
+    with pytest.raises(tvm.error.InternalError):
+        pipeline(module.clone())
+
+    with pytest.raises(irvet.tvm.PassViolation, match="the fault of DropFirstBinding"):
+        with tvm.transform.PassContext(instruments=[irvet.tvm.instrument(tmp_path)]):
+            pipeline(module.clone())
+
+    watcher = irvet.tvm.instrument(tmp_path, raises=False)
+    with pytest.warns(UserWarning), pytest.raises(tvm.error.InternalError), tvm.transform.PassContext(instruments=[watcher]):
+        pipeline(module.clone())
+    (violation,) = watcher.violations
+    assert (violation.culprit, violation.property) == ("DropFirstBinding", "well-formed")
+    assert relax.analysis.check_well_formed(tvm.ir.load_json((violation.path / "before.json").read_text()))
+
+
+@pytest.mark.parametrize(("name", "broken"), [("AbsToRelu", "same-values"), ("Flatten", "no-dataflow")])
+def test_the_instrument_checks_values_and_a_users_contract(mine, tmp_path, name, broken):
+    with pytest.raises(irvet.tvm.PassViolation, match=f"{broken}: the fault of {name}"):
+        with tvm.transform.PassContext(instruments=[irvet.tvm.instrument(tmp_path)]):
+            mine[name](module_of(relax.op.abs))
+
+
+@pytest.mark.parametrize("operator", [relax.op.abs, relax.op.asin])
+def test_the_instrument_never_breaks_a_sound_build(tmp_path, operator):
+    watcher, target = irvet.tvm.instrument(tmp_path), tvm.target.Target("llvm")
+    with warnings.catch_warnings(), tvm.transform.PassContext(opt_level=3, instruments=[watcher]):
+        warnings.simplefilter("error", UserWarning)
+        module = relax.transform.CanonicalizeBindings()(module_of(relax.op.tanh, operator))
+        built = relax.build(module, target, relax_pipeline=relax.get_default_pipeline(target))
+    result = relax.VirtualMachine(built, tvm.cpu())["main"](tvm.runtime.tensor(np.zeros((2, 3), "float32")))
+    assert (result.numpy() == 0).all()
+    assert (watcher.violations, watcher.counts["compared"]) == ([], operator is relax.op.abs)
+    assert watcher.counts["not lifted"] > 0
