@@ -44,7 +44,8 @@ std::string PassSet::name() const {
 Catalog::Catalog(Passes own_passes, WorkerOptions workers)
     : Catalog(Registry{.passes = std::move(own_passes)}, std::move(workers)) {}
 
-Catalog::Catalog(Registry registry, WorkerOptions workers) : registry_(std::move(registry)), workers_(std::move(workers)) {}
+Catalog::Catalog(Registry registry, WorkerOptions workers)
+    : registry_(std::move(registry)), workers_(std::move(workers)) {}
 
 std::string Catalog::target_name(const std::string& name) const {
   if (named(registry_.passes, name)) return "";

@@ -63,7 +63,10 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
   CLI::App app("Finds the pass that breaks a program, and the smallest program that shows it.", "irvet");
   app.set_version_flag("--version", fmt::format("irvet {}", version()));
   app.require_subcommand(1, 1);
-  app.footer("Examples:\n  irvet test onnxoptimizer --time 30\n  irvet check model.onnx optimized.onnx\n  irvet init my_pass.py:fuse && irvet ci --update-baseline\n\nExit codes: 0 all held, 1 a violation, 2 bad usage or input, 3 nothing was decided, 4 irvet failed.");
+  app.footer(
+      "Examples:\n  irvet test onnxoptimizer --time 30\n  irvet check model.onnx optimized.onnx\n  irvet init "
+      "my_pass.py:fuse && irvet ci --update-baseline\n\nExit codes: 0 all held, 1 a violation, 2 bad usage or input, 3 "
+      "nothing was decided, 4 irvet failed.");
 
   bool json = std::ranges::count(words, "--json") > 0;
   const std::vector<CommandPtr> commands = all_commands();
@@ -101,7 +104,8 @@ int print_result(const CommandResult& result, const Strings& arguments) {
   if (result.is_error) fmt::print(stderr, "irvet: {}\n", result.text);
   const bool json = std::ranges::count(arguments, "--json") > 0;
   const std::string text = json ? result.json + "\n" : result.is_error ? "" : coloured(result.text);
-  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return result.exit_code;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
+    return result.exit_code;
   std::fputs("irvet: cannot write to stdout\n", stderr);
   return static_cast<int>(ExitCode::ToolFailed);
 }

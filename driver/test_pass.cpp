@@ -19,7 +19,8 @@ std::optional<int64_t> number_in(const char* variable) {
   if (text == nullptr) return std::nullopt;
   int64_t number = 0;
   const auto [end, error] = std::from_chars(text, text + std::strlen(text), number);
-  if (error != std::errc() || *end != '\0' || number < 0) throw InputError("{} must be a whole number, but is '{}'", variable, text);
+  if (error != std::errc() || *end != '\0' || number < 0)
+    throw InputError("{} must be a whole number, but is '{}'", variable, text);
   return number;
 }
 
@@ -52,7 +53,8 @@ PassReport test_pass(const PassPtr& pass, CampaignOptions options, Registry regi
 
   PassReport report{exit_code(record) == ExitCode::Held, summary_text(record)};
   if (!record.result.findings.empty())
-    report.text += fmt::format("to debug it in this process, run the test with IRVET_REPLAY={}\n", shell_word(record.result.findings.front().path));
+    report.text += fmt::format("to debug it in this process, run the test with IRVET_REPLAY={}\n",
+                               shell_word(record.result.findings.front().path));
   return report;
 }
 

@@ -5,3 +5,5 @@ foreach(source IN LISTS sources)
   set_target_properties(example_${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
+
+add_subdirectory(project)

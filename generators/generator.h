@@ -37,6 +37,8 @@ struct Recipe {
   int ops = 0;
   /// Plant the pattern as it is written, in a plain spelling. One such case tells which passes the pattern fires.
   bool plain = false;
+  /// How many times the pattern is planted, each perturbed on its own.
+  int copies = 1;
 };
 
 /// Makes programs that are well-typed by construction, terminate, and keep to the constraints.

@@ -39,7 +39,8 @@ struct PassRun {
 };
 
 struct PipelineOutcome {
-  /// The worst of all. A need that fails on the input is a skip, whose site is the pass; one that the order breaks is a violation.
+  /// The worst of all. A need that fails on the input is a skip, whose site is the pass; one that the order breaks is a
+  /// violation.
   Judgement judgement;
   Culprit culprit = Culprit::None;
   /// The pass at fault; or, for the order or a drift, the passes involved.

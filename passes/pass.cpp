@@ -37,7 +37,9 @@ class Recontracted final : public Pass {
  public:
   Recontracted(PassInfo info, PassPtr inner) : Pass(std::move(info)), inner_(std::move(inner)) {}
 
-  Module transform(const Module& module, PassContext& context) const override { return inner_->transform(module, context); }
+  Module transform(const Module& module, PassContext& context) const override {
+    return inner_->transform(module, context);
+  }
   bool is_foreign() const override { return inner_->is_foreign(); }
   Passes children() const override { return inner_->children(); }
   Runtime* runtime() const override { return inner_->runtime(); }

@@ -79,7 +79,8 @@ void Referee::blame_need(const Pass& pass, const Condition& need, const Holds& h
   const auto breaker =
       std::find_if(steps_.rbegin(), steps_.rend(), [&](const Step& step) { return !fails(need, step.before); });
   if (breaker == steps_.rend() || (!was_ensured && fails(need, input_))) {
-    stop({.verdict = Verdict::Skipped, .property = need.name, .detail = unmet, .site = pass.name()}, Culprit::Input, {}, input_);
+    stop({.verdict = Verdict::Skipped, .property = need.name, .detail = unmet, .site = pass.name()}, Culprit::Input, {},
+         input_);
   }
   // A pass that broke it against its own contract was stopped right then.
   const std::string& name = breaker->pass->name();
@@ -112,7 +113,8 @@ std::optional<Judgement> Referee::check_promises(const Pass& pass, const Module&
 std::optional<Judgement> Referee::check_properties(const Pass& pass, const Module& before, const Module& after) const {
   for (const PairProperty& property : test_->properties) {
     if (is_waived(pass, property.name)) continue;
-    if (std::optional<std::string> fault = property.fault(before, after)) return violation(property.name, std::move(*fault));
+    if (std::optional<std::string> fault = property.fault(before, after))
+      return violation(property.name, std::move(*fault));
   }
   return std::nullopt;
 }
@@ -173,7 +175,8 @@ Module Referee::run_tested(const Pass& pass, const Module& before) {
     };
     PairJudgement pair = judge_pair(before, after, inputs_of(before), options);
     outcome_.runs.back().changed = pair.changed || pass.info().changes_form;
-    outcome_.runs.back().undecided = !pair.judgement.held() && !pair.judgement.violated() && !pair.judgement.needs_runtime;
+    outcome_.runs.back().undecided =
+        !pair.judgement.held() && !pair.judgement.violated() && !pair.judgement.needs_runtime;
     if (!pair.typed_after && !pair.judgement.violated()) {
       // An invalid result was waived or could not be judged, and no later pass can take it.
       pair.judgement.verdict = std::max(pair.judgement.verdict, Verdict::Skipped);
@@ -232,7 +235,10 @@ void Referee::check_drift() {
   if (std::ranges::count_if(steps_, &Step::changed) < 2) return;
   std::vector<Prefix> prefixes;
   // Each step has kept the interface, though together they may drop a default that one of them left unused.
-  Prefix prefix{.options = {.numerics = Numerics::Exact, .waived = {"same-interface"}, .solver = test_->solver, .runtime_use = test_->runtime_use}};
+  Prefix prefix{.options = {.numerics = Numerics::Exact,
+                            .waived = {"same-interface"},
+                            .solver = test_->solver,
+                            .runtime_use = test_->runtime_use}};
   for (const Step& step : steps_) {
     if (!step.changed) continue;
     const JudgeOptions own = judge_options(*step.pass);

@@ -22,7 +22,8 @@ Judgement judge_contract(const Module& after, const JudgeOptions& options) {
 /// The worse of the two, with the element counts of the second.
 Judgement worse(const Judgement& first, Judgement second) {
   if (first.verdict <= second.verdict) return second;
-  return {first.verdict, first.property, first.detail, first.site, first.inputs, second.elements, second.decided, first.needs_runtime};
+  return {first.verdict, first.property,  first.detail,   first.site,
+          first.inputs,  second.elements, second.decided, first.needs_runtime};
 }
 
 Judgement judge_typed(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
@@ -37,7 +38,8 @@ Judgement judge_typed(const Module& before, const Module& after, const std::vect
   }
   if (auto fault = checks("same-dtypes") ? judge_dtypes(before, after) : std::nullopt) return *fault;
 
-  ShapeJudgement shapes = checks("same-shapes") ? judge_shapes(before, after, options.solver, !checks(kEmptyTokens)) : ShapeJudgement();
+  ShapeJudgement shapes =
+      checks("same-shapes") ? judge_shapes(before, after, options.solver, !checks(kEmptyTokens)) : ShapeJudgement();
   of_shapes = shapes.judgement;
   if (shapes.judgement.violated()) return shapes.judgement;
   const Judgement so_far = worse(shapes.judgement, judge_contract(after, options));

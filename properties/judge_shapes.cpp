@@ -91,7 +91,8 @@ Inference without_empty_tokens(Inference program) {
   const std::vector<Role> roles = find_roles(main);
   for (const Var param : main.body.params) {
     const Type& type = main.type(param);
-    if (!roles[param.id].tables.empty() && type.has_rank() && type.rank() > 1) program.constraints.push_back({"", type.dim(-1) > 0});
+    if (!roles[param.id].tables.empty() && type.has_rank() && type.rank() > 1)
+      program.constraints.push_back({"", type.dim(-1) > 0});
   }
   return program;
 }

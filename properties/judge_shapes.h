@@ -15,6 +15,7 @@ struct ShapeJudgement {
 
 /// `same-shapes` of two typed programs that have as many results. With `has_tokens`, an input of indices is taken
 /// to have at least one in each row, and the detail says if that mattered.
-ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options, bool has_tokens = false);
+ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options,
+                            bool has_tokens = false);
 
 }  // namespace irvet

@@ -209,7 +209,8 @@ class ValueJudge {
           fmt::format("{}\nbut {} does not confirm that: {}", comparison.detail, options_.runtime->name(), *objection);
       return std::nullopt;
     }
-    return Judgement{Verdict::Violated, comparison.property, comparison.detail + runtime_note(), "", inputs, 0, 0, used_runtime_};
+    return Judgement{Verdict::Violated, comparison.property, comparison.detail + runtime_note(), "", inputs, 0, 0,
+                     used_runtime_};
   }
 
   /// `runs`: what our evaluator accepts, the target's runtime may still refuse.
@@ -221,9 +222,14 @@ class ValueJudge {
     const RuntimeResult result = run_on_runtime(after_, *inputs_for(after_, before_, *inputs));
     if (result.error.empty() || !run_on_runtime(before_, *inputs).error.empty()) return std::nullopt;
     return Judgement{
-        Verdict::Violated, "runs",
-        fmt::format("{} runs the original, but not the result: {}", options_.runtime->name(), result.error), "",
-        inputs, 0, 0, true};
+        Verdict::Violated,
+        "runs",
+        fmt::format("{} runs the original, but not the result: {}", options_.runtime->name(), result.error),
+        "",
+        inputs,
+        0,
+        0,
+        true};
   }
 
   std::string runtime_note() const { return used_runtime_ ? "\ncompared on " + options_.runtime->name() : ""; }

@@ -32,7 +32,8 @@ struct Judgement {
   /// The output elements that were compared, and those of them that were decided.
   int64_t elements = 0;
   int64_t decided = 0;
-  /// Whether only the target's runtime can tell this: a violation rests on it, or it was spared and so nothing is known.
+  /// Whether only the target's runtime can tell this: a violation rests on it, or it was spared and so nothing is
+  /// known.
   bool needs_runtime = false;
 
   bool violated() const { return verdict == Verdict::Violated; }

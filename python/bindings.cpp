@@ -20,7 +20,8 @@ irvet::Strings words_of(const std::vector<nb::bytes>& arguments) {
   return words;
 }
 
-irvet::CommandResult run(const std::vector<nb::bytes>& arguments, const std::string& python, const std::map<std::string, int>& servers) {
+irvet::CommandResult run(const std::vector<nb::bytes>& arguments, const std::string& python,
+                         const std::map<std::string, int>& servers) {
   const irvet::Strings words = words_of(arguments);
   const nb::gil_scoped_release others_may_run;
   return irvet::run_command(words, {}, {.python = python, .servers = servers});

@@ -47,7 +47,7 @@ def batches_of(sources: list[Path]) -> list[Batch]:
 
 
 def complaints(sources: list[Path]) -> str:
-    command = ["clang-tidy-19", "-p", "build/release", "--quiet", "--extra-arg=-fno-caret-diagnostics", str(sources[0])]
+    command = ["clang-tidy-19", "-p", "build/lint", "--quiet", "--extra-arg=-fno-caret-diagnostics", str(sources[0])]
     command += [f"--extra-arg=-include{source.resolve()}" for source in sources[1:]]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     if "clang-diagnostic-error" in run.stdout and len(sources) > 1:

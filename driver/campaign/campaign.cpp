@@ -51,7 +51,9 @@ class Campaign {
         planner_(catalog, suite, options),
         ledger_(suite),
         job_(catalog, suite, options, stop_),
-        pool_(options.jobs, options.remote ? options.remote : [this](const std::string& request) { return job_.serve(request); }),
+        pool_(
+            options.jobs,
+            options.remote ? options.remote : [this](const std::string& request) { return job_.serve(request); }),
         running_(options.jobs) {
     const auto once_each = static_cast<int64_t>(options.models.size() * suite.pipelines.size());
     const int64_t of_all = options.cases.value_or(options.seconds ? INT64_MAX : once_each);
@@ -157,7 +159,8 @@ class Campaign {
       round.results[(result.index - round.tasks.front().index) / options_.shard.count] = std::move(result);
     }
     for (size_t i = 0; i < request.to_finish.size(); ++i) {
-      Finishing& entry = *std::ranges::find(finishing_, request.to_finish[i].bug, [](const Finishing& each) { return each.hit.bug; });
+      Finishing& entry =
+          *std::ranges::find(finishing_, request.to_finish[i].bug, [](const Finishing& each) { return each.hit.bug; });
       entry.is_answered = true;
       if (answer.reply) {
         entry.finding = std::move(reply.findings[i]);

@@ -11,7 +11,8 @@
 // python/irvet/worker/cluster.py is the other side. A reply is a word for how it went, and then what goes with that.
 namespace irvet {
 
-void use_dask(const std::string& address, const Strings& arguments, const WorkerOptions& workers, bool keeps_jobs, CampaignOptions& options) {
+void use_dask(const std::string& address, const Strings& arguments, const WorkerOptions& workers, bool keeps_jobs,
+              CampaignOptions& options) {
   constexpr double kConnectSeconds = 120;
   constexpr double kForever = 1e8;
   const auto bridge = std::make_shared<Worker>(workers, "dask:" + address);

@@ -20,7 +20,8 @@ constexpr int kInputSets = 3;
 bool fired(const PipelineOutcome& outcome, const Strings& passes) {
   const Judgement& judgement = outcome.judgement;
   if (judgement.violated() || !(judgement.held() || judgement.needs_runtime)) return false;
-  return std::ranges::any_of(outcome.runs, [&](const PassRun& run) { return run.changed && std::ranges::count(passes, run.name) > 0; });
+  return std::ranges::any_of(
+      outcome.runs, [&](const PassRun& run) { return run.changed && std::ranges::count(passes, run.name) > 0; });
 }
 
 Constraints target_constraints(const Target& target, const OpRegistry& ops) {
@@ -47,7 +48,8 @@ bool may_fire(const Pass& pass, const Module& program) {
 Constraints constraints_for(Catalog& catalog, const Strings& pipeline) {
   Constraints constraints = input_constraints(catalog.find(catalog.prepared(pipeline)));
   for (const std::string& name : pipeline) {
-    if (const Target* target = catalog.target_of(name)) constraints.merge(target_constraints(*target, catalog.registry().ops));
+    if (const Target* target = catalog.target_of(name))
+      constraints.merge(target_constraints(*target, catalog.registry().ops));
   }
   return constraints;
 }
@@ -74,19 +76,22 @@ const Generator& Job::generator_for(const Strings& pipeline) {
   // Sampled orders are too many to keep a generator for each. Without needs that steer, only the target matters.
   const Target* target = suite_.pool.empty() ? nullptr : catalog_.target_of(suite_.pool.front());
   const auto has_needs = [&](const std::string& name) { return !catalog_.find(name)->info().contract.needs.empty(); };
-  const bool is_plain = !suite_.pool.empty() && ((target != nullptr && target->format() != "onnx") || std::ranges::none_of(pipeline, has_needs));
+  const bool is_plain = !suite_.pool.empty() && ((target != nullptr && target->format() != "onnx") ||
+                                                 std::ranges::none_of(pipeline, has_needs));
   const Strings key = is_plain ? Strings() : pipeline;
   if (const auto found = generators_.find(key); found != generators_.end()) return found->second;
 
   const OpRegistry& ops = catalog_.registry().ops;
-  const Constraints constraints = is_plain && target != nullptr ? target_constraints(*target, ops) : constraints_for(catalog_, key);
+  const Constraints constraints =
+      is_plain && target != nullptr ? target_constraints(*target, ops) : constraints_for(catalog_, key);
   return generators_.try_emplace(key, constraints, ops).first->second;
 }
 
 const Pattern* Job::pattern_for(const Task& task) {
   if (task.source < 0) return nullptr;
   if (task.learned_pattern.empty()) return &options_.patterns[task.source];
-  if (!learned_.contains(task.source)) learned_[task.source] = {"learned", parse_checked(task.learned_pattern, "a pattern", catalog_.registry().ops)};
+  if (!learned_.contains(task.source))
+    learned_[task.source] = {"learned", parse_checked(task.learned_pattern, "a pattern", catalog_.registry().ops)};
   return &learned_[task.source];
 }
 
@@ -97,8 +102,8 @@ Case Job::make_case(const Task& task) {
     const Generator& generator = generator_for(task.is_survey ? Strings() : task.pipeline);
     const Pattern* pattern = pattern_for(task);
     if (pattern != nullptr && !generator.can_plant(*pattern)) pattern = nullptr;
-    test_case =
-        generator.generate(random, {.pattern = pattern, .ops = options_.ops, .plain = task.is_plain}, kInputSets);
+    test_case = generator.generate(
+        random, {.pattern = pattern, .ops = options_.ops, .plain = task.is_plain, .copies = task.copies}, kInputSets);
   } else {
     test_case = options_.models[task.source];
     for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes))
@@ -143,7 +148,8 @@ void Job::attempt(Trial& trial, const Task& task, Subject& subject, const String
     result.detail =
         judgement.held() || judgement.violated() ? "" : join(test_case.pipeline, ",") + ": " + judgement.detail;
   }
-  if (outcome.culprit == Culprit::Input && !task.is_survey) result.unmet_needs.push_back(unmet_need(subject.spelled, outcome));
+  if (outcome.culprit == Culprit::Input && !task.is_survey)
+    result.unmet_needs.push_back(unmet_need(subject.spelled, outcome));
   result.elements += judgement.elements;
   result.decided += judgement.decided;
   result.runs.insert(result.runs.end(), outcome.runs.begin(), outcome.runs.end());
@@ -173,7 +179,8 @@ Effort Job::effort_for(Trial& trial, const Task& task, const Strings& pipeline) 
   const uint64_t lot = hash_combine(options_.seed, ~task.index);
   const bool is_first = suite_.pool.empty() && task.index < 4;
   if (lot % kCompiledOneIn != 0 || task.is_survey)
-    effort.runtime = !task.is_survey && (is_first || lot % kComparedOneIn == 0) ? RuntimeUse::Comparing : RuntimeUse::Confirming;
+    effort.runtime =
+        !task.is_survey && (is_first || lot % kComparedOneIn == 0) ? RuntimeUse::Comparing : RuntimeUse::Confirming;
   return effort;
 }
 
@@ -191,7 +198,9 @@ UnmetNeed Job::unmet_need(const Case& spelled, const PipelineOutcome& outcome) c
 }
 
 Case Job::smallest_firing(Trial& trial, const Case& test_case, const std::string& pass) const {
-  const auto still_fires = [&](const Case& candidate) { return fired(trial.run(candidate, {false, RuntimeUse::None}), {pass}); };
+  const auto still_fires = [&](const Case& candidate) {
+    return fired(trial.run(candidate, {false, RuntimeUse::None}), {pass});
+  };
   return shrink(test_case, still_fires, shrink_options(/*structure_only=*/true)).smallest;
 }
 
@@ -232,7 +241,8 @@ Finding Job::finish(Trial& trial, const Hit& hit) const {
   Failure failure{parse_case_file(hit.case_text, "a shrunk case", true, catalog_.registry().ops).test_case};
   const bool is_slow = trial.has_slow_runtime(failure.test_case.pipeline);
   for (int tries = 0; tries < kTries && !failure.outcome.judgement.violated(); ++tries) {
-    failure.outcome = trial.run(failure.test_case, {.runtime = is_slow && tries == 0 ? RuntimeUse::Confirming : RuntimeUse::Full});
+    failure.outcome =
+        trial.run(failure.test_case, {.runtime = is_slow && tries == 0 ? RuntimeUse::Confirming : RuntimeUse::Full});
   }
   if (failure.outcome.judgement.violated()) {
     return make_finding(trial, reduce(trial, failure, shrink_options(/*structure_only=*/false)), hit.original);

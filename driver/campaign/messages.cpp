@@ -8,10 +8,12 @@ namespace irvet {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OriginalSize, ops, passes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassRun, name, changed, undecided)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes, reruns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes,
+                                   reruns, copies)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hit, trigger, case_text, original, property, detail, case_index, bug)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attempt, pipeline, changed, violated)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided, unmet_needs, witnesses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided,
+                                   unmet_needs, witnesses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, tasks, to_finish, isolate)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, results, findings)
 

@@ -27,6 +27,8 @@ struct Task {
   Strings shy_passes;
   /// Whether a foreign pass that fires is run again, for `deterministic`.
   bool reruns = true;
+  /// How many times the pattern is planted.
+  int copies = 1;
 };
 
 /// A violation, shrunk just far enough to tell whether it is a repeat.

@@ -21,6 +21,7 @@ constexpr size_t kSmallestSurveyedPool = 4;
 constexpr size_t kMostLearnedPerPass = 8;
 /// A pass is shy while it fires less often than this.
 constexpr double kShyRate = 0.25;
+constexpr double kRareViolations = 0.05;
 
 }  // namespace
 
@@ -44,7 +45,10 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
   for (const Strings& pipeline : suite.pipelines) {
     arm_of_[pipeline] = arms_.size();
     Arm& arm = arms_.emplace_back(Arm{pipeline});
-    for (const PassPtr& pass : catalog.find(pipeline)) arm.cost = std::max(arm.cost, pass->info().cost);
+    for (const PassPtr& pass : catalog.find(pipeline)) {
+      arm.cost = std::max(arm.cost, pass->info().cost);
+      arm.is_foreign |= pass->is_foreign();
+    }
   }
   // Each family's first pattern is surveyed before any family's second.
   std::iota(survey_order_.begin(), survey_order_.end(), 0);
@@ -173,6 +177,10 @@ Task Planner::plan_generated(Random& random, int64_t index) {
     const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
     task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;
     if (std::ranges::count(shy_passes_, arm.pipeline.front()) > 0) task.shy_passes = {arm.pipeline.front()};
+    // Most of a foreign case's time is the call, so copies are nearly free. But a frequent bug in one hides the rest.
+    const Record& record = arm.by_source[source];
+    if (arm.is_foreign && options_.ops == 0 && record.changed > 0 && record.violated < kRareViolations * record.runs)
+      task.copies = random.pick({1, 2, 3});
     task.reruns = arm.total.changed < kAlwaysRerun || random.chance(kRerunShare);
   }
   task.source = static_cast<int>(source) - 1;

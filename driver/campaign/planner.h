@@ -47,6 +47,7 @@ class Planner {
     std::set<std::string> learned_patterns;
     /// That of its dearest pass.
     double cost = 1;
+    bool is_foreign = false;
   };
 
   bool has_surveys() const;

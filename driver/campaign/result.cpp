@@ -11,7 +11,8 @@ PassTally& CampaignResult::tally(const std::string& pass) {
 }
 
 void CampaignResult::add(const UnmetNeed& unmet) {
-  const auto same = std::ranges::find_if(unmet_needs, [&](const UnmetNeed& kept) { return kept.pass == unmet.pass && kept.need == unmet.need; });
+  const auto same = std::ranges::find_if(
+      unmet_needs, [&](const UnmetNeed& kept) { return kept.pass == unmet.pass && kept.need == unmet.need; });
   if (same == unmet_needs.end()) return unmet_needs.push_back(unmet);
   same->cases += unmet.cases;
   same->failures += unmet.failures;
@@ -20,7 +21,8 @@ void CampaignResult::add(const UnmetNeed& unmet) {
 
 void CampaignResult::add(Finding finding) {
   const auto same = std::ranges::find_if(findings, [&](const Finding& kept) {
-    return kept.standing == finding.standing && (kept.trigger.is_bug_of(finding.trigger) || finding.trigger.is_bug_of(kept.trigger));
+    return kept.standing == finding.standing &&
+           (kept.trigger.is_bug_of(finding.trigger) || finding.trigger.is_bug_of(kept.trigger));
   });
   if (same != findings.end()) {
     same->count += finding.count;

@@ -53,7 +53,8 @@ CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& cata
     std::ranges::move(patterns_in(folder, catalog.registry().ops), std::back_inserter(options.patterns));
   Random random(options.seed);
   for (const std::string& path : settings.mutated) {
-    std::ranges::move(cut_patterns(load_model(path, catalog).test_case.program, random, kPatternsPerModel), std::back_inserter(options.patterns));
+    std::ranges::move(cut_patterns(load_model(path, catalog).test_case.program, random, kPatternsPerModel),
+                      std::back_inserter(options.patterns));
   }
   return options;
 }
@@ -67,7 +68,8 @@ TestOptions test_options(const std::string& numerics, const Strings& waived, con
   for (const PairProperty& property : registry.properties) known.push_back(property.name);
   for (const std::string& list : waived) {
     for (const std::string& name : split(list, ',')) {
-      if (std::ranges::count(known, name) == 0) throw InputError("unknown property '{}'{}", name, did_you_mean(name, known));
+      if (std::ranges::count(known, name) == 0)
+        throw InputError("unknown property '{}'{}", name, did_you_mean(name, known));
       options.waived.insert(name);
     }
   }

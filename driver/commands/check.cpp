@@ -27,7 +27,8 @@ class CheckCommand : public Command {
                  {"AFTER", &after_path_, "What was made of it", true},
                  {"--seed", &seed_, "For generated inputs. Default: 0"},
                  {"--runs", &runs_, "How many sets of inputs to generate. Default: 12, or 3 for a large model"},
- {"--all-sizes", &all_sizes_, "Cover inputs of indices with empty rows too, such as a sentence of no tokens"}} +
+                 {"--all-sizes", &all_sizes_,
+                  "Cover inputs of indices with empty rows too, such as a sentence of no tokens"}} +
            contract_.flags() + shapes_.flags() + worker_flags(workers_);
   }
 
@@ -36,15 +37,18 @@ class CheckCommand : public Command {
     StatusLine status;
     const TestOptions test = contract_.options(registry());
     const Case before = load_model(before_path_, catalog).test_case;
-    const UncheckedModel after = is_saved_by_tvm(after_path_) ? UncheckedModel{load_model(after_path_, catalog).test_case.program}
-                                                              : load_unchecked_model(after_path_, registry().ops);
+    const UncheckedModel after = is_saved_by_tvm(after_path_)
+                                     ? UncheckedModel{load_model(after_path_, catalog).test_case.program}
+                                     : load_unchecked_model(after_path_, registry().ops);
     JudgeOptions options{test.numerics.value_or(Numerics::Rounding), test.waived};
     if (!all_sizes_) options.waived.emplace(kEmptyTokens);
     options.solver = test.solver;
     options.runtime = runtime_for(catalog, before.program, after.program);
     // A slow runtime is asked only where the evaluator cannot tell, or sees a difference.
     if (options.runtime != nullptr && options.runtime->is_slow()) options.runtime_use = RuntimeUse::Comparing;
-    options.on_inputs = [&](size_t done, size_t of) { status.show(fmt::format("comparing values on inputs {} of {}", done + 1, of)); };
+    options.on_inputs = [&](size_t done, size_t of) {
+      status.show(fmt::format("comparing values on inputs {} of {}", done + 1, of));
+    };
 
     const PairJudgement pair = after.error ? PairJudgement{{Verdict::Violated, "well-formed", to_text(*after.error)}}
                                            : judge_pair(before.program, after.program, inputs(before), options);
@@ -54,9 +58,12 @@ class CheckCommand : public Command {
     if (judgement.held() && !options.waived.contains("same-shapes")) {
       const bool proved = pair.shapes.verdict == Verdict::Proved;
       const std::string& exception = pair.shapes.detail;
-      if (proved) output.text += fmt::format("  the shapes are proved to be the same at all sizes{}\n", exception.empty() ? "" : " but one kind");
+      if (proved)
+        output.text += fmt::format("  the shapes are proved to be the same at all sizes{}\n",
+                                   exception.empty() ? "" : " but one kind");
       if (!exception.empty()) {
-        output.text += fmt::format("  they differ if a row of indices is empty, which --all-sizes counts as a violation\n  {}\n", exception);
+        output.text += fmt::format(
+            "  they differ if a row of indices is empty, which --all-sizes counts as a violation\n  {}\n", exception);
         output.json.emplace_back("empty_tokens", exception);
       }
       output.json.emplace_back("shapes", to_text(proved ? Verdict::Proved : Verdict::Tested));

@@ -17,10 +17,12 @@ class CiCommand : public Command {
   }
 
   Flags flags() override {
-    return Flags{{"--config", &config_path_, "Default: irvet.toml"},
-                 {"--update-baseline", &updates_, "Accept what is found, and rewrite the baseline. Its reasons are kept"},
-                 {"--base", &base_path_,
-                  "The build before the change: an interpreter, an irvet program or a checkout. A finding that it has too does not fail"}} +
+    return Flags{
+               {"--config", &config_path_, "Default: irvet.toml"},
+               {"--update-baseline", &updates_, "Accept what is found, and rewrite the baseline. Its reasons are kept"},
+               {"--base", &base_path_,
+                "The build before the change: an interpreter, an irvet program or a checkout. A finding that it has "
+                "too does not fail"}} +
            run_.flags() + reports_.flags() + worker_flags(workers_);
   }
 
@@ -46,7 +48,8 @@ class CiCommand : public Command {
     for (size_t i = 0; i < suites.size() && !record.result.interrupted; ++i) {
       const CampaignResult result = run_.run(i, catalog, suites[i], options, arguments_);
       record.result.add(result);
-      if (updates_ && !result.interrupted) record.result.add(other_shapes(catalog, suites[i], options, result.findings));
+      if (updates_ && !result.interrupted)
+        record.result.add(other_shapes(catalog, suites[i], options, result.findings));
     }
     gate.mark_known(record);
     if (updates_) return update(gate, config, record);
@@ -59,7 +62,8 @@ class CiCommand : public Command {
  private:
   WorkerOptions worker_options(const GateConfig& config) const {
     WorkerOptions workers = config.workers;
-    const bool is_given = std::ranges::any_of(arguments_, [](const std::string& word) { return word.starts_with("--python"); });
+    const bool is_given =
+        std::ranges::any_of(arguments_, [](const std::string& word) { return word.starts_with("--python"); });
     if (is_given || workers.python.empty()) workers.python = workers_.python;
     if (workers_.pass_timeout) workers.pass_timeout = workers_.pass_timeout;
     return workers;
@@ -71,8 +75,9 @@ class CiCommand : public Command {
     // The findings are saved first, so that they outlive a baseline that cannot be written.
     Output output = reports_.finish(record, config_path_);
     write_file(config.baseline, to_text(next));
-    output.text += fmt::format("wrote {}: {} known, {} regression cases, {} witnesses. Give each new entry its reason\n", config.baseline,
-                               next.known.size(), next.regressions.size(), next.witnesses.size());
+    output.text +=
+        fmt::format("wrote {}: {} known, {} regression cases, {} witnesses. Give each new entry its reason\n",
+                    config.baseline, next.known.size(), next.regressions.size(), next.witnesses.size());
     output.json.emplace_back("baseline", config.baseline);
     for (Finding& finding : record.result.findings) finding.standing = Standing::Known;
     output.code = exit_code(record);

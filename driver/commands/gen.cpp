@@ -32,7 +32,8 @@ class GenCommand : public Command {
     const uint64_t seed = seed_or_drawn(seed_);
     if (!seed_) fmt::print(stderr, "irvet: seed {}\n", seed);
 
-    const Generator generator(format_ == "onnx" ? onnx_constraints() : Constraints(), format_ == "onnx" ? standard_ops() : registry().ops);
+    const Generator generator(format_ == "onnx" ? onnx_constraints() : Constraints(),
+                              format_ == "onnx" ? standard_ops() : registry().ops);
     const StopSignal stop(std::nullopt);
     int64_t count = 0;
     for (; count < cases_.value_or(1) && !stop.is_due(); ++count) {

@@ -12,12 +12,14 @@ namespace {
 class InitCommand : public Command {
  public:
   Help help() const override {
-    return {"init", "Write irvet.toml, which says what irvet ci tests", "irvet init my_pass.py:fuse\n  irvet init onnxoptimizer --github"};
+    return {"init", "Write irvet.toml, which says what irvet ci tests",
+            "irvet init my_pass.py:fuse\n  irvet init onnxoptimizer --github"};
   }
 
   Flags flags() override {
-    return Flags{{"PASSES", &passes_, "What to test. Default: the passes that this program adds to irvet, else builtin"},
-                 {"--github", &with_workflow_, "Also write .github/workflows/irvet.yml"}} +
+    return Flags{
+               {"PASSES", &passes_, "What to test. Default: the passes that this program adds to irvet, else builtin"},
+               {"--github", &with_workflow_, "Also write .github/workflows/irvet.yml"}} +
            worker_flags(workers_);
   }
 
@@ -44,7 +46,8 @@ class InitCommand : public Command {
  private:
   Strings default_passes() const {
     Strings own = names_of(registry().passes);
-    std::erase_if(own, [](const std::string& name) { return std::ranges::count(builtin_passes(), name, &Pass::name) > 0; });
+    std::erase_if(own,
+                  [](const std::string& name) { return std::ranges::count(builtin_passes(), name, &Pass::name) > 0; });
     return own.empty() ? Strings{"builtin"} : own;
   }
 

@@ -52,7 +52,8 @@ Entries property_entries(const Registry& registry) {
   for (const UniversalProperty& property : universal_properties()) {
     entries.push_back({std::string(property.name), std::string(property.summary), {{"universal", true}}});
   }
-  for (const PairProperty& property : registry.properties) entries.push_back({property.name, property.summary, {{"universal", true}}});
+  for (const PairProperty& property : registry.properties)
+    entries.push_back({property.name, property.summary, {{"universal", true}}});
   entries.push_back({"idempotent", "The pass changes nothing in its own output", {{"universal", false}}});
   for (const Condition& condition : registry.conditions)
     entries.push_back({condition.name, condition.summary, {{"universal", false}}});

@@ -10,7 +10,9 @@ class MergeCommand : public Command {
     return {"merge", "Join the shards of one run", "irvet merge shard-1 shard-2 shard-3 --html report.html"};
   }
 
-  Flags flags() override { return Flags{{"DIR", &folders_, "The --out folder of each shard", true}} + reports_.flags(); }
+  Flags flags() override {
+    return Flags{{"DIR", &folders_, "The --out folder of each shard", true}} + reports_.flags();
+  }
 
   Output run(bool /*json*/) override {
     RunRecord record = merge_shards(folders_);

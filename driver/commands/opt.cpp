@@ -110,7 +110,8 @@ class OptCommand : public Command {
         .opt_level = static_cast<int>(std::min<int64_t>(opt_level_.value_or(ContextOptions().opt_level), INT32_MAX)),
         .required = pass_names(catalog, required_),
         .disabled = pass_names(catalog, disabled_),
-        .instruments = {reproducer, std::make_shared<Printer>(when, tell), timing_tree_, pass_counts_, std::make_shared<Progress>()},
+        .instruments = {reproducer, std::make_shared<Printer>(when, tell), timing_tree_, pass_counts_,
+                        std::make_shared<Progress>()},
         .config = parse_config(settings_, config_keys(passes)),
         .known_passes = passes,
         .warn = warn};

@@ -19,7 +19,8 @@ class ReplayCommand : public Command {
   Flags flags() override {
     return Flags{{"FINDING", &paths_, "A finding's folder, or its case.ir", true},
                  {"--in-process", &in_process_, "Run built-in passes unguarded, for a debugger"},
- {"--config", &config_path_, "The irvet.toml whose contracts to use. Default: the one in this folder, if there is one"}} +
+                 {"--config", &config_path_,
+                  "The irvet.toml whose contracts to use. Default: the one in this folder, if there is one"}} +
            worker_flags(workers_);
   }
 
@@ -32,7 +33,8 @@ class ReplayCommand : public Command {
     for (const std::string& path : paths_) {
       const CaseFile file = load_model(path, catalog);
       if (file.test_case.pipeline.empty()) throw InputError("{} names no pipeline, so it is not a finding", path);
-      Trial trial(catalog, {.numerics = file.numerics, .waived = file.waived, .properties = registry().properties}, in_process_ ? Guard::None : Guard::Isolate);
+      Trial trial(catalog, {.numerics = file.numerics, .waived = file.waived, .properties = registry().properties},
+                  in_process_ ? Guard::None : Guard::Isolate);
       const Failure replay{file.test_case, trial.run(file.test_case)};
       const Judgement& judgement = replay.outcome.judgement;
       worst = std::max(worst, judgement.verdict);

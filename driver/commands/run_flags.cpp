@@ -20,7 +20,8 @@ Shard parse_shard(const std::string& text) {
   Shard shard;
   char rest = 0;
   const bool is_pair = text.empty() || std::sscanf(text.c_str(), "%6d/%6d%c", &shard.number, &shard.count, &rest) == 2;
-  if (!is_pair || shard.number < 1 || shard.number > shard.count) throw InputError("--shard {}: expected I/N, with I from 1 to N", text);
+  if (!is_pair || shard.number < 1 || shard.number > shard.count)
+    throw InputError("--shard {}: expected I/N, with I from 1 to N", text);
   return shard;
 }
 
@@ -46,14 +47,16 @@ Flags RunFlags::flags() {
 CampaignOptions RunFlags::options(CampaignSettings settings, Catalog& catalog) const {
   if (given_.seed) settings.seed = given_.seed;
   if (given_.jobs) settings.jobs = given_.jobs;
-  if (given_.cases || given_.seconds) std::tie(settings.cases, settings.seconds) = std::tie(given_.cases, given_.seconds);
+  if (given_.cases || given_.seconds)
+    std::tie(settings.cases, settings.seconds) = std::tie(given_.cases, given_.seconds);
   CampaignOptions options = campaign_options(settings, catalog);
   options.shard = parse_shard(shard_);
   if (options.shard.count > 1 && !settings.seed) throw InputError("--shard needs --seed, the same for every shard");
   return options;
 }
 
-CampaignResult RunFlags::run(size_t number, Catalog& catalog, const Suite& suite, CampaignOptions options, Strings arguments) const {
+CampaignResult RunFlags::run(size_t number, Catalog& catalog, const Suite& suite, CampaignOptions options,
+                             Strings arguments) const {
   if (served) serve_campaign(STDIN_FILENO, catalog, suite, options);
   if (!dask_address_.empty()) {
     if (!given_.seed) arguments.insert(arguments.end(), {"--seed", std::to_string(options.seed)});
@@ -76,7 +79,10 @@ Flags ReportFlags::flags() {
 
 void ReportFlags::default_to(const std::string& out_folder, const std::string& reports_folder) {
   if (out_.empty()) out_ = out_folder;
-  for (const auto& [path, name] : {std::pair(&junit_, "junit.xml"), {&sarif_, "findings.sarif"}, {&markdown_, "summary.md"}, {&html_, "report.html"}}) {
+  for (const auto& [path, name] : {std::pair(&junit_, "junit.xml"),
+                                   {&sarif_, "findings.sarif"},
+                                   {&markdown_, "summary.md"},
+                                   {&html_, "report.html"}}) {
     if (path->empty() && !reports_folder.empty()) *path = fs::path(reports_folder) / name;
   }
 }

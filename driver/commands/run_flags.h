@@ -18,7 +18,8 @@ class RunFlags {
 
   /// Runs the command's campaign of that number, with progress shown. In a job that a cluster has started with the
   /// same `arguments`, it serves that campaign instead, and never returns.
-  CampaignResult run(size_t number, Catalog& catalog, const Suite& suite, CampaignOptions options, Strings arguments) const;
+  CampaignResult run(size_t number, Catalog& catalog, const Suite& suite, CampaignOptions options,
+                     Strings arguments) const;
 
   /// The number of the campaign to serve, in a cluster's job.
   std::optional<int64_t> served;

@@ -53,7 +53,8 @@ class ShrinkCommand : public Command {
     if (passes_.empty() == predicate_.empty()) throw InputError("give either --passes or --predicate");
     Catalog catalog = new_catalog();
     Case model = load_model(model_path_, catalog).test_case;
-    const std::string extension = model.program.source() != nullptr && model.program.source()->format == "onnx" ? ".onnx" : ".ir";
+    const std::string extension =
+        model.program.source() != nullptr && model.program.source()->format == "onnx" ? ".onnx" : ".ir";
     if (out_.empty()) out_ = "shrunk" + extension;
     if (fs::exists(out_) && fs::equivalent(out_, model_path_))
       throw InputError("{} is the model itself; name another file with -o", out_);

@@ -16,7 +16,10 @@ class TestCommand : public Command {
                  {"MODEL", &settings_.models, "Programs to test in place of generated ones"},
                  {"--ops", &settings_.ops, "Programs of about so many operators, in place of the default mix"},
                  {"--patterns", &settings_.pattern_folders, "A folder of .ir files with more patterns to plant"},
-                 {.names = "--mutate", .value = &settings_.mutated, .help = "Models to cut more patterns from", .takes_many = true}} +
+                 {.names = "--mutate",
+                  .value = &settings_.mutated,
+                  .help = "Models to cut more patterns from",
+                  .takes_many = true}} +
            run_.flags() + reports_.flags() + contract_.flags() + shapes_.flags() + worker_flags(workers_);
   }
 

@@ -47,14 +47,16 @@ Module parse_program(Lexer& lexer, bool check, const OpRegistry& ops) {
   const Module program = check ? parser.checked(module) : module;
   if (!lexer.accept("source")) return program;
   std::string format = lexer.expect_name("a format");
-  return program.with_source(std::make_shared<const Source>(Source{std::move(format), lexer.expect(TokenKind::String, "its bytes")}));
+  return program.with_source(
+      std::make_shared<const Source>(Source{std::move(format), lexer.expect(TokenKind::String, "its bytes")}));
 }
 
 std::string program_text(const Module& program) {
   const Source* source = program.source();
   if (source == nullptr) return to_text(program);
   // Only its target can lift this one, so the program stands beside it.
-  if (source->format != "onnx") return fmt::format("{}source {} {}\n", to_text(program), source->format, in_quotes(source->bytes));
+  if (source->format != "onnx")
+    return fmt::format("{}source {} {}\n", to_text(program), source->format, in_quotes(source->bytes));
   return "onnx " + in_quotes(source->bytes) + (source->folder.empty() ? "" : " in " + in_quotes(source->folder)) + "\n";
 }
 

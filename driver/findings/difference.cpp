@@ -38,7 +38,8 @@ std::string element_place(size_t result, const Sizes& shape, int64_t index) {
 std::vector<std::array<std::string, 4>> differing_values(const PipelineOutcome& outcome, Numerics numerics) {
   constexpr size_t kShown = 12;
   const std::optional<Inputs>& inputs = outcome.judgement.inputs;
-  const std::optional<Inputs> matched = inputs && outcome.after ? inputs_for(*outcome.after, outcome.before, *inputs) : std::nullopt;
+  const std::optional<Inputs> matched =
+      inputs && outcome.after ? inputs_for(*outcome.after, outcome.before, *inputs) : std::nullopt;
   if (!matched) return {};
   const Evaluation was = evaluate(outcome.before, *inputs, {.arithmetic = {.bounds = numerics}});
   const Evaluation now = evaluate(*outcome.after, *matched);
@@ -52,8 +53,10 @@ std::vector<std::array<std::string, 4>> differing_values(const PipelineOutcome& 
       const double allowed = bounds.radius ? kAllowedRadii * bounds.radius->as_double(i) : 0;
       const bool agrees = expected == actual.as_double(i) || std::abs(expected - actual.as_double(i)) <= allowed;
       if (agrees || std::isnan(expected) || !std::isfinite(allowed)) continue;
-      const std::string before = is_float(bounds.dtype) ? element_text(Tensor::scalar(bounds.dtype, expected), 0) : element_text(bounds.mid, i);
-      rows.push_back({element_place(result, actual.shape(), i), before, element_text(actual, i), fmt::format("{:.2g}", allowed)});
+      const std::string before = is_float(bounds.dtype) ? element_text(Tensor::scalar(bounds.dtype, expected), 0)
+                                                        : element_text(bounds.mid, i);
+      rows.push_back(
+          {element_place(result, actual.shape(), i), before, element_text(actual, i), fmt::format("{:.2g}", allowed)});
     }
   }
   return rows;
@@ -78,7 +81,8 @@ Difference difference_of(const PipelineOutcome& outcome, Numerics numerics) {
   const Module& before = outcome.before;
   if (!outcome.after) return {to_dot(before, {})};
   const Module& after = *outcome.after;
-  return {to_dot(before, touched_bindings(before, after)), to_dot(after, touched_bindings(after, before)), differing_values(outcome, numerics)};
+  return {to_dot(before, touched_bindings(before, after)), to_dot(after, touched_bindings(after, before)),
+          differing_values(outcome, numerics)};
 }
 
 }  // namespace irvet

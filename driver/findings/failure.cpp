@@ -103,10 +103,13 @@ ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options
   const Effort quick = effort_to_repeat(judgement);
   const Effort confirmed{quick.rerun, std::max(quick.runtime, RuntimeUse::Confirming)};
   for (const Effort& effort : {quick, confirmed}) {
-    const auto still_fails = [&](const Case& candidate) { return fails_alike(trial.run(candidate, effort), failure.outcome); };
+    const auto still_fails = [&](const Case& candidate) {
+      return fails_alike(trial.run(candidate, effort), failure.outcome);
+    };
     const Shrunk shrunk = shrink(start, still_fails, options);
     const Failure smallest{shrunk.smallest, trial.run(shrunk.smallest, confirmed)};
-    if (fails_alike(smallest.outcome, failure.outcome)) return {without_passes(trial, smallest).value_or(smallest), shrunk.finished};
+    if (fails_alike(smallest.outcome, failure.outcome))
+      return {without_passes(trial, smallest).value_or(smallest), shrunk.finished};
     if (effort.runtime == confirmed.runtime || !judgement.inputs) break;
   }
   // A pass that behaves at random may not fail this time.

@@ -44,7 +44,8 @@ TestData test_data(const Failure& failure, Numerics numerics) {
   const PipelineOutcome& outcome = failure.outcome;
   const Case& test_case = failure.test_case;
   std::optional<Inputs> inputs = outcome.judgement.inputs;
-  if (!inputs && !test_case.inputs.empty()) inputs = inputs_for(outcome.before, test_case.program, test_case.inputs.front());
+  if (!inputs && !test_case.inputs.empty())
+    inputs = inputs_for(outcome.before, test_case.program, test_case.inputs.front());
   if (!inputs) return {};
   TestData data{*inputs};
   for (const Value& result : evaluate(outcome.before, *inputs, {.arithmetic = {.bounds = numerics}}).results) {
@@ -67,7 +68,8 @@ void add_relax_files(Files& files, const Target& target, const PipelineOutcome& 
   files["before.json"] = target.print_and_save(*outcome.before.source()).second;
   if (const Source* after = result_source(outcome)) files["after.json"] = target.print_and_save(*after).second;
   NamedTensors tensors;
-  for (const auto& [kind, list] : {std::pair("input", &data.inputs), {"output", &data.outputs}, {"tolerance", &data.tolerances}}) {
+  for (const auto& [kind, list] :
+       {std::pair("input", &data.inputs), {"output", &data.outputs}, {"tolerance", &data.tolerances}}) {
     for (size_t i = 0; i < list->size(); ++i) tensors.emplace_back(fmt::format("{}_{}", kind, i), (*list)[i].value());
   }
   files["data.npz"] = target.pack(tensors);
@@ -106,8 +108,11 @@ Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize 
 }
 
 std::string full_report(const Finding& finding, const std::string& path, uint64_t seed) {
-  const std::string origin = finding.first_case < 0 ? "a saved case fails again" : fmt::format("found on case {}, seed {}; {}", finding.first_case, seed, finding.history);
-  return fmt::format("{}  {}\n{}", finding.report, origin, path.empty() ? "" : "  replay  irvet replay " + shell_word(path) + "\n");
+  const std::string origin =
+      finding.first_case < 0 ? "a saved case fails again"
+                             : fmt::format("found on case {}, seed {}; {}", finding.first_case, seed, finding.history);
+  return fmt::format("{}  {}\n{}", finding.report, origin,
+                     path.empty() ? "" : "  replay  irvet replay " + shell_word(path) + "\n");
 }
 
 std::string save_finding(const Finding& finding, const std::string& out_folder, uint64_t seed) {

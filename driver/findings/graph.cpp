@@ -15,7 +15,8 @@ constexpr int64_t kDrawnElements = 6;
 std::string dot_label(const Strings& lines) {
   const auto escaped = [](const std::string& line) {
     std::string text;
-    for (const char c : line) text += c == '&' ? "&amp;" : c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    for (const char c : line)
+      text += c == '&' ? "&amp;" : c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
     return text;
   };
   return "label=\"" + join(lines, "\\n", escaped) + "\"";
@@ -41,7 +42,8 @@ class DotWriter {
 
   void add_edge(Var var, const std::string& to) {
     if (var.id >= names_.size()) return;
-    if (!sources_.contains(var)) sources_[var] = add_node({names_[var.id], "not defined here"}, "shape=plain, fontcolor=\"#b42318\"");
+    if (!sources_.contains(var))
+      sources_[var] = add_node({names_[var.id], "not defined here"}, "shape=plain, fontcolor=\"#b42318\"");
     const Type& type = function_.type(var);
     const bool says_more = type.is_tensor() && type.constant() == nullptr;
     edges_ += fmt::format("{} -> {} [{}];\n", sources_[var], to, dot_label({says_more ? " " + to_text(type) : ""}));
@@ -53,8 +55,10 @@ class DotWriter {
     for (const auto& [name, value] : binding.attrs) {
       if (name != "node") lines.push_back((is_constant ? "" : name + "=") + attr_text(value, kDrawnElements));
     }
-    const char* fill = marked_.contains(&binding) ? "fillcolor=\"#ffd9a8\", color=\"#c2570c\", penwidth=2" : "fillcolor=\"#eef2f7\"";
-    const std::string id = add_node(lines, is_constant ? "shape=plain, fontsize=10" : fmt::format("style=\"rounded,filled\", {}", fill));
+    const char* fill =
+        marked_.contains(&binding) ? "fillcolor=\"#ffd9a8\", color=\"#c2570c\", penwidth=2" : "fillcolor=\"#eef2f7\"";
+    const std::string id =
+        add_node(lines, is_constant ? "shape=plain, fontsize=10" : fmt::format("style=\"rounded,filled\", {}", fill));
     for (const Var operand : binding.operands) add_edge(operand, id);
     for (const Block& block : binding.blocks) {
       nodes_ += fmt::format("subgraph cluster_{}{} {{\nlabel=\"\"; style=dashed;\n", prefix_, count_++);
@@ -69,7 +73,8 @@ class DotWriter {
     for (const Var param : block.params) sources_[param] = add_node({names_[param.id]}, "shape=ellipse");
     for (const Binding& binding : block.bindings) add_binding(binding);
     for (size_t i = 0; i < block.results.size(); ++i) {
-      const std::string name = i < function_.result_names.size() ? in_quotes(function_.result_names[i]) : fmt::format("result {}", i);
+      const std::string name =
+          i < function_.result_names.size() ? in_quotes(function_.result_names[i]) : fmt::format("result {}", i);
       add_edge(block.results[i], owner.empty() ? add_node({name}, "shape=ellipse, peripheries=2") : owner);
     }
   }
@@ -90,12 +95,15 @@ std::string to_dot(const Module& program, const std::set<const Binding*>& marked
   if (count_ops(program) > kMostDrawnOps) return "";
   std::string text =
       "digraph {\ngraph [fontname=Helvetica, fontsize=11, ranksep=0.25, bgcolor=transparent];\n"
-      "node [shape=box, fontname=Helvetica, fontsize=11, height=0.3];\nedge [fontname=Helvetica, fontsize=9, arrowsize=0.6];\n";
+      "node [shape=box, fontname=Helvetica, fontsize=11, height=0.3];\nedge [fontname=Helvetica, fontsize=9, "
+      "arrowsize=0.6];\n";
   for (size_t i = 0; i < program.functions().size(); ++i) {
     const Function& function = *program.functions()[i];
     DotWriter writer(function, i, marked);
     const std::string nodes = writer.body();
-    text += function.name == "main" ? nodes : fmt::format("subgraph cluster_{} {{\n{};\n{}}}\n", i, dot_label({"@" + word_or_quoted(function.name)}), nodes);
+    text += function.name == "main" ? nodes
+                                    : fmt::format("subgraph cluster_{} {{\n{};\n{}}}\n", i,
+                                                  dot_label({"@" + word_or_quoted(function.name)}), nodes);
     text += writer.edges();
   }
   return text + "}\n";

@@ -72,7 +72,9 @@ std::string printed_pair(const Target& target, const PipelineOutcome& outcome) {
 
 }  // namespace
 
-const Source* result_source(const PipelineOutcome& outcome) { return outcome.after ? outcome.after->source() : outcome.unlifted.get(); }
+const Source* result_source(const PipelineOutcome& outcome) {
+  return outcome.after ? outcome.after->source() : outcome.unlifted.get();
+}
 
 std::string pair_report(const Module& before, const std::optional<Module>& after, const Judgement& judgement,
                         Numerics numerics) {
@@ -104,8 +106,9 @@ std::string violation_report(Trial& trial, const Failure& failure) {
   const Target* target = target_at_fault(trial.catalog(), failure);
   const Source* source = target != nullptr ? outcome.before.source() : nullptr;
   const bool is_printed = source != nullptr && source->format != "onnx" && source->format == target->format();
-  report += is_printed ? printed_pair(*target, outcome)
-                       : pair_report(outcome.before, outcome.after, outcome.judgement, trial.numerics_of(test_case.pipeline));
+  report += is_printed
+                ? printed_pair(*target, outcome)
+                : pair_report(outcome.before, outcome.after, outcome.judgement, trial.numerics_of(test_case.pipeline));
   if (test_case.pipeline.size() > 1) report += labelled("passes", join(test_case.pipeline, ", "));
   if (source != nullptr && source->format == "onnx") {
     // The case's opset is only a wish, which the exporter may have raised.

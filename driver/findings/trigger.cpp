@@ -97,7 +97,8 @@ Trigger trigger_of(const Failure& failure) {
   // With no result to compare, every operator counts as touched. For TVM's verdict on the form, its words say more.
   if (!outcome.after && outcome.unlifted && outcome.unlifted->format != "onnx") return trigger;
   std::set<std::string> names;
-  for (const Binding* binding : touched_bindings(outcome.before, outcome.after.value_or(Module()))) names.insert(binding->name());
+  for (const Binding* binding : touched_bindings(outcome.before, outcome.after.value_or(Module())))
+    names.insert(binding->name());
   trigger.ops = {names.begin(), names.end()};
   trigger.marks = marks_of(failure, trigger.ops);
   return trigger;

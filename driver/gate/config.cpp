@@ -31,7 +31,8 @@ Contract amended(Contract contract, const TomlTable& table, const Registry& regi
   add_conditions(table, "needs", registry.conditions, contract.needs);
   add_conditions(table, "ensures", registry.conditions, contract.ensures);
   add_conditions(table, "preserves", registry.conditions, contract.preserves);
-  if (const auto name = table.text("numerics")) contract.numerics = table.at("numerics", [&] { return numerics_named(*name); });
+  if (const auto name = table.text("numerics"))
+    contract.numerics = table.at("numerics", [&] { return numerics_named(*name); });
   const Strings waived = table.texts("waive");
   contract.waives.merge(table.at("waive", [&] { return test_options("", waived, registry).waived; }));
   contract.idempotent = table.flag("idempotent").value_or(contract.idempotent);
@@ -40,11 +41,15 @@ Contract amended(Contract contract, const TomlTable& table, const Registry& regi
 
 }  // namespace
 
-GateConfig::GateConfig(const std::string& path, const Registry& registry) : file_(TomlTable::read(path, kConfigVersion)) {
-  file_.allow({"version", "passes", "seed", "cases", "time", "ops", "jobs", "models", "patterns", "mutate", "numerics", "waive", "python",
-               "pass_timeout", "baseline", "regressions", "out", "reports", "min_decided", "contracts"});
+GateConfig::GateConfig(const std::string& path, const Registry& registry)
+    : file_(TomlTable::read(path, kConfigVersion)) {
+  file_.allow({"version",  "passes",      "seed",   "cases",    "time",        "ops",      "jobs",
+               "models",   "patterns",    "mutate", "numerics", "waive",       "python",   "pass_timeout",
+               "baseline", "regressions", "out",    "reports",  "min_decided", "contracts"});
   const fs::path folder = fs::path(path).parent_path();
-  const auto place = [&](const std::string& key, const char* usual) { return (folder / file_.text(key).value_or(usual)).string(); };
+  const auto place = [&](const std::string& key, const char* usual) {
+    return (folder / file_.text(key).value_or(usual)).string();
+  };
   const auto existing = [&](const std::string& key) {
     Strings paths;
     for (const std::string& name : file_.texts(key)) {
@@ -70,7 +75,8 @@ GateConfig::GateConfig(const std::string& path, const Registry& registry) : file
   file_.at("numerics", [&] { return test_options(campaign.numerics, {}, registry); });
   file_.at("waive", [&] { return test_options("", campaign.waived, registry); });
 
-  workers = {.python = file_.text("python").value_or(""), .pass_timeout = file_.number("pass_timeout"), .folder = folder};
+  workers = {
+      .python = file_.text("python").value_or(""), .pass_timeout = file_.number("pass_timeout"), .folder = folder};
   if (workers.python.find('/') != std::string::npos) workers.python = folder / workers.python;
   baseline = place("baseline", "irvet-baseline.toml");
   regressions = file_.text("regressions") ? existing("regressions").front() : place("regressions", "irvet-regressions");
@@ -134,7 +140,9 @@ baseline = "irvet-baseline.toml"
 # numerics = "exact"
 # waive = ["same-dtypes"]
 # idempotent = true
-)", kConfigVersion, toml_list(passes), kDefaultCases, kDefaultMinDecided, toml_text(is_users_target(passes.front()) ? passes.front() : "NAME"));
+)",
+                     kConfigVersion, toml_list(passes), kDefaultCases, kDefaultMinDecided,
+                     toml_text(is_users_target(passes.front()) ? passes.front() : "NAME"));
 }
 
 }  // namespace irvet

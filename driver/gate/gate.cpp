@@ -17,7 +17,8 @@ bool is_same_bug(const Trigger& a, const Trigger& b) { return a.is_bug_of(b) || 
 
 /// Close enough to share an entry and its reason, though neither stands for the other.
 bool is_akin(const Trigger& a, const Trigger& b) {
-  return a.passes == b.passes && !a.ops.empty() && a.ops == b.ops && (a.marks.empty() || b.marks.empty() || !a.needs_other_than(b));
+  return a.passes == b.passes && !a.ops.empty() && a.ops == b.ops &&
+         (a.marks.empty() || b.marks.empty() || !a.needs_other_than(b));
 }
 
 Strings saved_cases_in(const std::string& folder) {
@@ -39,7 +40,8 @@ Gate::Gate(Catalog& catalog, TestOptions options, Baseline baseline)
 }
 
 Gate::Replay Gate::replay(const std::string& text) {
-  return replays_[text] = replay(parse_case_file(text, "a stored case", true, trial_.catalog().registry().ops).test_case);
+  return replays_[text] =
+             replay(parse_case_file(text, "a stored case", true, trial_.catalog().registry().ops).test_case);
 }
 
 Gate::Replay Gate::replay(Case test_case) {
@@ -68,8 +70,9 @@ void Gate::replay_saved(const std::string& folder, RunRecord& record) {
   const auto check = [&](const Replay& replayed, const std::string& name) {
     report(replayed);
     if (replayed.fate == Fate::Fails || replayed.fate == Fate::Holds) return;
-    record.problems.push_back({"undecided", replayed.failure.test_case.pipeline.back(),
-                               fmt::format("the regression case {} was not decided: {}", name, replayed.failure.outcome.judgement.detail)});
+    record.problems.push_back(
+        {"undecided", replayed.failure.test_case.pipeline.back(),
+         fmt::format("the regression case {} was not decided: {}", name, replayed.failure.outcome.judgement.detail)});
   };
   for (const Regression& regression : baseline_.regressions) check(replay(regression.text), regression.id);
   for (const std::string& path : saved_cases_in(folder)) {
@@ -82,7 +85,9 @@ void Gate::replay_saved(const std::string& folder, RunRecord& record) {
     report(replayed);
     if (replayed.fate == Fate::Fails || fires(replayed, pass)) continue;
     const std::string why = replayed.fate == Fate::Holds ? "" : " (" + replayed.failure.outcome.judgement.detail + ")";
-    record.problems.push_back({"witness", pass, "it no longer fires on its stored witness" + why + "; if that is meant, run --update-baseline"});
+    record.problems.push_back(
+        {"witness", pass,
+         "it no longer fires on its stored witness" + why + "; if that is meant, run --update-baseline"});
   }
 }
 
@@ -94,7 +99,8 @@ const KnownBug* Gate::bug_of(const Trigger& trigger) const {
       const bool is_chancy = known.trigger.symptom == "deterministic" || known.trigger.site.starts_with("SIG");
       if ((now.fate != Fate::Holds || is_chancy) && is_same_bug(known.trigger, trigger)) return &bug;
       // Another release of irvet may describe the same failure otherwise.
-      const bool fails_as_before = now.fate == Fate::Fails && symptom_of(now.failure.outcome.judgement.property) == known.trigger.symptom;
+      const bool fails_as_before =
+          now.fate == Fate::Fails && symptom_of(now.failure.outcome.judgement.property) == known.trigger.symptom;
       if (fails_as_before && is_same_bug(trigger_of(now.failure), trigger)) return &bug;
     }
   }
@@ -127,11 +133,14 @@ Baseline Gate::updated(const RunRecord& record) const {
   for (const Finding& finding : record.result.findings) {
     if (bug_of(finding.trigger) != nullptr) continue;
     auto entry = std::ranges::find_if(next.known, [&](const KnownBug& bug) {
-      return bug.id == finding.id() || std::ranges::any_of(bug.cases, [&](const KnownCase& known) { return is_akin(known.trigger, finding.trigger); });
+      return bug.id == finding.id() || std::ranges::any_of(bug.cases, [&](const KnownCase& known) {
+               return is_akin(known.trigger, finding.trigger);
+             });
     });
     if (entry == next.known.end()) {
       const auto earlier = std::ranges::find(baseline_.regressions, finding.id(), &Regression::id);
-      entry = next.known.insert(entry, {finding.id(), earlier != baseline_.regressions.end() ? earlier->reason : kNoReason});
+      entry = next.known.insert(entry,
+                                {finding.id(), earlier != baseline_.regressions.end() ? earlier->reason : kNoReason});
     }
     entry->cases.push_back({finding.trigger, finding.files.at("case.ir")});
   }
@@ -139,7 +148,9 @@ Baseline Gate::updated(const RunRecord& record) const {
   for (KnownBug& bug : next.known) {
     std::erase_if(bug.cases, [&](const KnownCase& known) {
       const Fate fate = replays_.contains(known.text) ? fate_of(known.text) : Fate::Fails;
-      const auto vouches = [&](const Finding& finding) { return finding.standing == Standing::Known && is_same_bug(known.trigger, finding.trigger); };
+      const auto vouches = [&](const Finding& finding) {
+        return finding.standing == Standing::Known && is_same_bug(known.trigger, finding.trigger);
+      };
       const bool is_fixed = fate == Fate::Holds && std::ranges::none_of(record.result.findings, vouches);
       if (is_fixed) next.regressions.push_back({bug.id, bug.reason, known.text});
       return is_fixed || fate == Fate::PassIsGone;
@@ -154,12 +165,14 @@ Baseline Gate::updated(const RunRecord& record) const {
   return next;
 }
 
-std::vector<Finding> other_shapes(Catalog& catalog, const Suite& suite, CampaignOptions options, const std::vector<Finding>& findings) {
+std::vector<Finding> other_shapes(Catalog& catalog, const Suite& suite, CampaignOptions options,
+                                  const std::vector<Finding>& findings) {
   constexpr int64_t kFewestCases = 3000;
   constexpr int64_t kCasesForEach = 300;
   options.patterns.clear();
   for (const Finding& finding : findings) {
-    const Module program = parse_case_file(finding.files.at("case.ir"), "a finding", true, catalog.registry().ops).test_case.program;
+    const Module program =
+        parse_case_file(finding.files.at("case.ir"), "a finding", true, catalog.registry().ops).test_case.program;
     if (!has_op(program, OpKind::Opaque)) options.patterns.push_back({finding.id(), program.with_source(nullptr)});
   }
   if (options.patterns.empty() || !options.models.empty()) return {};

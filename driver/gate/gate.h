@@ -45,6 +45,7 @@ class Gate {
 
 /// Other shapes that these findings' bugs take, found by perturbing their programs. With those in the baseline, another
 /// seed seldom shows a known bug in a shape that is new.
-std::vector<Finding> other_shapes(Catalog& catalog, const Suite& suite, CampaignOptions options, const std::vector<Finding>& findings);
+std::vector<Finding> other_shapes(Catalog& catalog, const Suite& suite, CampaignOptions options,
+                                  const std::vector<Finding>& findings);
 
 }  // namespace irvet

@@ -40,7 +40,8 @@ TomlTable TomlTable::read(const std::string& path, int newest_version) {
   }
   const TomlTable root(std::make_shared<const Node>(Node{path, file, *file}));
   if (const int64_t version = root.count("version").value_or(1); version > newest_version)
-    root.fail("version", fmt::format("this file has format version {}, and this irvet reads up to {}", version, newest_version));
+    root.fail("version",
+              fmt::format("this file has format version {}, and this irvet reads up to {}", version, newest_version));
   return root;
 }
 
@@ -53,11 +54,14 @@ void TomlTable::fail(const std::string& key, std::string_view message) const {
 void TomlTable::allow(const Strings& keys) const {
   for (const auto& [key, value] : node_->table) {
     const std::string name(key.str());
-    if (std::ranges::count(keys, name) == 0) fail(name, fmt::format("unknown key '{}'{}", name, did_you_mean(name, keys)));
+    if (std::ranges::count(keys, name) == 0)
+      fail(name, fmt::format("unknown key '{}'{}", name, did_you_mean(name, keys)));
   }
 }
 
-std::optional<std::string> TomlTable::text(const std::string& key) const { return node_->exact<std::string>(*this, key, "a string"); }
+std::optional<std::string> TomlTable::text(const std::string& key) const {
+  return node_->exact<std::string>(*this, key, "a string");
+}
 
 std::string TomlTable::required_text(const std::string& key) const {
   const std::optional<std::string> value = text(key);
@@ -65,7 +69,9 @@ std::string TomlTable::required_text(const std::string& key) const {
   return *value;
 }
 
-std::optional<bool> TomlTable::flag(const std::string& key) const { return node_->exact<bool>(*this, key, "true or false"); }
+std::optional<bool> TomlTable::flag(const std::string& key) const {
+  return node_->exact<bool>(*this, key, "true or false");
+}
 
 std::optional<int64_t> TomlTable::count(const std::string& key) const {
   const std::optional<int64_t> value = node_->exact<int64_t>(*this, key, "a whole number");
@@ -84,7 +90,8 @@ Strings TomlTable::texts(const std::string& key) const {
   if (node == nullptr) return {};
   if (node->is_string()) return {*text(key)};
   const toml::array* list = node->as_array();
-  if (list == nullptr || !(list->empty() || list->is_homogeneous<std::string>())) fail(key, fmt::format("{} must be a list of strings", key));
+  if (list == nullptr || !(list->empty() || list->is_homogeneous<std::string>()))
+    fail(key, fmt::format("{} must be a list of strings", key));
   Strings items;
   for (const toml::node& item : *list) items.push_back(item.as_string()->get());
   return items;
@@ -111,7 +118,8 @@ std::vector<std::pair<std::string, TomlTable>> TomlTable::named_tables(const std
 std::string toml_text(const std::string& text) {
   using toml::format_flags;
   const bool has_lines = text.ends_with('\n');
-  const format_flags style = has_lines ? format_flags::allow_multi_line_strings | format_flags::allow_literal_strings : format_flags::none;
+  const format_flags style =
+      has_lines ? format_flags::allow_multi_line_strings | format_flags::allow_literal_strings : format_flags::none;
   std::ostringstream out;
   out << toml::toml_formatter(toml::value<std::string>(valid_utf8(text)), style | format_flags::allow_unicode_strings);
   return std::move(out).str();

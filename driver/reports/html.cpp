@@ -31,26 +31,31 @@ th:first-child, td:first-child { text-align: left; overflow-wrap: anywhere } sum
 )";
 
 std::string table_row(std::span<const std::string> cells, std::string_view tag = "td") {
-  return "<tr>" + join(cells, "", [&](const std::string& cell) { return fmt::format("<{0}>{1}</{0}>", tag, cell); }) + "</tr>\n";
+  return "<tr>" + join(cells, "", [&](const std::string& cell) { return fmt::format("<{0}>{1}</{0}>", tag, cell); }) +
+         "</tr>\n";
 }
 
 std::string figure(std::string_view caption, const std::string& dot) {
   const std::optional<Finished> drawn = dot.empty() ? std::nullopt : run_program({"dot", "-Tsvg"}, dot);
   const size_t start = drawn ? drawn->output.find("<svg") : std::string::npos;
-  const char* excuse = dot.empty() ? "There is no program to draw, or it is too large." : "Install Graphviz to see the graphs.";
-  return fmt::format("<figure><figcaption>{}</figcaption>{}</figure>\n", caption,
-                     start != std::string::npos ? drawn->output.substr(start) : fmt::format("<p class=quiet>{}</p>", excuse));
+  const char* excuse =
+      dot.empty() ? "There is no program to draw, or it is too large." : "Install Graphviz to see the graphs.";
+  return fmt::format(
+      "<figure><figcaption>{}</figcaption>{}</figure>\n", caption,
+      start != std::string::npos ? drawn->output.substr(start) : fmt::format("<p class=quiet>{}</p>", excuse));
 }
 
 std::string finding_html(const RunRecord& record, const Finding& finding) {
   constexpr const char* kStandings[] = {"new", "known", "on the base too"};
   const bool is_new = finding.standing == Standing::New;
   const std::string standing = record.is_gate ? kStandings[static_cast<int>(finding.standing)] : "violated";
-  std::string html = fmt::format("<article><h3><span class=\"tag{}\">{}</span> {} <span class=quiet>{}, in {} of the cases</span></h3>\n", is_new ? " new" : "",
-                                 standing, xml_text(finding.property), xml_text(finding.id()), finding.count);
+  std::string html = fmt::format(
+      "<article><h3><span class=\"tag{}\">{}</span> {} <span class=quiet>{}, in {} of the cases</span></h3>\n",
+      is_new ? " new" : "", standing, xml_text(finding.property), xml_text(finding.id()), finding.count);
   if (!finding.reason.empty()) html += fmt::format("<p>{}</p>\n", xml_text(finding.reason));
   const Difference& difference = finding.difference;
-  html += "<div class=pair>" + figure("Before", difference.before_graph) + figure("After", difference.after_graph) + "</div>\n";
+  html += "<div class=pair>" + figure("Before", difference.before_graph) + figure("After", difference.after_graph) +
+          "</div>\n";
   if (!difference.values.empty()) {
     html += "<table>" + table_row(Strings{"Element", "Before", "After", "Allowed"}, "th");
     for (std::array<std::string, 4> row : difference.values) {
@@ -59,7 +64,8 @@ std::string finding_html(const RunRecord& record, const Finding& finding) {
     }
     html += "</table>\n";
   }
-  return html + fmt::format("<details{}><summary>Report</summary><pre>{}</pre></details></article>\n", is_new && difference.values.empty() ? " open" : "",
+  return html + fmt::format("<details{}><summary>Report</summary><pre>{}</pre></details></article>\n",
+                            is_new && difference.values.empty() ? " open" : "",
                             xml_text(full_report(finding, finding.path, record.seed)));
 }
 
@@ -81,26 +87,36 @@ std::string html_report(const RunRecord& record) {
   std::vector<std::pair<std::string, std::vector<const Finding*>>> sections;
   for (const Standing standing : {Standing::New, Standing::Old, Standing::Known}) {
     for (const Finding* finding : findings_with(record, standing)) {
-      const std::string passes = finding->trigger.passes.empty() ? "With no pass at all" : join(finding->trigger.passes, ", ");
+      const std::string passes =
+          finding->trigger.passes.empty() ? "With no pass at all" : join(finding->trigger.passes, ", ");
       const auto found = std::ranges::find(sections, passes, [](const auto& section) { return section.first; });
-      (found != sections.end() ? *found : sections.emplace_back(passes, std::vector<const Finding*>())).second.push_back(finding);
+      (found != sections.end() ? *found : sections.emplace_back(passes, std::vector<const Finding*>()))
+          .second.push_back(finding);
     }
   }
 
-  std::string html = fmt::format("{0}<title>irvet: {1}</title>\n<h1>irvet: {1}</h1>\n<p class=quiet>{2}<br>{3}. <a href=\"#firing\">What each pass did</a></p>\n{4}", kHead,
-                                 outcome_line(record), xml_text(join(record.subjects, "; ")), xml_text(figures_line(record)), notes_html(record));
-  if (!sections.empty()) html += "<p class=quiet>Orange operators are those that the pass removed, added, altered or rewired.</p>\n";
+  std::string html = fmt::format(
+      "{0}<title>irvet: {1}</title>\n<h1>irvet: {1}</h1>\n<p class=quiet>{2}<br>{3}. <a href=\"#firing\">What each "
+      "pass did</a></p>\n{4}",
+      kHead, outcome_line(record), xml_text(join(record.subjects, "; ")), xml_text(figures_line(record)),
+      notes_html(record));
+  if (!sections.empty())
+    html += "<p class=quiet>Orange operators are those that the pass removed, added, altered or rewired.</p>\n";
   for (size_t i = 0; i < sections.size(); ++i) {
     html += fmt::format("<h2 id=\"pass{}\">{}</h2>\n", i, xml_text(sections[i].first));
     for (const Finding* finding : sections[i].second) html += finding_html(record, *finding);
   }
 
-  html += "<h2 id=firing>What each pass did</h2>\n<table>" + table_row(Strings{"Pass", "Runs", "Changed", "Undecided", "Findings"}, "th");
+  html += "<h2 id=firing>What each pass did</h2>\n<table>" +
+          table_row(Strings{"Pass", "Runs", "Changed", "Undecided", "Findings"}, "th");
   for (const PassTally& pass : record.result.passes) {
     const auto section = std::ranges::find(sections, pass.name, [](const auto& each) { return each.first; });
-    const std::string name = section == sections.end() ? xml_text(pass.name) : fmt::format("<a href=\"#pass{}\">{}</a>", section - sections.begin(), xml_text(pass.name));
-    html += table_row(Strings{name, std::to_string(pass.runs), pass.changed > 0 ? std::to_string(pass.changed) : "never",
-                              std::to_string(pass.undecided), std::to_string(findings_of(record.result, pass.name))});
+    const std::string name = section == sections.end() ? xml_text(pass.name)
+                                                       : fmt::format("<a href=\"#pass{}\">{}</a>",
+                                                                     section - sections.begin(), xml_text(pass.name));
+    html +=
+        table_row(Strings{name, std::to_string(pass.runs), pass.changed > 0 ? std::to_string(pass.changed) : "never",
+                          std::to_string(pass.undecided), std::to_string(findings_of(record.result, pass.name))});
   }
   return html + fmt::format("</table>\n<p class=quiet>irvet {}</p>\n</html>\n", version());
 }

@@ -23,17 +23,21 @@ std::vector<TestCase> test_cases(const RunRecord& record) {
   };
   for (const PassTally& pass : record.result.passes) {
     named(pass.name).output = fmt::format("{} runs, {} changed\n", pass.runs, pass.changed);
-    if (pass.changed == 0 && findings_of(record.result, pass.name) == 0) named(pass.name).skipped = "it never changed a program";
+    if (pass.changed == 0 && findings_of(record.result, pass.name) == 0)
+      named(pass.name).skipped = "it never changed a program";
   }
   for (const Finding& finding : record.result.findings) {
     TestCase& test = named(finding.trigger.passes.empty() ? "" : finding.trigger.passes.back());
     if (finding.standing == Standing::New) {
-      test.failures.push_back({finding.property, headline_of(finding), full_report(finding, finding.path, record.seed)});
+      test.failures.push_back(
+          {finding.property, headline_of(finding), full_report(finding, finding.path, record.seed)});
     } else {
-      test.output += fmt::format("{}: {}\n", finding.standing == Standing::Known ? "known" : "on the base too", finding.id());
+      test.output +=
+          fmt::format("{}: {}\n", finding.standing == Standing::Known ? "known" : "on the base too", finding.id());
     }
   }
-  for (const Problem& problem : all_problems(record)) named(problem.pass).failures.push_back({problem.kind, problem.detail, to_text(problem)});
+  for (const Problem& problem : all_problems(record))
+    named(problem.pass).failures.push_back({problem.kind, problem.detail, to_text(problem)});
   return cases;
 }
 
@@ -60,7 +64,8 @@ std::string junit_report(const RunRecord& record) {
       // Most readers show only a test's first failure.
       std::string text;
       for (const auto& failure : test.failures) text += failure[2] + "\n";
-      body += fmt::format("<failure type=\"{}\" message=\"{}\">{}</failure>\n", xml_text(test.failures[0][0]), xml_text(test.failures[0][1]), xml_text(text));
+      body += fmt::format("<failure type=\"{}\" message=\"{}\">{}</failure>\n", xml_text(test.failures[0][0]),
+                          xml_text(test.failures[0][1]), xml_text(text));
       ++failed;
     } else if (!test.skipped.empty()) {
       body += fmt::format("<skipped message=\"{}\"/>\n", test.skipped);

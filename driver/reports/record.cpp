@@ -17,7 +17,8 @@ constexpr int64_t kFewestForAShare = 20;
 
 RunRecord read_shard(const std::string& folder) {
   const fs::path path = fs::path(folder) / kRecordFile;
-  if (!fs::exists(path)) throw InputError("{} has no {}; it must be the --out of a run with --shard", folder, kRecordFile);
+  if (!fs::exists(path))
+    throw InputError("{} has no {}; it must be the --out of a run with --shard", folder, kRecordFile);
   RunRecord record = read_record(path);
   for (Finding& finding : record.result.findings) {
     if (std::exchange(finding.path, "").empty()) continue;
@@ -46,9 +47,13 @@ std::vector<Problem> all_problems(const RunRecord& record) {
   // One shard sees too few of each pass's cases.
   for (const PassTally& pass : record.shard.count == 1 ? record.result.passes : std::vector<PassTally>()) {
     const int64_t decided = pass.judged - pass.undecided;
-    if (pass.judged < kFewestForAShare || static_cast<double>(decided) >= record.min_decided * static_cast<double>(pass.judged)) continue;
-    problems.push_back({"undecided", pass.name,
-                        fmt::format("only {} of the {} cases that it changed or refused were decided, and min_decided is {}", decided, pass.judged, record.min_decided)});
+    if (pass.judged < kFewestForAShare ||
+        static_cast<double>(decided) >= record.min_decided * static_cast<double>(pass.judged))
+      continue;
+    problems.push_back(
+        {"undecided", pass.name,
+         fmt::format("only {} of the {} cases that it changed or refused were decided, and min_decided is {}", decided,
+                     pass.judged, record.min_decided)});
   }
   return problems;
 }
@@ -60,7 +65,8 @@ ExitCode exit_code(const RunRecord& record) {
     return ExitCode::Violated;
   const bool any_changed = std::ranges::any_of(result.passes, [](const PassTally& pass) { return pass.changed > 0; });
   // A case that no pass changed is proved, but says nothing of the passes.
-  const int64_t open = result.count(Verdict::Inconclusive) + result.count(Verdict::Skipped) + result.count(Verdict::ToolError);
+  const int64_t open =
+      result.count(Verdict::Inconclusive) + result.count(Verdict::Skipped) + result.count(Verdict::ToolError);
   const bool any_decided = result.count(Verdict::Tested) > 0 || (result.count(Verdict::Proved) > 0 && open == 0);
   if (problems.empty() && ((any_changed && any_decided) || !result.findings.empty())) return ExitCode::Held;
   return result.count(Verdict::ToolError) > 0 && !any_decided ? ExitCode::ToolFailed : ExitCode::Undecided;
@@ -78,11 +84,14 @@ RunRecord merge_shards(const Strings& folders) {
   for (const std::string& folder : folders) {
     RunRecord record = read_shard(folder);
     const RunRecord& first = shards.empty() ? record : shards.begin()->second;
-    if (std::tie(record.seed, record.subjects, record.shard.count, record.is_gate) != std::tie(first.seed, first.subjects, first.shard.count, first.is_gate)) {
-      throw InputError("{} is of another run than {}: shards must have the same passes, seed and count", folder, folders.front());
+    if (std::tie(record.seed, record.subjects, record.shard.count, record.is_gate) !=
+        std::tie(first.seed, first.subjects, first.shard.count, first.is_gate)) {
+      throw InputError("{} is of another run than {}: shards must have the same passes, seed and count", folder,
+                       folders.front());
     }
     const Shard shard = record.shard;
-    if (!shards.emplace(shard.number, std::move(record)).second) throw InputError("{} is shard {}/{} again", folder, shard.number, shard.count);
+    if (!shards.emplace(shard.number, std::move(record)).second)
+      throw InputError("{} is shard {}/{} again", folder, shard.number, shard.count);
   }
 
   RunRecord whole = shards.begin()->second;

@@ -9,7 +9,8 @@ namespace irvet {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, number, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Problem, kind, pass, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassTally, name, runs, changed, judged, undecided)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignResult, cases, seconds, verdicts, passes, findings, elements, decided, examples, unmet_needs, interrupted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignResult, cases, seconds, verdicts, passes, findings, elements, decided,
+                                   examples, unmet_needs, interrupted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, seed, shard, subjects, result, is_gate, min_decided, problems, fixed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Replayed, verdict, property, passes)
 

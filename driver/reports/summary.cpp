@@ -32,10 +32,12 @@ std::string counted(size_t count, std::string_view noun) {
 
 std::string gate_text(const RunRecord& record) {
   std::string text;
-  for (const Finding* known : findings_with(record, Standing::Known)) text += fmt::format("known: {}: {}\n", known->id(), known->reason);
+  for (const Finding* known : findings_with(record, Standing::Known))
+    text += fmt::format("known: {}: {}\n", known->id(), known->reason);
   for (const Finding* old : findings_with(record, Standing::Old))
     text += fmt::format("old: {} fails on the base too; --update-baseline adds it\n", old->path);
-  for (const std::string& id : record.fixed) text += fmt::format("fixed: {} no longer fails; --update-baseline keeps it as a regression case\n", id);
+  for (const std::string& id : record.fixed)
+    text += fmt::format("fixed: {} no longer fails; --update-baseline keeps it as a regression case\n", id);
   for (const Problem& problem : all_problems(record)) text += fmt::format("FAILED {}\n", to_text(problem));
   return text;
 }
@@ -43,15 +45,12 @@ std::string gate_text(const RunRecord& record) {
 Json findings_json(const RunRecord& record, Standing standing) {
   std::vector<Json> findings;
   for (const Finding* finding : findings_with(record, standing)) {
-    Json::Members members{{"id", finding->id()},
-                          {"passes", finding->trigger.passes},
-                          {"property", finding->property},
-                          {"ops", finding->ops},
-                          {"trigger", finding->trigger.ops},
-                          {"marks", finding->trigger.marks},
-                          {"count", finding->count},
-                          {"first_case", finding->first_case}};
-    members.emplace_back(standing == Standing::Known ? "reason" : "path", standing == Standing::Known ? finding->reason : finding->path);
+    Json::Members members{
+        {"id", finding->id()},     {"passes", finding->trigger.passes}, {"property", finding->property},
+        {"ops", finding->ops},     {"trigger", finding->trigger.ops},   {"marks", finding->trigger.marks},
+        {"count", finding->count}, {"first_case", finding->first_case}};
+    members.emplace_back(standing == Standing::Known ? "reason" : "path",
+                         standing == Standing::Known ? finding->reason : finding->path);
     findings.push_back(Json::object(members));
   }
   return Json::array(findings);
@@ -67,21 +66,29 @@ Json objects(const Items& items, const Members& members_of) {
 }  // namespace
 
 int64_t findings_of(const CampaignResult& result, const std::string& pass) {
-  return std::ranges::count_if(result.findings, [&](const Finding& finding) { return std::ranges::count(finding.trigger.passes, pass) > 0; });
+  return std::ranges::count_if(
+      result.findings, [&](const Finding& finding) { return std::ranges::count(finding.trigger.passes, pass) > 0; });
 }
 
 std::string headline_of(const Finding& finding) { return finding.report.substr(0, finding.report.find('\n')); }
 
-std::string to_text(const Problem& problem) { return problem.pass.empty() ? problem.detail : problem.pass + ": " + problem.detail; }
+std::string to_text(const Problem& problem) {
+  return problem.pass.empty() ? problem.detail : problem.pass + ": " + problem.detail;
+}
 
 std::string to_text(const UnmetNeed& unmet) {
-  const std::string text = fmt::format("{} needs {}, which {} did not meet", unmet.pass, unmet.need, counted(unmet.cases, "program"));
-  return unmet.failures == 0 ? text : fmt::format("{}; run all the same, it failed on {}: {}", text, unmet.failures, unmet.example);
+  const std::string text =
+      fmt::format("{} needs {}, which {} did not meet", unmet.pass, unmet.need, counted(unmet.cases, "program"));
+  return unmet.failures == 0
+             ? text
+             : fmt::format("{}; run all the same, it failed on {}: {}", text, unmet.failures, unmet.example);
 }
 
 std::string outcome_line(const RunRecord& record) {
   std::string text = counted(findings_with(record, Standing::New).size(), record.is_gate ? "new finding" : "finding");
-  const auto add = [&](size_t count, const char* what) { text += count > 0 ? fmt::format(", {} {}", count, what) : ""; };
+  const auto add = [&](size_t count, const char* what) {
+    text += count > 0 ? fmt::format(", {} {}", count, what) : "";
+  };
   add(findings_with(record, Standing::Known).size(), "known");
   add(findings_with(record, Standing::Old).size(), "on the base too");
   add(record.fixed.size(), "fixed");
@@ -91,15 +98,20 @@ std::string outcome_line(const RunRecord& record) {
 
 std::string figures_line(const RunRecord& record) {
   const CampaignResult& result = record.result;
-  const auto verdict_text = [&](Verdict verdict) { return fmt::format("{} {}", result.count(verdict), to_text(verdict)); };
-  const std::string shard = record.shard.count > 1 ? fmt::format(", shard {}/{}", record.shard.number, record.shard.count) : "";
-  return fmt::format("{} in {:.1f} s, seed {}{}: {}", counted(result.cases, "case"), result.seconds, record.seed, shard, join(kVerdictsInOrder, ", ", verdict_text));
+  const auto verdict_text = [&](Verdict verdict) {
+    return fmt::format("{} {}", result.count(verdict), to_text(verdict));
+  };
+  const std::string shard =
+      record.shard.count > 1 ? fmt::format(", shard {}/{}", record.shard.number, record.shard.count) : "";
+  return fmt::format("{} in {:.1f} s, seed {}{}: {}", counted(result.cases, "case"), result.seconds, record.seed, shard,
+                     join(kVerdictsInOrder, ", ", verdict_text));
 }
 
 std::string summary_text(const RunRecord& record) {
   const CampaignResult& result = record.result;
   std::string text;
-  for (const Finding* finding : findings_with(record, Standing::New)) text += full_report(*finding, finding->path, record.seed) + "\n";
+  for (const Finding* finding : findings_with(record, Standing::New))
+    text += full_report(*finding, finding->path, record.seed) + "\n";
   text += firing_table(result) + "\n";
   for (const UnmetNeed& unmet : result.unmet_needs) text += "unmet need: " + to_text(unmet) + "\n";
   for (const auto& [verdict, example] : result.examples) {
@@ -118,10 +130,18 @@ Json::Members summary_json(const RunRecord& record) {
   Json::Members verdicts;
   for (const Verdict verdict : kVerdictsInOrder) verdicts.emplace_back(to_text(verdict), result.count(verdict));
   const auto pass_members = [&](const PassTally& pass) -> Json::Members {
-    return {{"name", pass.name}, {"runs", pass.runs}, {"changed", pass.changed}, {"undecided", pass.undecided}, {"findings", findings_of(result, pass.name)}};
+    return {{"name", pass.name},
+            {"runs", pass.runs},
+            {"changed", pass.changed},
+            {"undecided", pass.undecided},
+            {"findings", findings_of(result, pass.name)}};
   };
   const auto need_members = [](const UnmetNeed& unmet) -> Json::Members {
-    return {{"pass", unmet.pass}, {"need", unmet.need}, {"cases", unmet.cases}, {"failures", unmet.failures}, {"example", unmet.example}};
+    return {{"pass", unmet.pass},
+            {"need", unmet.need},
+            {"cases", unmet.cases},
+            {"failures", unmet.failures},
+            {"example", unmet.example}};
   };
   const auto problem_members = [](const Problem& problem) -> Json::Members {
     return {{"kind", problem.kind}, {"pass", problem.pass}, {"detail", problem.detail}};

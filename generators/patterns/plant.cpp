@@ -72,7 +72,11 @@ class Planner {
     for_each_binding(main_.body, [&](const Binding& binding) {
       if (binding.kind() != OpKind::Tensor && binding.kind() != OpKind::Const) return;
       sites.push_back(binding.result());
-      if (binding.kind() == OpKind::Const) return weights.push_back(roles_[binding.result().id].steers ? 0.4 : 2);
+      if (binding.kind() == OpKind::Const) {
+        // A rewrite has more to check of a constant whose value it matches.
+        const bool is_free = main_.vars[binding.result().id].name.starts_with("any");
+        return weights.push_back(roles_[binding.result().id].steers ? 0.4 : is_free ? 1.3 : 3);
+      }
       const auto steers = [](const OperandSpec& spec) { return spec.steers; };
       const size_t choices = binding.op->attrs.size() + 2 * std::ranges::count_if(binding.op->operands, steers);
       weights.push_back(

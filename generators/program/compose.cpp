@@ -203,6 +203,12 @@ Vars compose(Draft& draft, const Recipe& recipe) {
   const int ops = recipe.ops > 0 ? recipe.ops : random.pick({1, 2, 2, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7, 8, 10, 14});
   Vars results =
       recipe.pattern != nullptr ? compose_around(draft, *recipe.pattern, recipe.ops) : grow_and_decorate(draft, ops);
+  for (int copy = 1; copy < recipe.copies && recipe.pattern != nullptr; ++copy) {
+    draft.attempt([&] {
+      std::ranges::copy(compose_around(draft, *recipe.pattern, 0), std::back_inserter(results));
+      return true;
+    });
+  }
   if (results.empty()) Draft::refuse("the program gives nothing");
   if (draft.swarm.uses(Feature::DeadCode)) {
     if (results.size() > 1 && random.chance(0.5))

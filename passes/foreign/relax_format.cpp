@@ -17,7 +17,8 @@ namespace {
 std::string json_text(std::string_view text) {
   std::string quoted = "\"";
   for (const unsigned char c : text)
-    quoted += c < ' ' || c > '~' || c == '"' || c == '\\' ? fmt::format("\\u{:04x}", c) : std::string(1, static_cast<char>(c));
+    quoted += c < ' ' || c > '~' || c == '"' || c == '\\' ? fmt::format("\\u{:04x}", c)
+                                                          : std::string(1, static_cast<char>(c));
   return quoted + '"';
 }
 
@@ -46,7 +47,8 @@ std::string json_dim(const Dim& dim) {
 std::string json_type(const Type& type) {
   if (type.kind() == TypeKind::Tuple) return fmt::format(R"({{"fields":{}}})", json_list(type.fields(), json_type));
   if (type.kind() == TypeKind::Function) {
-    return fmt::format(R"({{"params":{},"results":{}}})", json_list(type.fields(), json_type), json_list(type.results(), json_type));
+    return fmt::format(R"({{"params":{},"results":{}}})", json_list(type.fields(), json_type),
+                       json_list(type.results(), json_type));
   }
   if (type.is_none()) return "null";
   if (!type.is_tensor()) throw Unsupported("Relax has no type like {}", type);
@@ -56,7 +58,8 @@ std::string json_type(const Type& type) {
   } else if (const Tensor* constant = type.constant(); constant != nullptr && constant->size() == 1) {
     values = fmt::format(R"(,"values":[{}])", json_number(constant->as_double(0)));
   }
-  return fmt::format(R"({{"dtype":"{}","shape":{}{}}})", type.dtype(), type.has_rank() ? json_list(type.shape(), json_dim) : "null", values);
+  return fmt::format(R"({{"dtype":"{}","shape":{}{}}})", type.dtype(),
+                     type.has_rank() ? json_list(type.shape(), json_dim) : "null", values);
 }
 
 struct JsonAttr {
@@ -84,44 +87,55 @@ class RelaxWriter {
     bool pure_values = true;
     for_each_binding(module_, [&](const Binding& binding) {
       const bool is_value = binding.kind() == OpKind::Lambda;
-      pure_values &= !(is_value ? effects_.of(binding.blocks[0]) : binding.kind() == OpKind::Apply && effects_.of(binding));
+      pure_values &=
+          !(is_value ? effects_.of(binding.blocks[0]) : binding.kind() == OpKind::Apply && effects_.of(binding));
       if (binding.kind() == OpKind::Closure) pure_values &= !effects_.of(callee(binding).body);
     });
     const auto choice = [](const auto& entry) { return json_text(entry.first) + ":" + json_text(entry.second); };
-    return fmt::format(R"({{"pure_values":{},"spelling":{{{}}},"functions":{}}})", pure_values, join(spelling.others, ",", choice),
+    return fmt::format(R"({{"pure_values":{},"spelling":{{{}}},"functions":{}}})", pure_values,
+                       join(spelling.others, ",", choice),
                        json_list(module_.functions(), [&](const auto& each) { return function(*each); }));
   }
 
  private:
-  const Function& callee(const Binding& binding) const { return *module_.find_function(binding.attr<std::string>("callee")); }
-  bool is_recursive(const Function& function) const { return reachable_functions(module_, function).contains(function.name); }
+  const Function& callee(const Binding& binding) const {
+    return *module_.find_function(binding.attr<std::string>("callee"));
+  }
+  bool is_recursive(const Function& function) const {
+    return reachable_functions(module_, function).contains(function.name);
+  }
 
   std::string function(const Function& function) const {
     for (const Var param : function.body.params) {
       if (function.vars[param.id].default_value) throw Unsupported("a parameter cannot have a default in Relax");
     }
-    return fmt::format(R"({{"name":{},"pure":{},"recursive":{},"results":{},"vars":{},"body":{}}})", json_text(function.name),
-                       !effects_.of(function.body), is_recursive(function), json_list(function.result_types, json_type),
-                       json_list(function.vars, [](const VarInfo& var) { return json_type(var.type); }), block(function.body));
+    return fmt::format(
+        R"({{"name":{},"pure":{},"recursive":{},"results":{},"vars":{},"body":{}}})", json_text(function.name),
+        !effects_.of(function.body), is_recursive(function), json_list(function.result_types, json_type),
+        json_list(function.vars, [](const VarInfo& var) { return json_type(var.type); }), block(function.body));
   }
 
   std::string block(const Block& block) const {
-    return fmt::format(R"({{"params":{},"results":{},"bindings":{}}})", json_vars(block.params), json_vars(block.results),
+    return fmt::format(R"({{"params":{},"results":{},"bindings":{}}})", json_vars(block.params),
+                       json_vars(block.results),
                        json_list(block.bindings, [&](const Binding& each) { return binding(each); }));
   }
 
   std::string binding(const Binding& binding) const {
     Strings attrs;
     for (const AttrSpec& spec : binding.op->attrs) {
-      if (const Attr* value = binding.find_attr(spec.name)) attrs.push_back(json_text(spec.name) + ":" + std::visit(JsonAttr(), *value));
+      if (const Attr* value = binding.find_attr(spec.name))
+        attrs.push_back(json_text(spec.name) + ":" + std::visit(JsonAttr(), *value));
     }
     Vars captures = binding.kind() == OpKind::Closure ? binding.operands : Vars();
     for (const Block& inner : binding.blocks) std::ranges::copy(free_vars(inner), std::back_inserter(captures));
-    const bool recurs = is_recursive_lambda(binding) || (binding.kind() == OpKind::Call && is_recursive(callee(binding)));
-    return fmt::format(R"({{"op":{},"args":{},"results":{},"captures":{},"pure":{},"recursive":{},"attrs":{{{}}},"blocks":{}}})",
-                       json_text(binding.name()), json_vars(binding.operands), json_vars(binding.results), json_vars(captures),
-                       !effects_.of(binding), recurs, join(attrs, ","),
-                       json_list(binding.blocks, [&](const Block& inner) { return block(inner); }));
+    const bool recurs =
+        is_recursive_lambda(binding) || (binding.kind() == OpKind::Call && is_recursive(callee(binding)));
+    return fmt::format(
+        R"({{"op":{},"args":{},"results":{},"captures":{},"pure":{},"recursive":{},"attrs":{{{}}},"blocks":{}}})",
+        json_text(binding.name()), json_vars(binding.operands), json_vars(binding.results), json_vars(captures),
+        !effects_.of(binding), recurs, join(attrs, ","),
+        json_list(binding.blocks, [&](const Block& inner) { return block(inner); }));
   }
 
   const Module& module_;
@@ -144,7 +158,9 @@ std::shared_ptr<const Source> saved_relax_source(const std::string& json) {
   return recipe("", {"saved", json});
 }
 
-std::shared_ptr<const Source> relax_source_after(const Source& source, const Strings& passes) { return recipe(source.bytes, passes); }
+std::shared_ptr<const Source> relax_source_after(const Source& source, const Strings& passes) {
+  return recipe(source.bytes, passes);
+}
 
 Module lift_relax(const std::string& whole, const std::string& signature, std::shared_ptr<const Source> source) {
   try {
@@ -162,7 +178,8 @@ Constraints relax_constraints(const Strings& operators) {
   Constraints constraints{.forbidden = {Feature::Defaults, Feature::Lets, Feature::Loops, Feature::DataTypes},
                           .dtypes = kAnyDType - DTypeSet{DType::BF16}};
   for (const Op* op : standard_ops().all()) {
-    if (op->kind == OpKind::Tensor && std::ranges::count(operators, op->name) == 0) constraints.forbidden_ops.insert(op->name);
+    if (op->kind == OpKind::Tensor && std::ranges::count(operators, op->name) == 0)
+      constraints.forbidden_ops.insert(op->name);
   }
   return constraints;
 }

@@ -9,8 +9,8 @@
 // How programs go to TVM, and come back. python/irvet/relax is the other side.
 //
 // Saving a Relax module costs more than a whole case, so a source is a recipe: `program` and the program as JSON, or
-// `saved` and TVM's own JSON, and then the passes that have run, all ended by zero bytes. The worker keeps the modules of
-// the last few recipes, and can make any other again.
+// `saved` and TVM's own JSON, and then the passes that have run, all ended by zero bytes. The worker keeps the modules
+// of the last few recipes, and can make any other again.
 namespace irvet {
 
 inline constexpr std::string_view kRelaxFormat = "relax";

@@ -57,8 +57,12 @@ Contract read_contract(const json& spec, const Conditions& own) {
     return found;
   };
   const auto waives = spec.at("waives").get<Strings>();
-  return {listed("needs"), listed("ensures"), listed("preserves"), numerics_named(spec.value("numerics", "")),
-          {waives.begin(), waives.end()}, spec.at("idempotent")};
+  return {listed("needs"),
+          listed("ensures"),
+          listed("preserves"),
+          numerics_named(spec.value("numerics", "")),
+          {waives.begin(), waives.end()},
+          spec.at("idempotent")};
 }
 
 TargetDescription read_description(const json& reply, const Conditions& own) {
@@ -145,7 +149,8 @@ Module Session::load(const std::string& bytes) {
   }
 }
 
-std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const SourcePtr& source, double timeout, bool again) {
+std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const SourcePtr& source, double timeout,
+                                         bool again) {
   Reply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}, {"again", again}}, {source->bytes}, timeout);
   if (reply.header.contains("crash")) {
     throw PassFailure("no-crash", reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
@@ -157,10 +162,12 @@ std::optional<Module> Session::transform(Worker& worker, const Strings& passes, 
   }
   if (reply.parts.empty()) return std::nullopt;
   if (is_relax()) return lift_relax(reply.parts.at(0), reply.parts.at(1), relax_source_after(*source, passes));
-  return lift_onnx_result(std::move(reply.parts.front()), description_.extends_onnx ? OnnxDialect::Extended : OnnxDialect::Standard);
+  return lift_onnx_result(std::move(reply.parts.front()),
+                          description_.extends_onnx ? OnnxDialect::Extended : OnnxDialect::Standard);
 }
 
-bool Session::control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout, bool by_form) {
+bool Session::control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout,
+                            bool by_form) {
   if (!by_form && (!description_.control_rewrites || is_same_program(module, result))) return false;
   if (control_.first != source) {
     control_ = {source, std::nullopt};
@@ -172,7 +179,8 @@ bool Session::control_gives(const Module& result, const Module& module, const So
   }
   const std::optional<Module>& control = control_.second;
   if (!control) return false;
-  return by_form ? control->source()->bytes == result.source()->bytes : !check_well_formed(*control) && is_same_program(*control, result);
+  return by_form ? control->source()->bytes == result.source()->bytes
+                 : !check_well_formed(*control) && is_same_program(*control, result);
 }
 
 Module Session::apply(const Strings& passes, const Module& module, bool by_form) {
@@ -198,7 +206,8 @@ Holds Session::check(const std::string& condition, const Module& module) {
   const SourcePtr source = source_of(module);
   auto known = std::ranges::find(unmet_, source, &decltype(unmet_)::value_type::first);
   if (known == unmet_.end()) {
-    unmet_.emplace_front(source, ask(worker_, {{"verb", "unmet"}}, {source->bytes}, kPatientTimeout).header.at("unmet"));
+    unmet_.emplace_front(source,
+                         ask(worker_, {{"verb", "unmet"}}, {source->bytes}, kPatientTimeout).header.at("unmet"));
     unmet_.resize(std::min(unmet_.size(), kKept));
     known = unmet_.begin();
   }
@@ -221,7 +230,8 @@ std::string Session::pack(const NamedTensors& tensors) {
     listed.push_back(described(name, tensor));
     elements.push_back(tensor.to_bytes());
   }
-  return ask(worker_, {{"verb", "pack"}, {"tensors", listed}}, {elements.begin(), elements.end()}, kPatientTimeout).parts.at(0);
+  return ask(worker_, {{"verb", "pack"}, {"tensors", listed}}, {elements.begin(), elements.end()}, kPatientTimeout)
+      .parts.at(0);
 }
 
 std::string Session::repro_script(const ReproRequest& request) {

@@ -63,9 +63,13 @@ class WorkerTarget : public Target {
   Runtime* runtime() const override { return passes_.front()->runtime(); }
 
   const std::string& format() const override { return session_->description().format; }
-  Module spell(const Module& program, const Spelling& spelling) const override { return session_->spell(program, spelling); }
+  Module spell(const Module& program, const Spelling& spelling) const override {
+    return session_->spell(program, spelling);
+  }
   Module load(std::string bytes) const override { return session_->load(bytes); }
-  std::pair<std::string, std::string> print_and_save(const Source& source) const override { return session_->print_and_save(source); }
+  std::pair<std::string, std::string> print_and_save(const Source& source) const override {
+    return session_->print_and_save(source);
+  }
   std::string pack(const NamedTensors& tensors) const override { return session_->pack(tensors); }
 
   PassPtr together(const Passes& passes) const override {
@@ -125,7 +129,9 @@ const std::vector<TargetInfo>& known_targets() {
   return targets;
 }
 
-bool is_users_target(const std::string& name) { return name.starts_with("cmd:") || name.find(".py:") != std::string::npos; }
+bool is_users_target(const std::string& name) {
+  return name.starts_with("cmd:") || name.find(".py:") != std::string::npos;
+}
 
 std::shared_ptr<Target> open_target(const std::string& name, const WorkerOptions& options) {
   Strings known;

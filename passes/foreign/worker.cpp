@@ -121,7 +121,8 @@ std::vector<char*> c_strings(Strings& strings) {
 }
 
 /// In a session of its own, so that Ctrl-C reaches irvet alone and does not look like a crash of the pass.
-pid_t spawn(Strings command, Strings environment, const std::string& folder, const std::vector<std::pair<int, const Descriptor*>>& descriptors) {
+pid_t spawn(Strings command, Strings environment, const std::string& folder,
+            const std::vector<std::pair<int, const Descriptor*>>& descriptors) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -176,7 +177,8 @@ class Worker::Server {
     control_ = std::move(ours);
     // The path is the caller's, and so is not relative to the worker's folder.
     const bool is_path = python.find('/') != std::string::npos;
-    pid_ = spawn({is_path ? std::filesystem::absolute(python).string() : python, "-u", "-c", boot, target}, worker_environment(hash_seed), folder,
+    pid_ = spawn({is_path ? std::filesystem::absolute(python).string() : python, "-u", "-c", boot, target},
+                 worker_environment(hash_seed), folder,
                  {{STDOUT_FILENO, &output_}, {STDERR_FILENO, &output_}, {kControlFd, &theirs}, {kSourcesFd, &sources}});
   }
 
@@ -285,8 +287,9 @@ class Worker::Child {
 Worker::Worker(const WorkerOptions& options, std::string target, int hash_seed)
     : python_(options.python.empty() ? default_python() : options.python),
       target_(std::move(target)),
-      server_(options.servers.contains(target_) ? std::make_unique<Server>(options.servers.at(target_))
-                                                : std::make_unique<Server>(python_, target_, options.folder, hash_seed)) {}
+      server_(options.servers.contains(target_)
+                  ? std::make_unique<Server>(options.servers.at(target_))
+                  : std::make_unique<Server>(python_, target_, options.folder, hash_seed)) {}
 
 Worker::~Worker() = default;
 

@@ -43,11 +43,16 @@ class Violation:
     path: Path
 
     def __str__(self) -> str:
-        return f"VIOLATED {self.property}: the fault of {self.culprit}\n  {self.detail}\n  the reproducer is in {self.path}"
+        heading = f"VIOLATED {self.property}: the fault of {self.culprit}"
+        return f"{heading}\n  {self.detail}\n  the reproducer is in {self.path}"
 
 
 class PassViolation(Exception):
     """Raised right after the pass at fault, so that no later one can take the blame."""
+
+
+# TVM turns an exception that it does not know into a RuntimeError.
+tvm_ffi.register_error(PassViolation)
 
 
 @dataclass
@@ -60,6 +65,8 @@ class Running:
     unmet: set[str]
     # Why the pass is not held to its contract this time.
     excuse: str = ""
+    # Who is at fault then, if it raises.
+    excused_by: str = ""
     has_inner_passes: bool = False
 
 
@@ -100,11 +107,12 @@ class Checker:
         is_sound = is_relax and form_fault(module) is None
         running = Running(name, module.clone(), self.spec_of(name), is_sound, self.unmet(module) if is_sound else set())
         for need in running.unmet.intersection(running.spec.needs if running.spec else ()):
-            culprit = self.broken_by.get(need, "the input")
-            running.excuse = f"{name} needs {need}, which {'does not hold of' if need not in self.broken_by else 'was lost in'} {culprit}"
+            running.excused_by = self.broken_by.get(need, "the input")
+            how = "was lost in" if need in self.broken_by else "does not hold of"
+            running.excuse = f"{name} needs {need}, which {how} {running.excused_by}"
             # TVM's own passes often get by without what irvet takes them to need.
             if name in self.declared:
-                self.report(culprit, need, running.excuse, module, None)
+                self.report(running.excused_by, need, running.excuse, module, None)
         self.stack.append(running)
 
     def after(self, module: Any, name: str) -> None:
@@ -176,17 +184,10 @@ class Checker:
         if running is None or self.violations:
             return
         if running.was_well_formed:
-            culprit = (
-                running.excuse.rpartition(" in ")[2]
-                if " was lost in " in running.excuse
-                else "the input"
-                if running.excuse
-                else running.name
-            )
             detail = f"{running.name} raised" + (
                 f"; {running.excuse}" if running.excuse else " on a well-formed module"
             )
-            self.report(culprit, "no-crash", detail, running.before, None, raises=False)
+            self.report(running.excused_by or running.name, "no-crash", detail, running.before, None, raises=False)
 
     def report(
         self, culprit: str, broken: str, detail: str, before: Any, after: Any, more: str = "", raises: bool = True
@@ -205,9 +206,8 @@ class Checker:
             for label, module in (("before", before), ("after", after))
             if module is not None
         )
-        files["report.txt"] = (
-            f"{violation}\n{more}  to shrink it: irvet test {passes} before.json\n  version TVM {tvm.__version__}\n{scripts}"
-        )
+        hints = f"  to shrink it: irvet test {passes} before.json\n  version TVM {tvm.__version__}\n"
+        files["report.txt"] = f"{violation}\n{more}{hints}{scripts}"
         self.violations.append(violation)
         try:
             save_folder(violation.path, files)

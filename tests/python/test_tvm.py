@@ -167,5 +167,5 @@ def test_the_instrument_never_breaks_a_sound_build(tmp_path, operator):
         built = relax.build(module, target, relax_pipeline=relax.get_default_pipeline(target))
     result = relax.VirtualMachine(built, tvm.cpu())["main"](tvm.runtime.tensor(np.zeros((2, 3), "float32")))
     assert (result.numpy() == 0).all()
-    assert (watcher.violations, watcher.counts["compared"]) == ([], operator is relax.op.abs)
+    assert (watcher.violations, watcher.counts["compared"] > 0) == ([], operator is relax.op.abs)
     assert watcher.counts["not lifted"] > 0

@@ -106,7 +106,8 @@ bool same_data_type(const DataType& a, const DataType& b) {
 /// Hashes each variable by how it is computed. Sums make the order of bindings irrelevant.
 class DataflowHasher {
  public:
-  explicit DataflowHasher(const Function& function) : function_(function), hashes_(function.vars.size()), uses_(count_uses(function)) {}
+  explicit DataflowHasher(const Function& function)
+      : function_(function), hashes_(function.vars.size()), uses_(count_uses(function)) {}
 
   uint64_t hash_function() {
     uint64_t hash = hash_text(function_.name);

@@ -48,7 +48,7 @@ const std::vector<Choice>& choices() {
 
 int draw_opset(Random& random) {
   // From 9 to 23. Old forms have code of their own in most passes, and later opsets than these load in few targets.
-  constexpr std::array<double, 15> kWeights{9, 6, 8, 4, 14, 2, 2, 2, 10, 18, 2, 3, 8, 2, 10};
+  constexpr std::array<double, 15> kWeights{11, 9, 8, 4, 12, 2, 2, 2, 9, 16, 2, 3, 8, 2, 10};
   return kOldestExportedOpset + static_cast<int>(random.weighted(kWeights));
 }
 
@@ -93,7 +93,8 @@ std::vector<Spelling> simpler_spellings(const Spelling& spelling) {
 
 std::string to_text(const Spelling& spelling) {
   std::string text = join(spelling.others, " ", [](const auto& choice) { return choice.first + "=" + choice.second; });
-  if (text.empty() || spelling.opset != Spelling{}.opset) text += fmt::format("{}opset={}", text.empty() ? "" : " ", spelling.opset);
+  if (text.empty() || spelling.opset != Spelling{}.opset)
+    text += fmt::format("{}opset={}", text.empty() ? "" : " ", spelling.opset);
   for (const Choice& choice : choices()) {
     const size_t value = choice.get(spelling);
     if (value != 0) text += fmt::format(" {}={}", choice.key, choice.values[value]);

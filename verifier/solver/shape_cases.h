@@ -27,7 +27,8 @@ ShapeCases checked_cases(const Inference& program, const SizeMap& sizes = {});
 bool is_worth_tracing(const Module& program);
 
 /// Follows the flow of a typed program, where the type checker merges it: into calls and closures, through each
-/// branch of an `if` or a `match`, and around loops and recursions by induction. A rank that depends on sizes makes several cases.
+/// branch of an `if` or a `match`, and around loops and recursions by induction. A rank that depends on sizes makes
+/// several cases.
 ///
 /// A condition or trip count that is known only at run time gets a size of its own, named after the way it is
 /// computed, so that two programs agree on it. For a parameter of main that is `steering_name`, and `sizes` may fix it.

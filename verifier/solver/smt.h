@@ -19,7 +19,7 @@ struct SmtQuery {
   Theory theory = Theory::Integers;
   /// What is asked, for the head of a dump.
   std::vector<std::string> comments;
-  /// The symbols whose values are wanted, each with its sort: Int, Real, or a bit-vector of at most 64 bits.
+  /// The symbols whose values are wanted, each with its sort: Bool, Int, Real, or a bit-vector of at most 64 bits.
   std::vector<std::pair<std::string, std::string>> unknowns;
   /// Definitions and assertions.
   std::string body;

@@ -35,7 +35,7 @@ bool is_worth_tracing(const Module& program) {
   for_each_binding(program, [&](const Binding& binding) {
     const OpKind kind = binding.kind();
     worth |= kind == OpKind::If || kind == OpKind::Loop || kind == OpKind::Call || kind == OpKind::Apply ||
- kind == OpKind::Match || binding.op->traits.data_dependent_shape || squeezes_by_size(binding);
+             kind == OpKind::Match || binding.op->traits.data_dependent_shape || squeezes_by_size(binding);
   });
   return worth;
 }
@@ -197,7 +197,8 @@ Tracer::TracedList Tracer::run_if(Frame& frame, const Binding& binding) {
 Tracer::TracedList Tracer::run_branches(const std::vector<Branch>& branches, uint64_t origin) {
   const auto merged = [&](const Cond& when, const Traced& a, const Traced& b) {
     const std::optional<bool> chosen = ranks_differ(a.type, b.type) ? choose(when) : std::nullopt;
-    Traced value{either(chosen ? Cond(*chosen) : when, a.type, b.type), hash_combine(hash_combine(origin, a.origin), b.origin)};
+    Traced value{either(chosen ? Cond(*chosen) : when, a.type, b.type),
+                 hash_combine(hash_combine(origin, a.origin), b.origin)};
     if (a.variants == b.variants) value.variants = a.variants;
     if (a.variants == b.variants || !a.variants || !b.variants) return value;
     std::vector<Variant> variants;
@@ -237,7 +238,8 @@ uint64_t Tracer::new_origin() { return hash_combine(reinterpret_cast<uintptr_t>(
 Tracer::TracedList Tracer::give_up(const Frame& frame, const Binding& binding) {
   case_.constraints.push_back({binding.name(), Cond::unknown(), ""});
   TracedList results;
-  for (const Var result : binding.results) results.push_back({frame.function.type(result).substitute(sizes_), new_origin()});
+  for (const Var result : binding.results)
+    results.push_back({frame.function.type(result).substitute(sizes_), new_origin()});
   return results;
 }
 

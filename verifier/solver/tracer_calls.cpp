@@ -42,7 +42,8 @@ Tracer::TracedList Tracer::run_composite(Frame& frame, const Binding& binding) {
       return made(Type::tuple(types_of(operands)), {.fields = operands});
     case OpKind::Project: {
       const auto index = binding.attr<int64_t>("index");
-      if (!operands[0].variants) return {{operands[0].type.fields().at(index), hash_combine(operands[0].origin, index)}};
+      if (!operands[0].variants)
+        return {{operands[0].type.fields().at(index), hash_combine(operands[0].origin, index)}};
       return run_variants(operands[0], [&](const Variant& tuple) { return TracedList{tuple.fields.at(index)}; });
     }
     case OpKind::Construct: {
@@ -53,7 +54,9 @@ Tracer::TracedList Tracer::run_composite(Frame& frame, const Binding& binding) {
     case OpKind::Match:
       return run_match(frame, binding);
     case OpKind::Lambda:
-      return made(stated(), {.function = &frame.function, .body = &binding.blocks[0], .captured = frame.vars, .self = binding.result()});
+      return made(
+          stated(),
+          {.function = &frame.function, .body = &binding.blocks[0], .captured = frame.vars, .self = binding.result()});
     case OpKind::Closure:
       return made(stated(), global(operands));
     case OpKind::Call:
@@ -87,7 +90,8 @@ Tracer::TracedList Tracer::run_match(Frame& frame, const Binding& binding) {
   }
   const auto& cases = binding.attr<Strings>("cases");
   return run_variants(subject, [&](const Variant& value) {
-    const auto taken = std::ranges::find_if(cases, [&](const auto& name) { return name == value.constructor || name == "_"; });
+    const auto taken =
+        std::ranges::find_if(cases, [&](const auto& name) { return name == value.constructor || name == "_"; });
     return run_block(frame, binding.blocks[taken - cases.begin()], *taken == "_" ? TracedList() : value.fields);
   });
 }
@@ -111,9 +115,10 @@ Tracer::TracedList Tracer::run_call(Frame& frame, const Binding& binding, const 
   if (fuel_ <= 0) return give_up(frame, binding);
   arguments.insert(arguments.begin(), callee.fields.begin(), callee.fields.end());
   require_fit(callee.function->types(callee.body->params), arguments);
-  const auto active = std::find_if(calls_.rbegin(), calls_.rend(), [&](const Call& call) { return call.body == callee.body; });
-  const bool is_certain = active == calls_.rend() ||
-                          (!active->hypothesis && active->open_branches == open_branches_ && calls_.size() < kMaxCallDepth);
+  const auto active =
+      std::find_if(calls_.rbegin(), calls_.rend(), [&](const Call& call) { return call.body == callee.body; });
+  const bool is_certain = active == calls_.rend() || (!active->hypothesis && active->open_branches == open_branches_ &&
+                                                      calls_.size() < kMaxCallDepth);
   if (is_certain) return enter(callee, arguments, {callee.body, open_branches_});
 
   std::optional<TracedList> results;
@@ -146,7 +151,8 @@ Tracer::TracedList Tracer::enter(const Variant& callee, const TracedList& argume
 
 /// Guesses that a result is of its stated type, or else of that of an argument, as a state that is passed along is.
 /// That holds if one level with any arguments of these types gives it, taking the next level to.
-std::optional<Tracer::TracedList> Tracer::recurse(const Variant& callee, const TracedList& arguments, const Types& stated) {
+std::optional<Tracer::TracedList> Tracer::recurse(const Variant& callee, const TracedList& arguments,
+                                                  const Types& stated) {
   TracedList any;
   for (const Traced& argument : arguments) {
     const bool is_function = argument.type.kind() == TypeKind::Function;
@@ -156,7 +162,8 @@ std::optional<Tracer::TracedList> Tracer::recurse(const Variant& callee, const T
   auto unused = any.begin();
   for (const Type& type : stated) {
     const Type wanted = type.substitute(sizes_);
-    const auto state = std::find_if(unused, any.end(), [&](const Traced& value) { return consistent(value.type, wanted); });
+    const auto state =
+        std::find_if(unused, any.end(), [&](const Traced& value) { return consistent(value.type, wanted); });
     if (!is_exact(wanted) && state == any.end()) return std::nullopt;
     guessed.push_back({is_exact(wanted) ? without_contents(wanted) : state->type});
     if (state != any.end()) unused = state + 1;

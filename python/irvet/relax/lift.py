@@ -265,7 +265,7 @@ class Lifter:
             return self.emit("apply", self.value(callee), *map(self.value, call.args))
         name = callee.name.removeprefix("relax.") if form == "Op" else form
         if name == "print":
-            label = quoted(str(call.args[0].value))
+            label = quoted(str(call.args[0].value).removesuffix(" {}"))
             for printed in list(call.args)[1:] or [None]:
                 self.emit("debug", self.emit("tuple") if printed is None else self.value(printed), label=label)
             return self.emit("tuple")
