@@ -1,8 +1,11 @@
 #include "driver/campaign/planner.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <numeric>
+
+#include "verifier/ir/analysis.h"
 
 namespace irvet {
 namespace {
@@ -22,6 +25,25 @@ constexpr size_t kMostLearnedPerPass = 8;
 /// A pass is shy while it fires less often than this.
 constexpr double kShyRate = 0.25;
 constexpr double kRareViolations = 0.05;
+
+std::string lower_letters(std::string_view name) {
+  std::string letters;
+  for (const unsigned char c : name) {
+    if (std::isalpha(c) != 0) letters += static_cast<char>(std::tolower(c));
+  }
+  return letters;
+}
+
+/// People name a pass after what it matches, as in `fuse_pad_into_conv`.
+int mentioned_operators(const std::string& pass, const Module& program) {
+  const std::string name = lower_letters(pass.substr(pass.rfind(':') + 1));
+  std::set<std::string> mentioned;
+  for_each_binding(program, [&](const Binding& binding) {
+    const std::string op = lower_letters(binding.name());
+    if (binding.kind() == OpKind::Tensor && op.size() > 2 && name.find(op) != std::string::npos) mentioned.insert(op);
+  });
+  return static_cast<int>(mentioned.size());
+}
 
 }  // namespace
 
@@ -49,6 +71,9 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
       arm.cost = std::max(arm.cost, pass->info().cost);
       arm.is_foreign |= pass->is_foreign();
     }
+    arm.mentions.push_back(0);
+    for (const Pattern& pattern : options.patterns)
+      arm.mentions.push_back(pipeline.size() == 1 ? mentioned_operators(pipeline.front(), pattern.program) : 0);
   }
   // Each family's first pattern is surveyed before any family's second.
   std::iota(survey_order_.begin(), survey_order_.end(), 0);
@@ -82,7 +107,9 @@ void Planner::weigh_sources(Arm& arm) const {
   arm.source_weights.clear();
   arm.sharp_weights.clear();
   for (size_t source = 0; source < source_count(); ++source) {
-    const double yield = arm.by_source[source].yield(by_family[family_of_[source]].firing_rate(prior));
+    const int mentions = source < arm.mentions.size() ? arm.mentions[source] : 0;
+    const double hinted = std::max(prior, std::min(0.5, prior * (1 + 4 * mentions * mentions)));
+    const double yield = arm.by_source[source].yield(by_family[family_of_[source]].firing_rate(hinted));
     arm.source_weights.push_back(yield);
     arm.sharp_weights.push_back(yield * yield);
   }

@@ -41,6 +41,8 @@ class Planner {
     Record surveyed;
     /// Random operators first, then each pattern.
     std::vector<Record> by_source;
+    /// By source: how many of its operators the pass's name mentions.
+    std::vector<int> mentions;
     std::vector<double> source_weights;
     /// Their squares, under which a few good patterns are not drowned by hundreds of poor ones.
     std::vector<double> sharp_weights;

@@ -132,9 +132,11 @@ def test_a_file_that_is_no_module_gets_one_line(irvet, tmp_path):
 
 def test_the_pass_that_corrupts_is_blamed_and_not_the_one_that_crashes(mine, tmp_path):
     stock = relax.transform
-    pipeline = tvm.transform.Sequential(
-        [stock.LegalizeOps(), stock.AnnotateTIROpPattern(), mine["DropFirstBinding"], stock.FuseOps(), stock.FuseTIR()]
-    )
+    passes = tvm.transform.Sequential([stock.CanonicalizeBindings(), mine["DropFirstBinding"], stock.LegalizeOps()])
+
+    def pipeline(module):
+        return relax.build(passes(module), "llvm")
+
     module = module_of(relax.op.abs, relax.op.exp)
     with pytest.raises(tvm.error.InternalError):
         pipeline(module.clone())

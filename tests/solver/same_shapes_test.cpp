@@ -61,6 +61,20 @@ TEST(SameShapes, ADimThatDependsOnDataIsNotProved) {
             ShapeVerdict::DataDependent);
 }
 
+TEST(SameShapes, OneComputationGivesOneDimThoughItDependsOnData) {
+  EXPECT_EQ(compare("%x: f32[N]", "%y = NonZero %x", "%z = NonZero %x\n%y = Identity %z").verdict,
+            ShapeVerdict::Proved);
+}
+
+TEST(SameShapes, FollowsClosuresAndTuples) {
+  const auto applied = [](const std::string& body) {
+    return "%f = lambda (%v: f32[?]) {\n" + body +
+           "\nyield %r\n}\n%t = tuple %f\n%g = project %t, index=0\n%y = apply %g, %x";
+  };
+  EXPECT_EQ(compare("%x: f32[N]", applied("%r = Neg %v"), kSame).verdict, ShapeVerdict::Proved);
+  EXPECT_THAT(compare("%x: f32[N]", applied(first_rows("%v", 900, "%r")), kSame).detail, HasSubstr("at N=901: "));
+}
+
 TEST(SameShapes, SplitsSqueezeIntoCases) {
   const ShapeAnswer answer =
       compare("%x: f32[N,1]", "%y = Squeeze %x", "%axes = const i64[1] {1}\n%y = Squeeze %x, %axes");

@@ -6,9 +6,24 @@ from typing import Any
 
 import tvm
 from tvm import relax
-from tvm.relax.dpl import is_op, wildcard
+from tvm.relax.dpl import is_op, rewrite_call, wildcard
 
 MOVING_WEIGHTS = ("LiftTransformParams", "BundleModelParams")
+
+# They use TVM's pattern rewriter, which canonicalizes bindings and drops unused ones even where nothing matches.
+TIDYING = """
+    AdjustMatmulOrder CombineParallelMatmul ExpandMatmulOfSum FoldBatchnormToConv2D RemoveRedundantReshape
+    ReorderPermuteDimsAfterConcat ReorderTakeAfterMatmul
+""".split()
+
+
+def tidied(module: Any) -> Any:
+    """What the pattern rewriter makes of the module when every match is left as it is."""
+    result = module.clone()
+    for var, function in module.functions.items():
+        if isinstance(function, relax.Function):
+            result[var] = rewrite_call(is_op("relax.matmul")(), lambda call, _: call, function)
+    return result
 
 
 def fusion_patterns() -> list[tuple[str, Any]]:

@@ -52,17 +52,25 @@ class Made:
     def fault(self) -> str | None:
         return form_fault(self.module)
 
+    def text(self, lift: Callable[[Any], str]) -> bytes:
+        try:
+            return lift(self.module).encode()
+        except Untranslatable:
+            return b""
+        except Exception as error:
+            raise OwnFault(traceback.format_exc()) from error
+
     @functools.cached_property
     def lifted(self) -> list[bytes]:
-        texts = []
-        for lift in (lift_module, lift_signature):
-            try:
-                texts.append(lift(self.module).encode())
-            except Untranslatable:
-                texts.append(b"")
-            except Exception as error:
-                raise OwnFault(traceback.format_exc()) from error
-        return texts
+        return [self.text(lift_module), self.text(lift_signature)]
+
+    @functools.cached_property
+    def tidied(self) -> Any:
+        """None if the tidying itself fails."""
+        try:
+            return stock.tidied(self.module)
+        except Exception:
+            return None
 
     @functools.cached_property
     def function(self) -> Any:
@@ -140,14 +148,25 @@ class Tvm(Adapter):
             after = after if after.was_made_twice else Made(second)
         if is_untouched(before.module, after.module):
             return {}, []
+        if self.only_tidied(data, name, before, after):
+            if after.fault:
+                raise Untranslatable("CanonicalizeBindings, which it ends with, breaks this program")
+            return {}, []
         # Structural equality may overlook a variable's type, so the form is checked first.
         if after.fault:
             return {"malformed": after.fault, "site": gist_of(after.fault)}, []
         return {}, [] if tvm_ffi.structural_equal(before.module, after.module) else after.lifted
 
+    def only_tidied(self, data: bytes, name: str, before: Made, after: Made) -> bool:
+        """Such a pass would seem to fire on most anything, and be blamed for each bug of the tidying."""
+        is_searched = name in stock.TIDYING and not data.startswith(b"saved")
+        return is_searched and before.tidied is not None and tvm_ffi.structural_equal(before.tidied, after.module)
+
     def lift(self, data: bytes) -> list[bytes]:
         made = self.made(data)
-        if data.startswith(b"saved") and not made.lifted[1]:
+        if not data.startswith(b"saved"):
+            return [made.text(lift_module), b""]
+        if not made.lifted[1]:
             try:
                 lift_signature(made.module)
             except Untranslatable as gap:
@@ -206,6 +225,9 @@ class UserTvm(Tvm):
             self.description.passes.append(spec)
         self.description.version = f"{passes.file} with {self.name}"
         self.description.conditions.update(self.predicates.summaries())
+
+    def only_tidied(self, data: bytes, name: str, before: Made, after: Made) -> bool:
+        return False
 
     def transform_source(self) -> Excerpt | None:
         found = self.passes.source()
