@@ -20,7 +20,9 @@ class Job:
         self.channel, theirs = socket.socketpair()
         with theirs:
             arguments = [sys.executable.encode(), b"-m", b"irvet", *command.split(b"\0")]
-            self.process = subprocess.Popen(arguments, cwd=folder, stdin=theirs, stdout=self.errors, stderr=self.errors)
+            self.process = subprocess.Popen(
+                arguments, cwd=folder, stdin=theirs.fileno(), stdout=self.errors, stderr=self.errors
+            )
         self.idle = threading.Timer(0, self.close)
 
     def ask(self, request: bytes) -> bytes | None:

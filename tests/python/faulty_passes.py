@@ -18,7 +18,9 @@ def tidy(model):
 """
 
 # It shows as a wrong value, a wrong shape or a type error, by the dims.
-DROPS_TRANSPOSE = 'if node.op_type == "Transpose" and source is not None and source.op_type == "Transpose": bypass(model, node)'
+DROPS_TRANSPOSE = (
+    'if node.op_type == "Transpose" and source is not None and source.op_type == "Transpose": bypass(model, node)'
+)
 DROPS_NEG = 'if node.op_type == "Neg" and source is not None and source.op_type == "Neg": bypass(model, node)'
 
 

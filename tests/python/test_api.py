@@ -11,7 +11,9 @@ import irvet as api
 
 
 def model_of(body):
-    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> g (float[2,3] x) => (float[2,3] y) {{ {body} }}')
+    return onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["": 18]> g (float[2,3] x) => (float[2,3] y) {{ {body} }}'
+    )
 
 
 CHAIN = model_of("a = Tanh(x)  b = Neg(a)  c = Neg(b)  d = Identity(c)  y = Sigmoid(d)")
@@ -89,7 +91,8 @@ def test_the_plug_in_fails_a_test_with_the_report(tmp_path):
     (tmp_path / "good.py").write_text(with_bugs())
     (tmp_path / "bad.py").write_text(with_bugs(DROPS_NEG))
     (tmp_path / "test_mine.py").write_text(
-        "import bad, good\ndef test_good(irvet_test): irvet_test(good.tidy)\ndef test_bad(irvet_test): irvet_test(bad.tidy)\n"
+        "import bad, good\ndef test_good(irvet_test): irvet_test(good.tidy)\n"
+        "def test_bad(irvet_test): irvet_test(bad.tidy)\n"
     )
     command = [sys.executable, "-m", "pytest", "-p", "irvet.pytest_plugin", "--irvet-cases", "1500"]
     run = subprocess.run(command, capture_output=True, text=True)
@@ -100,9 +103,9 @@ def test_the_plug_in_fails_a_test_with_the_report(tmp_path):
 @pytest.mark.parametrize(
     ("command", "broken"),
     [
-        ("sh -c 'sed s/Tanh/Sinh/ \"$0\" > \"$1\" # a, b'", "same-values"),
-        ("sh -c 'grep -q Tanh \"$1\" && kill -SEGV $$; cp \"$1\" \"$0\"' {out} {in}", "no-crash"),
-        ("sh -c 'grep -q Tanh \"$0\" || cp \"$0\" \"$1\"'", "no-crash"),
+        ('sh -c \'sed s/Tanh/Sinh/ "$0" > "$1" # a, b\'', "same-values"),
+        ('sh -c \'grep -q Tanh "$1" && kill -SEGV $$; cp "$1" "$0"\' {out} {in}', "no-crash"),
+        ('sh -c \'grep -q Tanh "$0" || cp "$0" "$1"\'', "no-crash"),
     ],
 )
 def test_a_command_is_a_pass(irvet, command, broken):

@@ -38,7 +38,7 @@ def test_the_story_of_a_gate(irvet, tmp_path):
     assert irvet("init", "mine.py:tidy").returncode == 0
     assert irvet("ci").returncode == 1
     assert irvet("ci", "--update-baseline").returncode == 0
-    edit(baseline, "Not looked at yet", "It ignores perm, \\\"for now\\\"")
+    edit(baseline, "Not looked at yet", 'It ignores perm, \\"for now\\"')
 
     for seed in range(2, 7):
         code, result = gate(irvet, "--seed", seed)
@@ -65,7 +65,10 @@ def test_the_story_of_a_gate(irvet, tmp_path):
 def test_a_pass_that_stops_firing_fails(irvet, project):
     (project / "mine.py").write_text("def tidy(model):\n    return model\n")
     code, result = gate(irvet, "--cases", 50)
-    assert (code, [(problem["kind"], problem["pass"]) for problem in result["problems"]]) == (1, [("witness", "mine.py:tidy")])
+    assert (code, [(problem["kind"], problem["pass"]) for problem in result["problems"]]) == (
+        1,
+        [("witness", "mine.py:tidy")],
+    )
 
 
 def test_a_pass_whose_cases_are_not_decided_fails(irvet, tmp_path):
@@ -83,9 +86,7 @@ def test_a_bug_that_the_base_has_too_does_not_fail(irvet, tmp_path, kind):
     old.mkdir()
     (old / "mine.py").write_text(with_bugs(DROPS_TRANSPOSE))
     (tmp_path / "mine.py").write_text(with_bugs(DROPS_TRANSPOSE, DROPS_NEG))
-    (tmp_path / "both.ir").write_text(
-        "func @main(%x: f32[2,2]) {\n%a = Transpose %x\n%b = Transpose %a\nreturn %b\n}"
-    )
+    (tmp_path / "both.ir").write_text("func @main(%x: f32[2,2]) {\n%a = Transpose %x\n%b = Transpose %a\nreturn %b\n}")
     (tmp_path / "new.ir").write_text("func @main(%x: f32[2]) {\n%a = Neg %x\n%b = Neg %a\nreturn %b\n}")
     (tmp_path / "irvet.toml").write_text('passes = "mine.py:tidy"\nmodels = ["both.ir", "new.ir"]\n')
     base = old
@@ -95,11 +96,16 @@ def test_a_bug_that_the_base_has_too_does_not_fail(irvet, tmp_path, kind):
         base.chmod(0o755)
     code, result = gate(irvet, "--base", base)
     assert code == 1
-    assert [[finding["trigger"] for finding in result[key]] for key in ("findings", "old")] == [[["Neg"]], [["Transpose"]]]
+    assert [[finding["trigger"] for finding in result[key]] for key in ("findings", "old")] == [
+        [["Neg"]],
+        [["Transpose"]],
+    ]
 
 
 def test_a_contract_in_the_file_is_checked_and_replayed(irvet, tmp_path):
-    (tmp_path / "irvet.toml").write_text('passes = "cse"\ncases = 300\n[contracts.cse]\nensures = ["no-control-flow"]\n')
+    (tmp_path / "irvet.toml").write_text(
+        'passes = "cse"\ncases = 300\n[contracts.cse]\nensures = ["no-control-flow"]\n'
+    )
     code, result = gate(irvet)
     assert (code, {finding["property"] for finding in result["findings"]}) == (1, {"no-control-flow"})
     assert irvet("replay", result["findings"][0]["path"]).returncode == 1

@@ -2,7 +2,6 @@
 
 import json
 import os
-import os
 import pty
 import subprocess
 from html.parser import HTMLParser
@@ -33,7 +32,9 @@ def reports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
     (folder / "<i>&.py").write_text(PASSES)
     for op in ("Neg", "Exp"):
-        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> g (float[3] x) => (float[3] y) {{ y = {op}(x) }}')
+        model = onnx.parser.parse_model(
+            f'<ir_version: 8, opset_import: ["": 18]> g (float[3] x) => (float[3] y) {{ y = {op}(x) }}'
+        )
         model.graph.input[0].name = model.graph.node[0].input[0] = NAME
         onnx.save(model, folder / f"{op}.onnx")
     (folder / "irvet.toml").write_text('passes = "<i>&.py:wrong"\nmodels = ["Neg.onnx", "Exp.onnx"]\nseed = 1\n')
@@ -83,8 +84,16 @@ def test_markdown(reports):
 
 
 def test_html_in_a_browser(reports, tmp_path):
-    browser = ["chromium", "--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path}"]
-    run = subprocess.run([*browser, "--dump-dom", (reports / "report.html").as_uri()], capture_output=True, text=True, timeout=120)
+    browser = [
+        "chromium",
+        "--headless",
+        "--no-sandbox",
+        "--disable-background-networking",
+        f"--user-data-dir={tmp_path}",
+    ]
+    run = subprocess.run(
+        [*browser, "--dump-dom", (reports / "report.html").as_uri()], capture_output=True, text=True, timeout=120
+    )
     page = Page(run.stdout)
     assert {"script", "b", "i"}.isdisjoint(page.tags)
     assert page.links == []
@@ -100,7 +109,10 @@ def test_a_terminal_gets_a_live_line_and_colour_unless_it_is_refused(reports, no
     command = [Irvet(reports).path, "ci", "--time", "1", "--out", "live", "--html", os.devnull, "--junit", os.devnull]
     command += ["--sarif", os.devnull, "--markdown", os.devnull]
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": no_color}
-    with subprocess.Popen(command, cwd=reports.parent, stdout=theirs, stderr=theirs, env=environment), open(ours, "rb", 0) as screen:
+    with (
+        subprocess.Popen(command, cwd=reports.parent, stdout=theirs, stderr=theirs, env=environment),
+        open(ours, "rb", 0) as screen,
+    ):
         os.close(theirs)
         shown = b""
         while b"new findings" not in shown:

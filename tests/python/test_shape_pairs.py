@@ -294,6 +294,17 @@ def test_values_are_compared_past_a_clamp(irvet):
     assert (code, report["property"]) == (1, "same-values")
 
 
+def test_a_sentence_of_no_tokens_is_a_note_unless_all_sizes_are_asked_for(irvet):
+    table = "table = Constant<value=float[3] {1, 2, 3}>()\nrows = Gather(table, ids)\n"
+    flattened = ints(shape=[-1]) + "y = Reshape(rows, shape)"
+    by_rows = ints(keep=[-1, 0], shape=[-1]) + "same = Reshape(rows, keep)\ny = Reshape(same, shape)"
+    pair = ("int64[B,S] ids", "float[K]", table + flattened, table + by_rows)
+    code, report = check(irvet, *pair)
+    assert (code, "S=0" in report["empty_tokens"]) == (0, True)
+    code, report = check(irvet, *pair, "--all-sizes")
+    assert (code, report["property"]) == (1, "same-shapes")
+
+
 def test_queries_are_dumped_with_names_only_in_comments(irvet, tmp_path):
     check(irvet, *EQUAL["broadcasts-reassociate"], "--dump-smt", tmp_path / "smt")
     (query,) = (path.read_text() for path in (tmp_path / "smt").glob("*.smt2"))

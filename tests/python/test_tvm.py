@@ -46,8 +46,11 @@ def Touch(module, context):
 
 AbsToRelu = replacing("AbsToRelu", "relax.abs", relax.op.nn.relu)
 AsinToAtan = replacing("AsinToAtan", "relax.asin", relax.op.atan)
-Flatten = irvet.contract(ensures="no-dataflow")(replacing("Flatten", "relax.abs", lambda x: relax.op.abs(relax.op.abs(x))))
-pipeline = tvm.transform.Sequential([relax.transform.TopologicalSort("breadth-first"), AbsToRelu, relax.transform.DeadCodeElimination()])
+Flatten = replacing("Flatten", "relax.abs", lambda x: relax.op.abs(relax.op.abs(x)))
+irvet.contract(ensures="no-dataflow")(Flatten)
+pipeline = tvm.transform.Sequential(
+    [relax.transform.TopologicalSort("breadth-first"), AbsToRelu, relax.transform.DeadCodeElimination()]
+)
 unlifted = [relax.transform.ToNonDataflow(), AsinToAtan, relax.transform.LegalizeOps()]
 """
 
@@ -98,6 +101,12 @@ def test_a_bug_of_tvm_is_found_shown_in_tvmscript_and_confirmed(irvet):
     assert (run_repro(folder), irvet("replay", folder).returncode) == (1, 1)
 
 
+def test_tidying_alone_is_not_firing(irvet):
+    (run,) = irvet.json("test", "tvm:FoldBatchnormToConv2D", "--cases", 200, "--seed", 1, "--ops", 3)["passes"]
+    assert run["runs"] > 100
+    assert run["changed"] < run["runs"] / 10
+
+
 def test_a_lowering_pass_is_prepared_for_and_sampled(irvet, tmp_path):
     (tmp_path / "model.json").write_text(tvm.ir.save_json(module_of(relax.op.abs, relax.op.exp)))
     result = irvet.json("test", "tvm:FuseTIR", "model.json")
@@ -110,7 +119,11 @@ def test_a_lowering_pass_is_prepared_for_and_sampled(irvet, tmp_path):
 def test_a_sequential_is_blamed_pass_by_pass_on_a_saved_module(irvet, mine, tmp_path):
     (tmp_path / "model.json").write_text(tvm.ir.save_json(module_of(relax.op.tanh, relax.op.abs, relax.op.exp)))
     (finding,) = irvet.json("test", "mine.py:pipeline", "model.json")["findings"]
-    assert (finding["passes"], finding["property"], finding["ops"]) == (["mine.py:pipeline#AbsToRelu"], "same-values", 1)
+    assert (finding["passes"], finding["property"], finding["ops"]) == (
+        ["mine.py:pipeline#AbsToRelu"],
+        "same-values",
+        1,
+    )
     assert run_repro(tmp_path / finding["path"]) == 1
     (tmp_path / "mine.py").write_text(PASSES.replace("relax.op.nn.relu", "relax.op.abs"))
     assert run_repro(tmp_path / finding["path"]) == 0
@@ -141,12 +154,16 @@ def test_the_pass_that_corrupts_is_blamed_and_not_the_one_that_crashes(mine, tmp
     with pytest.raises(tvm.error.InternalError):
         pipeline(module.clone())
 
-    with pytest.raises(irvet.tvm.PassViolation, match="the fault of DropFirstBinding"):
-        with tvm.transform.PassContext(instruments=[irvet.tvm.instrument(tmp_path)]):
-            pipeline(module.clone())
+    watched = tvm.transform.PassContext(instruments=[irvet.tvm.instrument(tmp_path)])
+    with pytest.raises(irvet.tvm.PassViolation, match="the fault of DropFirstBinding"), watched:
+        pipeline(module.clone())
 
     watcher = irvet.tvm.instrument(tmp_path, raises=False)
-    with pytest.warns(UserWarning), pytest.raises(tvm.error.InternalError), tvm.transform.PassContext(instruments=[watcher]):
+    with (
+        pytest.warns(UserWarning),
+        pytest.raises(tvm.error.InternalError),
+        tvm.transform.PassContext(instruments=[watcher]),
+    ):
         pipeline(module.clone())
     (violation,) = watcher.violations
     assert (violation.culprit, violation.property) == ("DropFirstBinding", "well-formed")
@@ -155,9 +172,9 @@ def test_the_pass_that_corrupts_is_blamed_and_not_the_one_that_crashes(mine, tmp
 
 @pytest.mark.parametrize(("name", "broken"), [("AbsToRelu", "same-values"), ("Flatten", "no-dataflow")])
 def test_the_instrument_checks_values_and_a_users_contract(mine, tmp_path, name, broken):
-    with pytest.raises(irvet.tvm.PassViolation, match=f"{broken}: the fault of {name}"):
-        with tvm.transform.PassContext(instruments=[irvet.tvm.instrument(tmp_path)]):
-            mine[name](module_of(relax.op.abs))
+    watched = tvm.transform.PassContext(instruments=[irvet.tvm.instrument(tmp_path)])
+    with pytest.raises(irvet.tvm.PassViolation, match=f"{broken}: the fault of {name}"), watched:
+        mine[name](module_of(relax.op.abs))
 
 
 @pytest.mark.parametrize("operator", [relax.op.abs, relax.op.asin])

@@ -47,7 +47,7 @@ class Operation:
         self.attrs = binding["attrs"]
         self.results = binding["results"]
         self.spelling = body.spelling
-        self.dtype = TVM_DTYPES[body.types[self.results[0]]["dtype"]]
+        self.dtype: str = TVM_DTYPES[body.types[self.results[0]]["dtype"]]
 
     def __getitem__(self, index: int) -> Any:
         return self.body.read(self.args[index])
@@ -106,7 +106,7 @@ class Operation:
         is_last = not any(reader["op"] == self.name and result in reader["args"] for reader in self.body.readers)
         if wider and (style == "wide" or (style == "wide_last" and is_last)):
             self.body.widened.add(result)
-            return TVM_DTYPES[wider]
+        return self.dtype if style == "same" else None
         return self.dtype if style == "same" else None
 
     def narrow_source(self, index: int) -> int | None:
@@ -166,7 +166,7 @@ def index_of(function: Callable[..., Any]) -> Build:
 
 def cumsum(x: Operation) -> Any:
     (axis,) = x.numbers(1)
-    turned = functools.partial(op.flip, axis=axis) if x.attrs["reverse"] else lambda value: value
+    turned: Callable[[Any], Any] = functools.partial(op.flip, axis=axis) if x.attrs["reverse"] else lambda value: value
     return turned(op.cumsum(turned(x[0]), axis, exclusive=bool(x.attrs["exclusive"])))
 
 

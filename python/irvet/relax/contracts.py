@@ -40,7 +40,13 @@ TIDY = ("no-local-functions", "no-dataflow")
 
 CONTRACTS = [
     graph_pass("Normalize", "Flattens nested expressions", keeps=TIDY, numerics="exact", changes_form=True),
-    graph_pass("CanonicalizeBindings", "Removes aliases and redundant match_casts", keeps=TIDY, numerics="exact", changes_form=True),
+    graph_pass(
+        "CanonicalizeBindings",
+        "Removes aliases and redundant match_casts",
+        keeps=TIDY,
+        numerics="exact",
+        changes_form=True,
+    ),
     graph_pass(
         "DeadCodeElimination",
         "Removes unused bindings and functions",

@@ -28,7 +28,9 @@ def entry_of(module: Any) -> str:
     """`main`, or else the only public function."""
     if "main" in module:
         return "main"
-    functions = [(var.name_hint, function) for var, function in module.functions.items() if kind(function) == "Function"]
+    functions = [
+        (var.name_hint, function) for var, function in module.functions.items() if kind(function) == "Function"
+    ]
     names = [name for name, function in functions if "global_symbol" in (function.attrs or ())]
     if len(names) != 1:
         raise Untranslatable("the module has no function `main`, and not just one that is public")
@@ -193,7 +195,10 @@ class Lifter:
             return
         name = self.value(value)
         if kind(binding) == "MatchCast":
-            if kind(binding.ty) == "TensorType" and (stated_type := self.type(binding.ty)) not in (None, self.type(value.ty)):
+            if kind(binding.ty) == "TensorType" and (stated_type := self.type(binding.ty)) not in (
+                None,
+                self.type(value.ty),
+            ):
                 source, name = name, self.new_name()
                 self.lines.append(f"{name}: {stated_type} = Identity {source}")
             self.bind_symbols(name, binding.ty)
