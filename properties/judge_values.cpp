@@ -1,6 +1,7 @@
 #include "properties/judge_values.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "generators/inputs.h"
 #include "properties/judge_anchors.h"
@@ -29,6 +30,15 @@ RuntimeUse use_of_runtime(const Module& after, const JudgeOptions& options) {
 RunComparison compare_results(Evaluation bounds, const std::vector<Tensor>& outputs) {
   bounds.effects.clear();
   return compare_runs(bounds, evaluation_of(outputs));
+}
+
+bool has_special(const Evaluation& run) {
+  for (const Tensor& result : run.tensors()) {
+    for (int64_t at = 0; at < result.size(); ++at) {
+      if (!std::isfinite(result.as_double(at))) return true;
+    }
+  }
+  return false;
 }
 
 class ValueJudge {
@@ -118,6 +128,7 @@ class ValueJudge {
 
   std::optional<RunComparison> compare_finished(const Inputs& inputs, const Evaluation& bounds,
                                                 const Evaluation& actual) {
+    if (options_.waived.contains("overflow") && has_special(actual)) return undecided("the result may have overflowed");
     if (options_.numerics != Numerics::Exact) return compare_runs(bounds, actual);
     const Evaluation exact = evaluate(before_, inputs);
     return exact.done() ? std::optional(compare_runs(bounds, actual, &exact)) : undecided(exact.message);

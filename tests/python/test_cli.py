@@ -204,3 +204,14 @@ def test_bad_input_gets_one_line_and_exit_2(irvet, files, args, cause):
     assert run.returncode == 2
     assert cause in line
     assert cause in json.loads(run.stdout)["error"]
+
+
+def test_a_pass_that_reassociates_may_waive_overflow(irvet, tmp_path):
+    program = (
+        "func @main(%x: f32[2]) {{\n%big = const f32[] {{1e30}}\n%small = const f32[] {{1e-30}}\n{}\nreturn %y\n}}\n"
+    )
+    inputs = "inputs {\nf32[2] {1e20, 1},\n}\n"
+    (tmp_path / "a.ir").write_text(program.format("%t = Mul %x, %small\n%y = Mul %t, %big") + inputs)
+    (tmp_path / "b.ir").write_text(program.format("%t = Mul %x, %big\n%y = Mul %t, %small"))
+    assert irvet.json("check", "a.ir", "b.ir")["property"] == "same-values"
+    assert irvet("check", "a.ir", "b.ir", "--waive", "overflow").returncode == 0

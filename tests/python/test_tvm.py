@@ -101,6 +101,14 @@ def test_a_bug_of_tvm_is_found_shown_in_tvmscript_and_confirmed(irvet):
     assert (run_repro(folder), irvet("replay", folder).returncode) == (1, 1)
 
 
+def test_a_pass_that_narrows_the_valid_sizes_is_confirmed_without_running(irvet, tmp_path):
+    (tmp_path / "model.ir").write_text(
+        "func @main(%x: f32[2], %a: f32[N], %b: f32[2]) {\n%s = Add %a, %b\n%y = MatMul %x, %s\nreturn %y\n}"
+    )
+    (finding,) = irvet.json("test", "tvm:ExpandMatmulOfSum", "model.ir")["findings"]
+    assert (finding["property"], run_repro(tmp_path / finding["path"])) == ("same-shapes", 1)
+
+
 def test_tidying_alone_is_not_firing(irvet):
     (run,) = irvet.json("test", "tvm:FoldBatchnormToConv2D", "--cases", 200, "--seed", 1, "--ops", 3)["passes"]
     assert run["runs"] > 100

@@ -106,7 +106,7 @@ class Operation:
         is_last = not any(reader["op"] == self.name and result in reader["args"] for reader in self.body.readers)
         if wider and (style == "wide" or (style == "wide_last" and is_last)):
             self.body.widened.add(result)
-        return self.dtype if style == "same" else None
+            return TVM_DTYPES[wider]
         return self.dtype if style == "same" else None
 
     def narrow_source(self, index: int) -> int | None:

@@ -10,7 +10,7 @@ import tvm_ffi
 from tvm import relax
 
 # By irvet's name.
-TVM_DTYPES = {
+TVM_DTYPES: dict[str, str] = {
     "bool": "bool",
     "bf16": np.dtype(ml_dtypes.bfloat16).name,
     **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},

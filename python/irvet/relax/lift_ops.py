@@ -138,6 +138,16 @@ def strided_slice(x: Call) -> str:
     return x.emit("Slice", x[0], starts, ends, axes, *steps)
 
 
+def einsum(x: Call) -> str:
+    equation = str(x.attrs.subscripts)
+    for labels, operand in zip(equation.partition("->")[0].split(","), x.call.args[0].ty.fields):
+        dims = dims_of(operand) or []
+        # TVM broadcasts the dims of a diagonal, and ONNX does not.
+        if len(set(labels)) < len(labels) and len(set(zip(labels, map(str, dims)))) != len(set(labels)):
+            raise Untranslatable("irvet does not model a diagonal of dims that may differ")
+    return x.emit("Einsum", *x.fields(0), equation=f'"{equation}"')
+
+
 def flip(x: Call) -> str:
     return x.emit("Slice", x[0], x.ints([-1]), x.ints([-(2**63)]), x.ints([x.attrs.axis]), x.ints([-1]))
 
@@ -286,7 +296,7 @@ LIFTERS: dict[str, Lift] = {
     "clip": clip,
     "concat": concat,
     "cumsum": cumsum,
-    "einsum": lambda x: x.emit("Einsum", *x.fields(0), equation=f'"{x.attrs.subscripts}"'),
+    "einsum": einsum,
     "ewise_fma": lambda x: x.emit("Add", x.emit("Mul", x[0], x[1]), x[2]),
     "expand_dims": lambda x: x.emit("Unsqueeze", x[0], x.ints(x.attrs.axis)),
     "flatten": flattened,

@@ -13,6 +13,7 @@ import numpy as np
 import tvm
 import tvm_ffi
 
+from ..relax.compat import dims_of, kind
 from ..relax.conditions import unmet_conditions
 from ..relax.execute import compiled, run_function
 from ..relax.form import form_fault
@@ -59,12 +60,30 @@ def changes_signature(before: Any, after: Any) -> str | None:
     return None if same else f"the parameters and the result were {was}, and are now {now}"
 
 
+def at_stored_sizes(module: Any) -> Any:
+    """TVM infers every type again when symbolic dims become numbers."""
+    main = module["main"]
+    shapes = [(dims_of(param.ty) or [], array.shape) for param, array in zip(main.params, stored("input"))]
+    sizes = {dim: size for dims, shape in shapes for dim, size in zip(dims, shape) if kind(dim).endswith("Var")}
+    return main.bind_symbolic_vars(sizes)
+
+
+def narrows_sizes(before: Any, after: Any) -> str | None:
+    at_stored_sizes(before)
+    try:
+        at_stored_sizes(after)
+    except ValueError as error:
+        return f"the original is valid at these sizes, and the result is not: {error}"
+    return None
+
+
 def changes_shapes(before: Any, after: Any) -> str | None:
     def differ(expected: Any, actual: Any) -> str | None:
         was, now = ([(str(output.dtype), output.shape) for output in outputs] for outputs, _ in (expected, actual))
         return None if was == now else f"the outputs were {was}, and are now {now}"
 
-    return form_fault(after) or changes_signature(before, after) or compare_runs(before, after, differ)
+    stated = form_fault(after) or changes_signature(before, after) or narrows_sizes(before, after)
+    return stated or compare_runs(before, after, differ)
 
 
 def changes_values(before: Any, after: Any) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -141,6 +142,14 @@ class Tvm(Adapter):
 
     def apply(self, data: bytes, passes: list[str], again: bool) -> Reply:
         (name,) = passes
+        # A pass can spoil the types of the module that it is given, so a failure counts only on one that is built anew.
+        with contextlib.suppress(Exception):
+            if "malformed" not in (reply := self.apply_to_kept(data, name, again))[0]:
+                return reply
+        self.recent.clear()
+        return self.apply_to_kept(data, name, again)
+
+    def apply_to_kept(self, data: bytes, name: str, again: bool) -> Reply:
         before, after = self.made(data), self.made(data + name.encode() + b"\0")
         if again and not after.was_made_twice:
             second = self.run_pass(name, before.module)
@@ -148,13 +157,14 @@ class Tvm(Adapter):
             after = after if after.was_made_twice else Made(second)
         if is_untouched(before.module, after.module):
             return {}, []
+        # Structural equality may overlook a variable's type, so the form is checked first.
+        fault = after.fault
         if self.only_tidied(data, name, before, after):
-            if after.fault:
+            if fault:
                 raise Untranslatable("CanonicalizeBindings, which it ends with, breaks this program")
             return {}, []
-        # Structural equality may overlook a variable's type, so the form is checked first.
-        if after.fault:
-            return {"malformed": after.fault, "site": gist_of(after.fault)}, []
+        if fault:
+            return {"malformed": fault, "site": gist_of(fault)}, []
         return {}, [] if tvm_ffi.structural_equal(before.module, after.module) else after.lifted
 
     def only_tidied(self, data: bytes, name: str, before: Made, after: Made) -> bool:
