@@ -60,6 +60,19 @@ bool Gate::fires(const Replay& replay, const std::string& pass) const {
   return std::ranges::any_of(replay.failure.outcome.runs, is_firing);
 }
 
+/// A faulty rewrite is right on some programs, and its fix may be to leave those alone too.
+bool Gate::went_with_a_fix(const Replay& witness, const std::string& pass) const {
+  std::set<std::string, std::less<>> ops;
+  for_each_binding(witness.failure.test_case.program, [&](const Binding& binding) { ops.emplace(binding.name()); });
+  const auto is_its_fix = [&](const KnownCase& known) {
+    const Trigger& trigger = known.trigger;
+    return replays_.at(known.text).fate == Fate::Holds && std::ranges::count(trigger.passes, pass) > 0 &&
+           !trigger.ops.empty() && std::ranges::includes(ops, trigger.ops);
+  };
+  return std::ranges::any_of(baseline_.known,
+                             [&](const KnownBug& bug) { return std::ranges::any_of(bug.cases, is_its_fix); });
+}
+
 void Gate::replay_saved(const std::string& folder, RunRecord& record) {
   const auto report = [&](const Replay& replayed) {
     if (replayed.fate != Fate::Fails) return;
@@ -83,7 +96,7 @@ void Gate::replay_saved(const std::string& folder, RunRecord& record) {
   for (const auto& [pass, text] : baseline_.witnesses) {
     const Replay replayed = replay(text);
     report(replayed);
-    if (replayed.fate == Fate::Fails || fires(replayed, pass)) continue;
+    if (replayed.fate == Fate::Fails || fires(replayed, pass) || went_with_a_fix(replayed, pass)) continue;
     const std::string why = replayed.fate == Fate::Holds ? "" : " (" + replayed.failure.outcome.judgement.detail + ")";
     record.problems.push_back(
         {"witness", pass,

@@ -35,6 +35,7 @@ class Gate {
   Replay replay(const std::string& text);
   Replay replay(Case test_case);
   bool fires(const Replay& replay, const std::string& pass) const;
+  bool went_with_a_fix(const Replay& witness, const std::string& pass) const;
   const KnownBug* bug_of(const Trigger& trigger) const;
 
   Trial trial_;

@@ -241,6 +241,14 @@ def filled(x: Operation) -> Any:
     return op.full(x.result_shape(0), value, x.dtype)
 
 
+def reshape(x: Operation) -> Any:
+    given, wanted = (x.body.types[var]["shape"] or [] for var in (x.args[0], x.results[0]))
+    # Relax reads a literal 0 as the operand's dim, and gives 0 and -1 no meaning in a shape that is computed.
+    require(all(dim != 0 or given[axis : axis + 1] == [0] for axis, dim in enumerate(wanted)), "a new dim of 0")
+    stated = x.body.types[x.args[1]].get("values", []) if x.has(1) else [0]
+    return op.reshape(x[0], x.result_shape(None if 0 in stated or -1 in stated else 1))
+
+
 def expand(x: Operation) -> Any:
     # ONNX broadcasts both ways, so its operand need not hold the result's shape.
     return op.broadcast_to(x[0], x.result_shape())
@@ -377,7 +385,7 @@ BUILDERS: dict[str, Build] = {
     "CumSum": cumsum,
     "Einsum": lambda x: op.einsum(x.all(), x.attrs["equation"].replace(" ", "")),
     "Expand": expand,
-    "Flatten": lambda x: op.reshape(x[0], x.result_shape()),
+    "Flatten": reshape,
     "Gather": take,
     "GatherElements": gather_elements,
     "Gelu": lambda x: (op.nn.gelu_tanh if x.attrs["approximate"] == "tanh" else op.nn.gelu)(x[0]),
@@ -405,7 +413,7 @@ BUILDERS: dict[str, Build] = {
     "ReduceMin": reduction(op.min),
     "ReduceProd": reduction(op.prod),
     "ReduceSum": reduction(op.sum),
-    "Reshape": lambda x: op.reshape(x[0], x.result_shape(1)),
+    "Reshape": reshape,
     "Shape": shape,
     "Slice": strided_slice,
     "Softmax": lambda x: op.nn.softmax(x[0], x.attrs["axis"]),
