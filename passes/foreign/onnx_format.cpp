@@ -21,7 +21,7 @@ Module lift_onnx_result(std::string bytes, OnnxDialect dialect) {
   if (!lifted.error) return lifted.module;
   PassFailure failure("well-formed", to_text(*lifted.error), lifted.error->label);
   failure.output = lifted.module.shared_source();
-  throw failure;
+  throw PassFailure(std::move(failure));
 }
 
 }  // namespace irvet

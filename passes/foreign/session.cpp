@@ -158,7 +158,7 @@ std::optional<Module> Session::transform(Worker& worker, const Strings& passes, 
   if (reply.header.contains("malformed")) {
     PassFailure failure("well-formed", reply.header.value("malformed", ""), reply.header.at("site"));
     failure.output = relax_source_after(*source, passes);
-    throw failure;
+    throw PassFailure(std::move(failure));
   }
   if (reply.parts.empty()) return std::nullopt;
   if (is_relax()) return lift_relax(reply.parts.at(0), reply.parts.at(1), relax_source_after(*source, passes));
