@@ -66,6 +66,13 @@ TEST(SameShapes, OneComputationGivesOneDimThoughItDependsOnData) {
             ShapeVerdict::Proved);
 }
 
+TEST(SameShapes, AShapeThatAnInputGivesIsTheSameWhateverTheData) {
+  const std::string params = "%x: f32[N,4], %to: i64[2], %other: i64[2]";
+  const std::string reshaped = "%y = Reshape %x, %to";
+  EXPECT_EQ(compare(params, reshaped, "%n = Neg %x\n%y = Reshape %n, %to").verdict, ShapeVerdict::Proved);
+  EXPECT_EQ(compare(params, reshaped, "%y = Reshape %x, %other").verdict, ShapeVerdict::DataDependent);
+}
+
 TEST(SameShapes, FollowsClosuresAndTuples) {
   const auto applied = [](const std::string& body) {
     return "%f = lambda (%v: f32[?]) {\n" + body +

@@ -234,7 +234,6 @@ ShapeAnswer same_shapes(const Inference& before, const Inference& after, const S
   const ShapeAnswer checked = ShapeComparison(before, after, checked_cases, options).answer();
   if (checked.verdict != ShapeVerdict::DataDependent) return checked;
   if (before_main.body.params.size() != after_main.body.params.size()) return checked;
-  if (!is_worth_tracing(before.module) && !is_worth_tracing(after.module)) return checked;
   const auto trace = [](const Inference& program, const SizeMap& sizes) { return traced_cases(program.module, sizes); };
   const ShapeAnswer traced = ShapeComparison(before, after, trace, options).answer();
   return traced.verdict == ShapeVerdict::Unknown ? checked : traced;

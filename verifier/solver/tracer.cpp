@@ -148,10 +148,24 @@ Tracer::TracedList Tracer::run_binding(Frame& frame, const Binding& binding) {
   constexpr int64_t kHashedWhole = 64;
   if (const Tensor* value = types[0].constant(); value != nullptr && value->size() > kHashedWhole)
     origin = hash_combine(origin, hash_text(value->to_bytes()));
-  if (loop_depth_ == 0) name_unknowns(types, first_constraint, origin);
+  if (loop_depth_ == 0) name_unknowns(types, first_constraint, shape_origin(binding, operands));
   TracedList results;
   for (Type& type : types) results.push_back({std::move(type), hash_combine(origin, results.size())});
   return results;
+}
+
+uint64_t Tracer::shape_origin(const Binding& binding, const TracedList& operands) {
+  uint64_t origin = hash_operation(binding);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Type& type = operands[i].type;
+    const OperandSpec& spec = *binding.op->operand_spec(i);
+    const bool is_data = !spec.steers && spec.indexes < 0 && !binding.op->traits.data_dependent_shape;
+    // An integer may be part of a shape, and then its value shows in the result's type.
+    const bool only_shape_counts =
+        is_data && type.has_rank() && is_float(type.dtype()) && std::ranges::none_of(type.shape(), &Dim::is_unknown);
+    origin = hash_combine(origin, only_shape_counts ? hash_text(to_text(type.shape())) : operands[i].origin);
+  }
+  return origin;
 }
 
 void Tracer::name_unknowns(Types& types, size_t first_constraint, uint64_t origin) {

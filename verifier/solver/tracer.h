@@ -95,6 +95,8 @@ class Tracer {
   TracedList run_if(Frame& frame, const Binding& binding);
   /// Gives each unknown dim and condition a size of its own, so that two programs that compute alike agree on them.
   void name_unknowns(Types& types, size_t first_constraint, uint64_t origin);
+  /// A hash of all that the shapes of an operator's results depend on.
+  static uint64_t shape_origin(const Binding& binding, const TracedList& operands);
   /// For what the tracer does not follow: the type checker's types, and no knowledge of validity.
   TracedList give_up(const Frame& frame, const Binding& binding);
 
