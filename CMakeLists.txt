@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(irvet VERSION 0.1.0 LANGUAGES C CXX)
 
 option(IRVET_DEVELOP "Build the tests, examples and benchmarks too" OFF)
-option(IRVET_PYTHON "Build the Python module too, which takes nanobind" ${SKBUILD})
+option(IRVET_PYTHON "Build the Python module too, which takes nanobind" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
