@@ -21,3 +21,4 @@ target_link_libraries(squares_test PRIVATE squares GTest::gtest_main)
 
 enable_testing()
 add_test(NAME squares COMMAND squares_test)
+set_tests_properties(squares PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
