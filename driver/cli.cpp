@@ -8,6 +8,7 @@
 #include "driver/commands/command.h"
 #include "driver/terminal.h"
 #include "driver/version.h"
+#include "verifier/support/limits.h"
 #include "verifier/support/strings.h"
 #include "verifier/tensor/workspace.h"
 
@@ -50,6 +51,10 @@ CommandResult run_guarded(Command& command, bool json) {
     return failure(ExitCode::BadInput, error.what());
   } catch (const std::filesystem::filesystem_error& error) {
     return failure(ExitCode::BadInput, fmt::format("{}: {}", error.path1().string(), error.code().message()));
+  } catch (const PastLimit& error) {
+    return failure(ExitCode::BadInput, error.what());
+  } catch (const std::bad_alloc&) {
+    return failure(ExitCode::BadInput, "out of memory");
   } catch (const Unsupported& gap) {
     return failure(ExitCode::Undecided, gap.what());
   } catch (const std::exception& error) {

@@ -55,7 +55,7 @@ Judgement judge_typed(const Module& before, const Module& after, const std::vect
 const std::vector<UniversalProperty>& universal_properties() {
   static const std::vector<UniversalProperty> properties{
       {"no-crash", "The pass does not raise, exit, or return something other than a program"},
-      {"terminates", "The pass ends within its time limit"},
+      {"terminates", "The pass ends within its limits of time and memory"},
       {"well-formed", "Each name in the result is bound once, before its uses, and in their scope"},
       {"well-typed", "The result keeps every type rule, and no stated type is stale"},
       {"runs", "The result loads and executes if the original did"},

@@ -7,6 +7,7 @@
 #include "driver/campaign/ledger.h"
 #include "driver/campaign/planner.h"
 #include "driver/campaign/process_pool.h"
+#include "passes/foreign/memory_watch.h"
 
 namespace irvet {
 namespace {
@@ -54,7 +55,10 @@ class Campaign {
         pool_(
             options.jobs,
             options.remote ? options.remote : [this](const std::string& request) { return job_.serve(request); }),
-        running_(options.jobs) {
+        running_(options.jobs),
+        job_megabytes_(catalog.worker_options().pass_memory.value_or(default_pass_memory(0))) {
+    for (const Case& model : options.models)
+      job_megabytes_ = std::max(job_megabytes_, pass_memory_for(catalog.worker_options(), model.program));
     const auto once_each = static_cast<int64_t>(options.models.size() * suite.pipelines.size());
     const int64_t of_all = options.cases.value_or(options.seconds ? INT64_MAX : once_each);
     case_limit_ = of_all / options.shard.count + (options.shard.number <= of_all % options.shard.count ? 1 : 0);
@@ -67,9 +71,12 @@ class Campaign {
     for (dispatch(); pool_.any_busy(); dispatch()) {
       if (const auto answer = pool_.wait(100)) receive(*answer);
       while (count_due_findings() && !rounds_.empty() && rounds_.front().unanswered == 0) close_round();
-      if (options_.on_progress && stop_.elapsed() >= reported + kProgressSeconds) {
-        reported = stop_.elapsed();
-        options_.on_progress(so_far(reported));
+      if (stop_.elapsed() < reported + kProgressSeconds) continue;
+      reported = stop_.elapsed();
+      if (options_.on_progress) options_.on_progress(so_far(reported));
+      // It may be a pass that takes the memory, which the isolated run then shows.
+      for (size_t slot = 0; slot < running_.size(); ++slot) {
+        if (!running_[slot].isolate) pool_.end_if_grown(slot, job_megabytes_);
       }
     }
     CampaignResult result = ledger_.result(stop_.elapsed());
@@ -184,6 +191,7 @@ class Campaign {
   ProcessPool pool_;
   /// By slot of the pool.
   std::vector<Request> running_;
+  double job_megabytes_;
   std::deque<Request> queue_;
   std::deque<Round> rounds_;
   std::deque<Finishing> finishing_;

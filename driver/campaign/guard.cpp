@@ -1,5 +1,6 @@
 #include "driver/campaign/guard.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -12,6 +13,9 @@
 #include <cstring>
 
 #include "driver/subprocess.h"
+#include "passes/foreign/channel.h"
+#include "passes/foreign/descriptor.h"
+#include "passes/foreign/memory_watch.h"
 
 namespace irvet {
 namespace {
@@ -34,8 +38,8 @@ class Alarm {
 
 class GuardedPass : public Pass {
  public:
-  GuardedPass(PassPtr inner, Guard guard, double timeout)
-      : Pass(inner->info()), inner_(std::move(inner)), guard_(guard), timeout_(timeout) {}
+  GuardedPass(PassPtr inner, Guard guard, double timeout, double megabytes)
+      : Pass(inner->info()), inner_(std::move(inner)), guard_(guard), timeout_(timeout), megabytes_(megabytes) {}
 
   Module transform(const Module& module, PassContext& context) const override {
     if (guard_ == Guard::Isolate) {
@@ -55,11 +59,19 @@ class GuardedPass : public Pass {
 
   void probe(const Module& module, PassContext& context) const {
     std::fflush(nullptr);
-    const pid_t child = fork();
+    // The pipe closes when the child ends, which can be waited for with an eye on its memory.
+    int ends[2];
+    const pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0) throw Unsupported("cannot start a process: {}", std::strerror(errno));
     if (child == 0) run_and_exit(module, context);
 
+    const Descriptor ended(ends[0]);
+    close(ends[1]);
+    MemoryWatch memory(megabytes_);
+    wait_to_read(ended.get(), Patience::of_seconds(timeout_, [&] { return memory.allows(child); }));
+    if (memory.was_passed()) kill(child, SIGKILL);
     const int status = wait_for_exit(child);
+    if (memory.was_passed()) throw memory.failure();
     if (WIFEXITED(status) && WEXITSTATUS(status) == kReturned) return;
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) {
       throw PassFailure("terminates", fmt::format("it did not end within {} s", timeout_));
@@ -82,15 +94,16 @@ class GuardedPass : public Pass {
   PassPtr inner_;
   Guard guard_;
   double timeout_;
+  double megabytes_;
 };
 
 }  // namespace
 
-PassPtr guarded(const PassPtr& pass, Guard guard, double timeout_seconds) {
+PassPtr guarded(const PassPtr& pass, Guard guard, double timeout_seconds, double megabytes) {
   if (guard == Guard::None || pass->is_foreign()) return pass;
   Passes children = pass->children();
-  if (children.empty()) return std::make_shared<GuardedPass>(pass, guard, timeout_seconds);
-  for (PassPtr& child : children) child = guarded(child, guard, timeout_seconds);
+  if (children.empty()) return std::make_shared<GuardedPass>(pass, guard, timeout_seconds, megabytes);
+  for (PassPtr& child : children) child = guarded(child, guard, timeout_seconds, megabytes);
   return sequential(pass->name(), std::move(children), pass->info().contract, pass->info().opt_level);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 
 #include "driver/subprocess.h"
@@ -12,11 +13,12 @@ enum class Guard : uint8_t {
   None,
   /// A pass that overruns ends the process by SIGALRM, so that its parent can run the case again, isolated.
   Timer,
-  /// Each call is first tried in a forked child, and throws PassFailure if that crashes, exits or overruns.
+  /// Each call is first tried in a forked child, and throws PassFailure if that crashes, exits, overruns or grows
+  /// too large.
   Isolate,
 };
 
 /// The pass, guarded. A foreign pass has a worker for this, and is returned as it is.
-PassPtr guarded(const PassPtr& pass, Guard guard, double timeout_seconds);
+PassPtr guarded(const PassPtr& pass, Guard guard, double timeout_seconds, double megabytes = INFINITY);
 
 }  // namespace irvet

@@ -13,41 +13,10 @@
 #include <cstring>
 
 #include "driver/subprocess.h"
-#include "verifier/support/error.h"
+#include "passes/foreign/channel.h"
+#include "passes/foreign/memory_watch.h"
 
 namespace irvet {
-namespace {
-
-/// Repeats a `send` or `recv` until all the bytes have gone through. False if the other end is gone.
-template <class Byte, class Transfer>
-bool transfer_all(Byte* bytes, size_t count, const Transfer& transfer) {
-  while (count > 0) {
-    const ssize_t done = transfer(bytes, count);
-    if (done < 0 && errno == EINTR) continue;
-    if (done <= 0) return false;
-    bytes += done;
-    count -= done;
-  }
-  return true;
-}
-
-bool send_frame(int socket, const std::string& payload) {
-  const uint64_t size = payload.size();
-  const std::string frame = std::string(reinterpret_cast<const char*>(&size), sizeof size) + payload;
-  return transfer_all(frame.data(), frame.size(),
-                      [&](const char* from, size_t count) { return send(socket, from, count, MSG_NOSIGNAL); });
-}
-
-std::optional<std::string> receive_frame(int socket) {
-  const auto receive = [&](char* into, size_t count) { return recv(socket, into, count, 0); };
-  uint64_t size = 0;
-  if (!transfer_all(reinterpret_cast<char*>(&size), sizeof size, receive)) return std::nullopt;
-  std::string payload(size, '\0');
-  if (!transfer_all(payload.data(), size, receive)) return std::nullopt;
-  return payload;
-}
-
-}  // namespace
 
 ProcessPool::~ProcessPool() {
   for (Process& process : processes_) {
@@ -84,7 +53,7 @@ void serve_forever(int socket, const ProcessPool::Serve& serve) {
   // Whatever a pass prints must not mix with the results.
   dup2(STDERR_FILENO, STDOUT_FILENO);
   try {
-    for (auto request = receive_frame(socket); request && send_frame(socket, serve(*request));)
+    for (auto request = receive_frame(socket); request && send_frame(socket, {serve(request->front())});)
       request = receive_frame(socket);
   } catch (const std::exception& error) {
     fmt::print(stderr, "irvet: a job failed: {}\n", error.what());
@@ -104,7 +73,7 @@ void ProcessPool::send(size_t slot, const std::string& request) {
   if (process.pid == 0) start(process);
   process.busy = true;
   // If it has died, `wait` will say so.
-  send_frame(process.socket, request);
+  send_frame(process.socket, {request});
 }
 
 std::optional<ProcessPool::Answer> ProcessPool::wait(int milliseconds) {
@@ -116,9 +85,14 @@ std::optional<ProcessPool::Answer> ProcessPool::wait(int milliseconds) {
       std::ranges::find_if(sockets, [](const pollfd& entry) { return entry.revents != 0; }) - sockets.begin();
   Process& process = processes_[slot];
   process.busy = false;
-  Answer answer{slot, receive_frame(process.socket)};
-  if (!answer.reply) answer.death = reap(process);
-  return answer;
+  if (auto reply = receive_frame(process.socket)) return Answer{slot, std::move(reply->front())};
+  return Answer{slot, std::nullopt, reap(process)};
+}
+
+void ProcessPool::end_if_grown(size_t slot, double megabytes) const {
+  const Process& process = processes_[slot];
+  const auto size_of = [](pid_t pid) { return static_cast<double>(resident_memory(pid)) / 1e6; };
+  if (process.busy && size_of(process.pid) > size_of(getpid()) + megabytes) kill(process.pid, SIGKILL);
 }
 
 }  // namespace irvet

@@ -38,6 +38,8 @@ class ProcessPool {
   void send(size_t slot, const std::string& request);
   /// The next answer, or nothing if none comes within about that time.
   std::optional<Answer> wait(int milliseconds);
+  /// Kills a busy process that is so much larger than this one. `wait` then tells of its death.
+  void end_if_grown(size_t slot, double megabytes) const;
 
  private:
   struct Process {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/foreign/memory_watch.h"
+
 namespace irvet {
 namespace {
 
@@ -19,13 +21,18 @@ PipelineOutcome not_judged(Verdict verdict, const char* reason, const Case& test
 
 }  // namespace
 
+double pass_memory_for(const WorkerOptions& options, const Module& program) {
+  return options.pass_memory.value_or(default_pass_memory(program.source() ? program.source()->bytes.size() : 0));
+}
+
 PassPtr Trial::find(const std::string& name, const Module& program) {
   PassPtr pass = catalog_.find(name);
   if (pass->is_foreign()) return pass;
   const std::optional<double> timeout = catalog_.worker_options().pass_timeout;
-  if (!timeout && is_large(program)) return guarded(pass, guard_, kLargeProgramTimeout);
+  const double megabytes = pass_memory_for(catalog_.worker_options(), program);
+  if (is_large(program)) return guarded(pass, guard_, timeout.value_or(kLargeProgramTimeout), megabytes);
   PassPtr& kept = guarded_[name];
-  if (!kept) kept = guarded(pass, guard_, timeout.value_or(kDefaultTimeout));
+  if (!kept) kept = guarded(pass, guard_, timeout.value_or(kDefaultTimeout), megabytes);
   return kept;
 }
 

@@ -20,6 +20,9 @@ struct Effort {
 /// The least that can show this violation again. A difference that the evaluator sees then goes unconfirmed.
 Effort effort_to_repeat(const Judgement& violation);
 
+/// The megabytes that a pass may take on this program.
+double pass_memory_for(const WorkerOptions& options, const Module& program);
+
 /// Runs cases: finds their passes, spells the program for a foreign one, and judges.
 class Trial {
  public:

@@ -32,8 +32,9 @@ Flags operator+(Flags a, const Flags& b) {
 Flags worker_flags(WorkerOptions& options) {
   return {
       {"--python", &options.python, "The interpreter that has the target. Default: the one beside irvet, else python3"},
-      {"--pass-timeout", &options.pass_timeout,
-       "Seconds that a pass may take. Default: 5, and more for a large model"}};
+      {"--pass-timeout", &options.pass_timeout, "Seconds that a pass may take. Default: 5, and more for a large model"},
+      {"--pass-memory", &options.pass_memory,
+       "Megabytes that a pass may take. Default: 2000, and more for a large model"}};
 }
 
 Flags ContractFlags::flags() {

@@ -10,7 +10,7 @@
 // Flags that several commands share.
 namespace irvet {
 
-/// `--python` and `--pass-timeout`.
+/// `--python`, `--pass-timeout` and `--pass-memory`.
 Flags worker_flags(WorkerOptions& options);
 
 /// `--numerics`, `--waive` and `--dump-smt`.

@@ -95,11 +95,17 @@ void ReportFlags::require_writable() const {
 }
 
 Output ReportFlags::finish(RunRecord& record, const std::string& config_file) const {
-  save_run(record, out_);
-  if (!junit_.empty()) write_file(junit_, junit_report(record));
-  if (!sarif_.empty()) write_file(sarif_, sarif_report(record, config_file.empty() ? out_ : config_file));
-  if (!markdown_.empty()) write_file(markdown_, markdown_report(record));
-  if (!html_.empty()) write_file(html_, html_report(record));
+  try {
+    save_run(record, out_);
+    if (!junit_.empty()) write_file(junit_, junit_report(record));
+    if (!sarif_.empty()) write_file(sarif_, sarif_report(record, config_file.empty() ? out_ : config_file));
+    if (!markdown_.empty()) write_file(markdown_, markdown_report(record));
+    if (!html_.empty()) write_file(html_, html_report(record));
+  } catch (const InputError&) {
+    // A full disk must not lose what the run found.
+    fmt::print(stderr, "{}", summary_text(record));
+    throw;
+  }
   return {exit_code(record), summary_text(record), summary_json(record)};
 }
 

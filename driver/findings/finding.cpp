@@ -1,7 +1,5 @@
 #include "driver/findings/finding.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -102,7 +100,8 @@ Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize 
   }
   const auto is_its = [&](const std::string& pass) { return trial.catalog().target_of(pass) == target; };
   if (!std::ranges::all_of(outcome.blamed, is_its)) return finding;
-  std::string script = target->repro_script({outcome.blamed, finding.property, outcome.judgement.detail, numerics});
+  std::string script = target->repro_script(
+      {outcome.blamed, finding.property, outcome.judgement.detail, numerics, outcome.judgement.site});
   if (!script.empty()) finding.files["repro.py"] = std::move(script);
   return finding;
 }
@@ -117,7 +116,7 @@ std::string full_report(const Finding& finding, const std::string& path, uint64_
 
 std::string save_finding(const Finding& finding, const std::string& out_folder, uint64_t seed) {
   const fs::path folder = fs::path(out_folder) / finding.id();
-  const fs::path draft = fs::path(out_folder) / fmt::format(".{}.{}.part", finding.id(), getpid());
+  const fs::path draft = draft_path(folder);
   std::error_code error;
   try {
     for (const auto& [name, bytes] : finding.files) write_file(draft / name, bytes);

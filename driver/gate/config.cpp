@@ -43,9 +43,9 @@ Contract amended(Contract contract, const TomlTable& table, const Registry& regi
 
 GateConfig::GateConfig(const std::string& path, const Registry& registry)
     : file_(TomlTable::read(path, kConfigVersion)) {
-  file_.allow({"version",  "passes",      "seed",   "cases",    "time",        "ops",      "jobs",
-               "models",   "patterns",    "mutate", "numerics", "waive",       "python",   "pass_timeout",
-               "baseline", "regressions", "out",    "reports",  "min_decided", "contracts"});
+  file_.allow({"version",  "passes",      "seed",   "cases",    "time",        "ops",       "jobs",
+               "models",   "patterns",    "mutate", "numerics", "waive",       "python",    "pass_timeout",
+               "baseline", "regressions", "out",    "reports",  "min_decided", "contracts", "pass_memory"});
   const fs::path folder = fs::path(path).parent_path();
   const auto place = [&](const std::string& key, const char* usual) {
     return (folder / file_.text(key).value_or(usual)).string();
@@ -75,8 +75,10 @@ GateConfig::GateConfig(const std::string& path, const Registry& registry)
   file_.at("numerics", [&] { return test_options(campaign.numerics, {}, registry); });
   file_.at("waive", [&] { return test_options("", campaign.waived, registry); });
 
-  workers = {
-      .python = file_.text("python").value_or(""), .pass_timeout = file_.number("pass_timeout"), .folder = folder};
+  workers = {.python = file_.text("python").value_or(""),
+             .pass_timeout = file_.number("pass_timeout"),
+             .folder = folder,
+             .pass_memory = file_.number("pass_memory")};
   if (workers.python.find('/') != std::string::npos) workers.python = folder / workers.python;
   baseline = place("baseline", "irvet-baseline.toml");
   regressions = file_.text("regressions") ? existing("regressions").front() : place("regressions", "irvet-regressions");
@@ -126,6 +128,7 @@ baseline = "irvet-baseline.toml"
 # jobs = 2
 # python = ".venv/bin/python"
 # pass_timeout = 5
+# pass_memory = 2000
 # numerics = "rounding"
 # waive = ["same-interface"]
 # models = ["tests/model.onnx"]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "passes/foreign/memory_watch.h"
 #include "passes/foreign/onnx_format.h"
 #include "passes/foreign/relax_format.h"
 #include "verifier/ir/analysis.h"
@@ -22,10 +23,11 @@ struct Reply {
   Strings parts;
 };
 
-Reply ask(Worker& worker, const json& header, std::vector<std::string_view> parts, double timeout) {
+Reply ask(Worker& worker, const json& header, std::vector<std::string_view> parts, double timeout,
+          double megabytes = INFINITY) {
   const std::string text = header.dump(-1, ' ', false, json::error_handler_t::replace);
   parts.insert(parts.begin(), text);
-  Strings frame = worker.call(parts, timeout);
+  Strings frame = worker.call(parts, timeout, megabytes);
   Reply reply{json::parse(frame.front())};
   reply.parts.assign(std::make_move_iterator(frame.begin() + 1), std::make_move_iterator(frame.end()));
   if (reply.header.contains("internal"))
@@ -151,7 +153,8 @@ Module Session::load(const std::string& bytes) {
 
 std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const SourcePtr& source, double timeout,
                                          bool again) {
-  Reply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}, {"again", again}}, {source->bytes}, timeout);
+  Reply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}, {"again", again}}, {source->bytes}, timeout,
+                    options_.pass_memory.value_or(default_pass_memory(source->bytes.size())));
   if (reply.header.contains("crash")) {
     throw PassFailure("no-crash", reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
   }
@@ -235,7 +238,9 @@ std::string Session::pack(const NamedTensors& tensors) {
 }
 
 std::string Session::repro_script(const ReproRequest& request) {
+  const double megabytes = options_.pass_memory.value_or(default_pass_memory(0));
   const json header{{"verb", "repro"},
+                    {"megabytes", request.site == MemoryWatch::kSite ? megabytes : 0},
                     {"passes", request.passes},
                     {"property", request.property},
                     {"detail", request.detail},

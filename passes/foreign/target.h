@@ -20,6 +20,8 @@ struct WorkerOptions {
   std::string folder;
   /// By target: the control socket of a worker that is running already, because its passes exist only in its memory.
   std::map<std::string, int> servers;
+  /// Megabytes that a pass may take. None for 2,000, and more for a large model.
+  std::optional<double> pass_memory;
 };
 
 /// A target that irvet has an adapter for.
@@ -38,6 +40,7 @@ struct ReproRequest {
   /// What the judge saw.
   std::string detail;
   Numerics numerics = Numerics::Rounding;
+  std::string site;
 };
 
 /// Tensors by name.

@@ -1,7 +1,6 @@
 #include "passes/foreign/worker.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -9,20 +8,19 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <climits>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
 
+#include "passes/foreign/channel.h"
 #include "passes/foreign/descriptor.h"
+#include "passes/foreign/memory_watch.h"
 #include "verifier/support/embedded_file.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 // As in boot.py.
 constexpr int kControlFd = 3;
@@ -30,6 +28,8 @@ constexpr int kSourcesFd = 4;
 
 constexpr off_t kShownBytes = 800;
 constexpr size_t kShownLines = 6;
+/// Targets leak, so a child is replaced after so many calls.
+constexpr int kCallsOfAChild = 10'000;
 
 int checked_call(int result, std::string_view what) {
   if (result < 0) throw InternalError("cannot {}: {}", what, std::strerror(errno));
@@ -54,38 +54,10 @@ Descriptor memory_file() {
   return file;
 }
 
-Clock::time_point after_seconds(double seconds) {
-  constexpr double kForever = 1e8;
-  return Clock::now() + std::chrono::microseconds(static_cast<int64_t>(std::min(seconds, kForever) * 1e6));
-}
-
-/// False if the deadline comes first.
-bool wait_for(const Descriptor& socket, short event, Clock::time_point deadline) {
-  while (true) {
-    const int64_t left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-    pollfd watched{socket.get(), event, 0};
-    if (poll(&watched, 1, static_cast<int>(std::clamp<int64_t>(left, 0, INT_MAX))) > 0) return true;
-    if (left <= 0) return false;
-  }
-}
-
-/// False if the other end is gone or the deadline passes.
-bool send_all(const Descriptor& socket, std::string_view bytes, Clock::time_point deadline) {
-  while (!bytes.empty()) {
-    const ssize_t sent = send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent < 0 && (errno != EAGAIN || !wait_for(socket, POLLOUT, deadline))) return false;
-    bytes.remove_prefix(std::max<ssize_t>(sent, 0));
-  }
-  return true;
-}
-
-bool receive_all(const Descriptor& socket, void* into, size_t count, Clock::time_point deadline) {
-  for (size_t done = 0; done < count;) {
-    const ssize_t got = recv(socket.get(), static_cast<char*>(into) + done, count - done, MSG_DONTWAIT);
-    if (got == 0 || (got < 0 && (errno != EAGAIN || !wait_for(socket, POLLIN, deadline)))) return false;
-    done += std::max<ssize_t>(got, 0);
-  }
-  return true;
+/// Frees all but the end of a file to which a pass may print without end.
+void drop_old_output(const Descriptor& file) {
+  if (const off_t old = lseek(file.get(), 0, SEEK_END) - kShownBytes; old > 0)
+    fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, old);
 }
 
 /// The last lines, with only printable ASCII, since a dying process may print anything.
@@ -186,7 +158,7 @@ class Worker::Server {
     if (getpid() != owner_ || pid_ == 0) return;
     // The server ends its children before it goes, unless it is stuck in an import.
     shutdown(control_.get(), SHUT_WR);
-    wait_for(control_, POLLIN, after_seconds(1));
+    wait_to_read(control_.get(), Patience::of_seconds(1));
     kill(-pid_, SIGKILL);
     waitpid(pid_, nullptr, 0);
   }
@@ -235,50 +207,36 @@ class Worker::Child {
   Child& operator=(const Child&) = delete;
 
   bool is_ours() const { return owner_ == getpid(); }
-  bool has_served() const { return has_served_; }
+  int calls() const { return calls_; }
   const Descriptor& output() const { return output_; }
 
-  /// Nothing if the child is gone or the deadline passes.
-  std::optional<Strings> call(const std::vector<std::string_view>& request, Clock::time_point deadline) {
+  /// Nothing if the child is gone or patience ends.
+  std::optional<Strings> call(const std::vector<std::string_view>& request, const Patience& patience) {
     checked_call(ftruncate(output_.get(), 0), "empty a file");
-    if (!send_frame(request, deadline)) return std::nullopt;
-    uint64_t count = 0;
-    if (!receive_all(channel_, &count, sizeof count, deadline)) return std::nullopt;
-    std::vector<uint64_t> sizes(count);
-    if (!receive_all(channel_, sizes.data(), count * sizeof count, deadline)) return std::nullopt;
-    Strings parts;
-    for (const uint64_t size : sizes) {
-      if (!receive_all(channel_, parts.emplace_back(size, '\0').data(), size, deadline)) return std::nullopt;
-    }
-    has_served_ = true;
-    return parts;
+    ++calls_;
+    return send_frame(channel_.get(), request, patience) ? receive_frame(channel_.get(), patience) : std::nullopt;
   }
 
-  /// As from `waitpid`. Nothing if the server is gone, or if the child lives until the deadline.
-  std::optional<int> exit_status(Clock::time_point deadline) const {
-    uint64_t status = 0;
-    return receive_all(status_, &status, sizeof status, deadline) ? std::optional<int>(status) : std::nullopt;
+  /// Nothing until the server has started the child.
+  std::optional<pid_t> pid(const Patience& patience) {
+    if (!pid_) pid_ = next_word(patience);
+    return pid_;
+  }
+
+  /// As from `waitpid`. Nothing if the server is gone, or if the child outlives patience.
+  std::optional<int> exit_status(const Patience& patience) {
+    return pid(patience) ? next_word(patience) : std::nullopt;
   }
 
  private:
-  /// Small parts go in one write, so that the child wakes once.
-  bool send_frame(const std::vector<std::string_view>& parts, Clock::time_point deadline) const {
-    constexpr size_t kLargePart = 1 << 16;
-    std::vector<uint64_t> head{parts.size()};
-    for (const std::string_view part : parts) head.push_back(part.size());
-    std::string pending(reinterpret_cast<const char*>(head.data()), head.size() * sizeof(uint64_t));
-    for (const std::string_view part : parts) {
-      if (part.size() < kLargePart) {
-        pending += part;
-      } else if (!send_all(channel_, std::exchange(pending, {}), deadline) || !send_all(channel_, part, deadline)) {
-        return false;
-      }
-    }
-    return send_all(channel_, pending, deadline);
+  std::optional<int> next_word(const Patience& patience) const {
+    uint64_t word = 0;
+    return receive_bytes(status_.get(), &word, sizeof word, patience) ? std::optional<int>(word) : std::nullopt;
   }
 
   pid_t owner_ = getpid();
-  bool has_served_ = false;
+  std::optional<pid_t> pid_;
+  int calls_ = 0;
   Descriptor channel_;
   Descriptor status_;
   Descriptor output_ = memory_file();
@@ -293,21 +251,27 @@ Worker::Worker(const WorkerOptions& options, std::string target, int hash_seed)
 
 Worker::~Worker() = default;
 
-Strings Worker::call(const std::vector<std::string_view>& request, double timeout_seconds) {
-  if (!child_ || !child_->is_ours()) child_ = std::make_unique<Child>(*server_);
-  const Clock::time_point deadline = after_seconds(timeout_seconds);
-  if (std::optional<Strings> reply = child_->call(request, deadline)) return std::move(*reply);
+Strings Worker::call(const std::vector<std::string_view>& request, double timeout_seconds, double megabytes) {
+  if (!child_ || !child_->is_ours() || child_->calls() == kCallsOfAChild) child_ = std::make_unique<Child>(*server_);
+  MemoryWatch memory(megabytes);
+  const Patience patience = Patience::of_seconds(timeout_seconds, [&] {
+    drop_old_output(child_->output());
+    const std::optional<pid_t> pid = child_->pid(Patience::of_seconds(0));
+    return !pid || memory.allows(*pid);
+  });
+  if (std::optional<Strings> reply = child_->call(request, patience)) return std::move(*reply);
 
-  const std::optional<int> status = child_->exit_status(deadline);
+  const std::optional<int> status = memory.was_passed() ? std::nullopt : child_->exit_status({patience.deadline});
   const std::string output = printed();
-  const bool had_served = child_->has_served();
+  const bool had_served = child_->calls() > 1;
   child_.reset();
-  if (!status && Clock::now() >= deadline) {
+  if (memory.was_passed()) throw memory.failure();
+  if (!status && patience.is_over()) {
     throw PassFailure("terminates", fmt::format("it did not end in {:g} s{}", timeout_seconds, output), "time-out");
   }
   if (!status) throw InputError("{} ended while it ran {}{}", python_, target_, server_->last_words());
   // An earlier request may have corrupted the child, so only the death of a fresh one counts.
-  if (had_served) return call(request, timeout_seconds);
+  if (had_served) return call(request, timeout_seconds, megabytes);
   throw failure_of(*status, output);
 }
 

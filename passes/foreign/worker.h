@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,9 +20,9 @@ class Worker {
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
-  /// Sends a frame and gives the reply's parts. Throws PassFailure if the child dies or takes too long; the next call
-  /// then gets another. Throws InputError if the server itself ends.
-  Strings call(const std::vector<std::string_view>& request, double timeout_seconds);
+  /// Sends a frame and gives the reply's parts. Throws PassFailure if the child dies, takes too long or grows by more
+  /// than so many megabytes; the next call then gets another. Throws InputError if the server itself ends.
+  Strings call(const std::vector<std::string_view>& request, double timeout_seconds, double megabytes = INFINITY);
 
   const std::string& python() const { return python_; }
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 
-from .worker.protocol import WORD
+from .worker.protocol import read_frame, write_frame
 
 IDLE_SECONDS = 30
 
@@ -28,10 +28,10 @@ class Job:
     def ask(self, request: bytes) -> bytes | None:
         """None if the job has ended."""
         try:
-            self.channel.sendall(WORD.pack(len(request)) + request)
-            head = self.channel.recv(WORD.size, socket.MSG_WAITALL)
-            with self.channel.makefile("rb") as stream:
-                return stream.read(WORD.unpack(head)[0]) if head else None
+            with self.channel.makefile("wb") as requests, self.channel.makefile("rb") as replies:
+                write_frame(requests, [request])
+                reply = read_frame(replies)
+            return reply[0] if reply else None
         except OSError:
             return None
 

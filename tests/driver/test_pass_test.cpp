@@ -6,6 +6,7 @@
 
 #include "irvet/gtest.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/text/text.h"
 
 namespace irvet {
 namespace {
@@ -44,6 +45,16 @@ TEST_F(TestPass, ASegfaultIsAShrunkFailure) {
   const PassReport report = test_pass(pass_that([] { std::raise(SIGSEGV); }), {.seed = 1, .stop_at_first = true});
   EXPECT_FALSE(report.held);
   EXPECT_THAT(report.text, testing::AllOf(HasSubstr("VIOLATED no-crash"), HasSubstr("Relu"), HasSubstr(" to 1")));
+}
+
+TEST(Guard, StopsAPassThatEatsMemory) {
+  const auto eat = [] {
+    for (Strings kept; kept.size() < 10'000;) kept.emplace_back(1'000'000, 'x');
+  };
+  const PassPtr pass = guarded(pass_that(eat), Guard::Isolate, /*timeout_seconds=*/60, /*megabytes=*/50);
+  const Module program = parse_checked("func @main(%x: f32[2]) { %y = Relu %x\n return %y }");
+  PassContext context;
+  EXPECT_THAT([&] { pass->transform(program, context); }, testing::ThrowsMessage<PassFailure>(HasSubstr("50 MB")));
 }
 
 TEST_F(TestPass, APassThatNeverFiresFails) {

@@ -24,7 +24,7 @@ func @main(%x: f32[2,3]) {
 """
 
 PASSES = """
-import ctypes, itertools, os, subprocess, sys, time
+import ctypes, itertools, os, random, subprocess, sys, time
 import onnx
 
 def fine(model):
@@ -39,7 +39,7 @@ def segfaults(model):
     ctypes.string_at(0)
 
 def hangs(model):
-    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], start_new_session=True)
     with open("pids.part", "w") as file:
         print(os.getppid(), os.getpid(), child.pid, file=file)
     os.rename("pids.part", "pids")
@@ -47,6 +47,28 @@ def hangs(model):
 
 def sleeps(model):
     time.sleep(60)
+
+def eats(model):
+    kept = []
+    while True:
+        kept.append(b"x" * 10**7)
+
+def floods(model):
+    while True:
+        os.write(1, b"x" * 10**6 + b"\\nand so on\\n")
+
+def gambles(model):
+    for _ in range(random.SystemRandom().randrange(1, 1000)):
+        model.graph.node.insert(0, onnx.helper.make_node("Identity", ["x"], [f"copy{len(model.graph.node)}"]))
+    return model
+
+def spoils_its_input(model):
+    result = onnx.ModelProto.FromString(model.SerializeToString())
+    model.Clear()
+    return append(result, "Identity")
+
+def returns_a_graph(model):
+    return model.graph
 
 def exits(model):
     sys.exit(0)
@@ -101,6 +123,8 @@ def hashes(model):
 pipeline = [fine, lambda model: model, miscomputes, raises]
 """
 
+LIMITS = {"sleeps": ["--pass-timeout", 0.3], "floods": ["--pass-timeout", 0.3], "eats": ["--pass-memory", 100]}
+
 
 @pytest.fixture(autouse=True)
 def files(tmp_path):
@@ -136,6 +160,10 @@ def fork_repro(folder):
         ("raises", "no-crash", "ValueError"),
         ("segfaults", "no-crash", "last words"),
         ("sleeps", "terminates", "did not end"),
+        ("eats", "terminates", "more than 100 MB"),
+        ("floods", "terminates", "and so on"),
+        ("returns_a_graph", "no-crash", "GraphProto"),
+        ("gambles", "deterministic", "second run"),
         ("exits", "no-crash", "exit(0)"),
         ("quits", "no-crash", "exited with code 0"),
         ("returns_nothing", "no-crash", "returned None"),
@@ -151,12 +179,17 @@ def fork_repro(folder):
     ],
 )
 def test_a_fault_is_a_finding_that_its_repro_shows_until_it_is_fixed(irvet, name, broken, words):
-    finding, folder = only_finding(irvet, name, *(["--pass-timeout", 0.3] if name == "sleeps" else []))
+    finding, folder = only_finding(irvet, name, *LIMITS.get(name, []))
     assert (finding["passes"], finding["property"]) == ([f"my passes.py:{name}"], broken)
     assert words in (folder / "report.txt").read_text()
     assert fork_repro(folder) == 1
     (irvet.folder / "my passes.py").write_text(f"{PASSES}\n{name} = fine\n")
     assert fork_repro(folder) == 0
+
+
+def test_a_pass_may_spoil_the_model_that_it_is_given(irvet):
+    result = irvet.json("test", "my passes.py:spoils_its_input", "model.ir", "--jobs", 1, "--seed", 1)
+    assert (result["findings"], result["verdicts"]["tested"]) == ([], 1)
 
 
 def test_a_list_is_blamed_pass_by_pass(irvet):

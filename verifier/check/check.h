@@ -39,7 +39,7 @@ struct Inference {
   std::optional<Diagnostic> error;
 };
 
-/// Type-checks a well-formed program.
+/// Type-checks a well-formed program. Throws PastLimit.
 Inference infer_types(const Module& module);
 
 /// Both checks, for a program that should be valid: gives it typed, or throws InputError with the diagnostic.

@@ -6,6 +6,7 @@
 #include "verifier/check/located.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ops/op.h"
+#include "verifier/support/limits.h"
 
 namespace irvet {
 namespace {
@@ -47,6 +48,8 @@ class ModuleTyper {
   struct Typed {
     Module::FunctionPtr function;
     Constraints constraints;
+    /// How deep its blocks and calls go.
+    int nesting = 0;
   };
 
   explicit ModuleTyper(const Module& module) : module(module) {}
@@ -54,10 +57,24 @@ class ModuleTyper {
   /// Its function is null while that is being inferred. Throws TypeError, and then sets `error`.
   const Typed& typed(const Function& function);
 
+  void spend(int64_t steps) {
+    steps_ += steps;
+    if (steps_ > kMaxTypingSteps) throw PastLimit("typing the program is over the limit of {} steps", kMaxTypingSteps);
+  }
+
+  /// Notes that blocks and calls go so much deeper than where the typer is.
+  void reach(int below) {
+    deepest_ = std::max(deepest_, depth + below);
+    if (deepest_ > kMaxNesting) throw PastLimit("blocks and calls nest over the limit of {} deep", kMaxNesting);
+  }
+
   const Module& module;
   std::optional<Diagnostic> error;
+  int depth = 0;
 
  private:
+  int64_t steps_ = 0;
+  int deepest_ = 0;
   std::map<const Function*, Typed> typed_;
 };
 
@@ -113,7 +130,11 @@ class FunctionTyper {
   }
 
   Types infer_block(const Block& block) {
+    modules_.spend(std::ssize(block.bindings));
+    modules_.reach(1);
+    ++modules_.depth;
     for (const Binding& binding : block.bindings) store(binding, infer(binding));
+    --modules_.depth;
     return function_.types(block.results);
   }
 
@@ -290,6 +311,7 @@ class FunctionTyper {
     Types results = callee->result_types;
     if (results.empty() || constraints_ != nullptr) {
       const ModuleTyper::Typed& typed = modules_.typed(*callee);
+      modules_.reach(typed.nesting);
       c.require("recursion.type", typed.function || !results.empty() || callee->body.results.empty(),
                 "@{} is recursive, so it must state its result types", callee->name);
       if (results.empty() && typed.function) results = typed.function->types(typed.function->body.results);
@@ -303,6 +325,8 @@ class FunctionTyper {
 
   void inherit(const Constraints& of_callee, const Cond& runs) {
     if (constraints_ == nullptr) return;
+    // They are kept, so they cost memory too.
+    modules_.spend(4 * std::ssize(of_callee));
     for (const Constraint& constraint : of_callee) {
       constraints_->push_back({constraint.label, !runs || constraint.condition, constraint.message});
     }
@@ -388,13 +412,14 @@ const ModuleTyper::Typed& ModuleTyper::typed(const Function& function) {
   auto copy = std::make_shared<Function>(function);
   Constraints constraints;
   FunctionTyper typer(*this, *copy, &function, &constraints);
+  const int outer_deepest = std::exchange(deepest_, depth);
   try {
     typer.infer_body(function.body);
   } catch (const TypeError& fault) {
     if (!error) error = locate(fault, function, typer.at());
     throw;
   }
-  return entry->second = {std::move(copy), std::move(constraints)};
+  return entry->second = {std::move(copy), std::move(constraints), std::exchange(deepest_, outer_deepest) - depth};
 }
 
 }  // namespace

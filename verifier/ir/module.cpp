@@ -87,10 +87,21 @@ Module::Module() : contents_(std::make_shared<const Contents>()) {}
 
 Module::Module(Function main) : Module({std::make_shared<const Function>(std::move(main))}, {}) {}
 
-Module::Module(std::vector<FunctionPtr> functions, std::vector<DataType> data_types)
-    : contents_(std::make_shared<const Contents>(Contents{std::move(functions), std::move(data_types)})) {}
+Module::Module(std::vector<FunctionPtr> functions, std::vector<DataType> data_types) {
+  constexpr size_t kFewFunctions = 16;
+  Contents contents{std::move(functions), std::move(data_types)};
+  if (contents.functions.size() > kFewFunctions) {
+    for (const FunctionPtr& function : contents.functions) contents.sorted.push_back(function.get());
+    std::ranges::stable_sort(contents.sorted, {}, &Function::name);
+  }
+  contents_ = std::make_shared<const Contents>(std::move(contents));
+}
 
 const Function* Module::find_function(std::string_view name) const {
+  if (const auto& sorted = contents_->sorted; !sorted.empty()) {
+    const auto found = std::ranges::lower_bound(sorted, name, std::less(), &Function::name);
+    return found != sorted.end() && (*found)->name == name ? *found : nullptr;
+  }
   const auto found = std::ranges::find(functions(), name, &Function::name);
   return found == functions().end() ? nullptr : found->get();
 }

@@ -175,6 +175,8 @@ class Module {
   struct Contents {
     std::vector<FunctionPtr> functions;
     std::vector<DataType> data_types;
+    /// In the order of their names, if there are many.
+    std::vector<const Function*> sorted;
   };
   std::shared_ptr<const Contents> contents_;
   std::shared_ptr<const Source> source_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "verifier/support/limits.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/lexer.h"
 
@@ -58,7 +59,20 @@ std::string to_text(const Shape& shape) {
   return "[" + join(shape, ",", [](const Dim& dim) { return to_text(dim); }) + "]";
 }
 
-Type::Type(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
+Type::Type(Node node) {
+  if (node.shape.size() > kMaxTensorRank)
+    throw PastLimit("a tensor of rank {} is over the limit of {}", node.shape.size(), kMaxTensorRank);
+  node.parts = 0;
+  for (const Types* parts : {&node.fields, &node.results}) {
+    for (const Type& part : *parts) {
+      node.nesting = std::max(node.nesting, 1 + (part.node_ ? part.node_->nesting : 0));
+      node.parts += 1 + (part.node_ ? part.node_->parts : 0);
+    }
+  }
+  if (node.nesting > kMaxNesting || node.parts > kMaxTypeParts)
+    throw PastLimit("a type is over the limit of {} levels or {} parts", kMaxNesting, kMaxTypeParts);
+  node_ = std::make_shared<const Node>(std::move(node));
+}
 
 Type::Type(DType dtype, Shape shape)
     : Type(Node{.kind = TypeKind::Tensor, .dtype = dtype, .has_rank = true, .shape = std::move(shape)}) {}

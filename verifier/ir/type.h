@@ -35,6 +35,7 @@ using Types = std::vector<Type>;
 
 /// The type of a value: immutable and cheap to copy. A tensor type may also say what the tensor holds. Those
 /// contents are a finding of the type checker: they are not printed, and `identical` ignores them.
+/// Making one that passes a limit of verifier/support/limits.h throws PastLimit.
 class Type {
  public:
   /// Integer tensors of up to this many elements carry symbolic values.
@@ -96,6 +97,8 @@ class Type {
     Types fields;
     Types results;
     std::string name;
+    int nesting = 0;
+    size_t parts = 0;
   };
   struct Contents {
     std::optional<Tensor> constant;

@@ -4,6 +4,7 @@
 
 #include "verifier/onnx/import_node.h"
 #include "verifier/ops/op.h"
+#include "verifier/support/limits.h"
 
 namespace irvet {
 namespace {
@@ -175,7 +176,8 @@ void GraphLifter::lift_initializer(const onnx::TensorProto& tensor) {
   }
   const Var var = declare_local(tensor.name());
   VarInfo& info = draft_.function.vars[var.id];
-  if (std::ranges::count(draft_.function.body.params, var) > 0 && !info.default_value) {
+  // Main's parameters are its first variables.
+  if (var.id < draft_.function.body.params.size() && !info.default_value && shared_.call_stack.empty()) {
     info.default_value = std::make_shared<const Tensor>(std::move(*value));
   } else {
     draft_.append({.op = standard_op("const"), .attrs = {{"value", std::move(*value)}}, .results = {var}});
@@ -277,6 +279,8 @@ void GraphLifter::lift_node(const onnx::NodeProto& node) {
     }
   } catch (const MalformedOnnx& error) {
     report("onnx.node", error.what(), &node);
+  } catch (const PastLimit&) {
+    throw;
   } catch (const Unsupported&) {
     // The node is valid, and is kept as it is.
   }
@@ -415,9 +419,14 @@ const ModelImport::Instance& GraphLifter::instantiate(const onnx::FunctionProto&
   for (const Type& type : operands) key += type.is_none() ? ";" : ";" + to_text(type);
   if (const auto known = shared_.instances.find(key); known != shared_.instances.end()) return known->second;
 
+  // A function's blocks take more of the stack here than anywhere else.
+  if (std::ssize(shared_.call_stack) >= kMaxNesting / 5 || shared_.function_names.size() > kMaxFunctionInstances) {
+    throw PastLimit("local functions are over the limit of {} deep or {} instances", kMaxNesting / 5,
+                    kMaxFunctionInstances);
+  }
   ModelImport::Instance instance{callee.name()};
-  for (int copy = 2; !shared_.function_names.insert(instance.name).second; ++copy) {
-    instance.name = fmt::format("{}_{}", callee.name(), copy);
+  for (int& copies = shared_.copies[callee.name()]; !shared_.function_names.insert(instance.name).second;) {
+    instance.name = fmt::format("{}_{}", callee.name(), ++copies + 1);
   }
   shared_.call_stack.push_back(&callee);
   GraphLifter lifter(shared_, instance.name, read_opsets(function.opset_import()));

@@ -30,6 +30,8 @@ struct ModelImport {
   std::set<std::string> function_names{"main"};
   std::map<std::string, Instance> instances;
   std::vector<const onnx::FunctionProto*> call_stack;
+  /// By a function's name: how many instances have needed another.
+  std::map<std::string, int> copies;
 };
 
 /// Lifts the model's graph or one local function. Faults of scope become variables that are bound late, twice or never.

@@ -1,14 +1,13 @@
 #include "verifier/support/files.h"
 
-#include <unistd.h>
-
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
+#include <random>
 
-#include "verifier/support/error.h"
+#include "verifier/support/limits.h"
 
 namespace irvet {
 
@@ -18,9 +17,23 @@ std::string read_file(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw InputError("cannot read {}: {}", path, std::strerror(errno));
   if (fs::is_directory(path)) throw InputError("cannot read {}: it is a folder", path);
-  std::ostringstream bytes;
-  bytes << file.rdbuf();
-  return std::move(bytes).str();
+  // A pipe or a device has no size.
+  const uintmax_t known_size = fs::is_regular_file(path) ? fs::file_size(path) : 0;
+  std::string bytes;
+  if (known_size <= kMaxFileBytes) bytes.reserve(known_size);
+  for (std::array<char, 1 << 16> piece; file; bytes.append(piece.data(), file.gcount())) {
+    if (std::max<uintmax_t>(known_size, bytes.size()) > kMaxFileBytes)
+      throw InputError("cannot read {}: it is over the limit of 2 GB", path);
+    file.read(piece.data(), piece.size());
+  }
+  if (file.bad()) throw InputError("cannot read {}: {}", path, std::strerror(errno));
+  return bytes;
+}
+
+std::string draft_path(const std::string& path) {
+  // Not the process id, which containers that share a folder also share.
+  const fs::path place(path);
+  return place.parent_path() / fmt::format(".{}.{:08x}.part", place.filename().string(), std::random_device()());
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
@@ -30,7 +43,7 @@ void write_file(const std::string& path, std::string_view bytes) {
 
   // A rename would replace a device or a pipe, such as /dev/stdout, instead of writing to it.
   const bool in_place = fs::exists(path) && !fs::is_regular_file(fs::symlink_status(path));
-  const std::string draft = in_place ? path : fmt::format("{}.{}.part", path, getpid());
+  const std::string draft = in_place ? path : draft_path(path);
   std::ofstream file(draft, std::ios::binary);
   file.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
   file.close();

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <utility>
 
-#include "verifier/support/error.h"
+#include "verifier/support/limits.h"
 
 namespace irvet {
 namespace {
@@ -34,8 +34,8 @@ std::string describe(const Token& token) {
 }  // namespace
 
 Lexer::Nesting::Nesting(Lexer& lexer) : lexer_(lexer) {
-  constexpr int kMaxDepth = 500;
-  if (lexer.depth_ == kMaxDepth) lexer.fail_at(lexer.peek().offset, fmt::format("nested more than {} deep", kMaxDepth));
+  if (lexer.depth_ == kMaxNesting)
+    lexer.fail_at(lexer.peek().offset, fmt::format("nested more than {} deep", kMaxNesting));
   ++lexer.depth_;
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -41,6 +42,13 @@ def crashes(optimize: Callable[[Any], Any], before: Any, seconds: int) -> str | 
     if code < 0:
         return f"it was killed by {signal.Signals(-code).name}"
     return None if code == returned else "it did not return a model"
+
+
+def eats_memory(optimize: Callable[[Any], Any], before: Any, megabytes: int) -> str | None:
+    data_pages = int(Path("/proc/self/statm").read_text().split()[5])
+    limit = data_pages * resource.getpagesize() + megabytes * 10**6
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    return crashes(optimize, before, seconds=300) and f"it did not return a model within {megabytes} MB"
 
 
 def stored(kind: str) -> list[tuple[str, Any]]:

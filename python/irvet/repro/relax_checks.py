@@ -17,9 +17,9 @@ from ..relax.compat import dims_of, kind
 from ..relax.conditions import unmet_conditions
 from ..relax.execute import compiled, run_function
 from ..relax.form import form_fault
-from .checks import HERE, crashes, first_difference
+from .checks import HERE, crashes, eats_memory, first_difference
 
-__all__ = ["crashes"]
+__all__ = ["crashes", "eats_memory"]
 
 modules_to_run: list[Any] = []
 

@@ -51,6 +51,8 @@ PASS_CHECKS = {"deterministic": "varies", "idempotent": "changes_again"}
 def check_call(adapter: Adapter, request: dict[str, Any]) -> str | None:
     """None for a condition that only irvet can check."""
     broken, is_relax = request["property"], adapter.description.format == "relax"
+    if request["megabytes"]:
+        return f"eats_memory(optimize, before, megabytes={math.ceil(request['megabytes'])})"
     if broken in ("no-crash", "terminates"):
         return f"crashes(optimize, before, seconds={math.ceil(request['timeout'])})"
     if broken in PASS_CHECKS:

@@ -1,8 +1,8 @@
 """A fork server: it imports the target once, so that replacing a crashed or hung child takes milliseconds.
 
 Each message on the control socket asks for a child and carries three descriptors: the channel that the child serves,
-a socket for its exit status, and a file for what it prints. The child is killed when irvet closes the status socket,
-and all are when the control socket closes. Both happen too if irvet itself is killed.
+a socket for its id and then its exit status, and a file for what it prints. The child is killed when irvet closes the
+status socket, and all are when the control socket closes. Both happen too if irvet itself is killed.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import signal
 import socket
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn, Protocol
 
 from .cluster import ClusterService
@@ -23,6 +24,7 @@ from .protocol import WORD, read_frame, write_frame
 from .service import Service
 
 PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
 
 
 def die_with_parent(wanted: bool) -> None:
@@ -32,6 +34,10 @@ def die_with_parent(wanted: bool) -> None:
 def kill_with_descendants(pid: int) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)
+
+
+def own_children() -> list[int]:
+    return [int(pid) for pid in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()]
 
 
 class Answerer(Protocol):
@@ -59,6 +65,7 @@ class Server:
             for pid, status_socket in list(self.status_sockets.items()):
                 if status_socket in ready or os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
                     self.end_child(pid)
+            self.reap_orphans()
             if self.control in ready:
                 _, descriptors, _, _ = socket.recv_fds(self.control, 1, 3)
                 if not descriptors:
@@ -74,12 +81,18 @@ class Server:
         os.close(channel)
         os.close(output)
         self.status_sockets[pid] = socket.socket(fileno=status)
+        with contextlib.suppress(OSError):
+            self.status_sockets[pid].send(WORD.pack(pid))
 
     def end_child(self, pid: int) -> None:
         kill_with_descendants(pid)
         _, status = os.waitpid(pid, 0)
         with self.status_sockets.pop(pid) as status_socket, contextlib.suppress(OSError):
             status_socket.send(WORD.pack(status))
+
+    def reap_orphans(self) -> None:
+        for pid in set(own_children()) - set(self.status_sockets):
+            os.waitpid(pid, os.WNOHANG)
 
     def be_child(self, channel: int, output: int) -> NoReturn:
         try:
@@ -116,10 +129,16 @@ def serve(target: str, control_fd: int, make_service: Callable[[str], Answerer] 
     # A request leaves little that is cyclic, so collecting after each few hundred objects is wasted.
     gc.set_threshold(20_000)
 
+    # A process that a pass starts may leave its group. It then falls to this one, which ends it.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+
     server = Server(service, socket.socket(fileno=control_fd))
     try:
         server.run()
     finally:
         for pid in list(server.status_sockets):
             server.end_child(pid)
+        while orphans := own_children():
+            os.kill(orphans[0], signal.SIGKILL)
+            os.waitpid(orphans[0], 0)
     os._exit(0)
