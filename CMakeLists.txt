@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(irvet VERSION 0.1.0 LANGUAGES C CXX)
 
 option(IRVET_DEVELOP "Build the tests, examples and benchmarks too" OFF)
+option(IRVET_JEMALLOC "Link the program with jemalloc, which makes a campaign faster" OFF)
 option(IRVET_PYTHON "Build the Python module too, which takes nanobind" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -35,11 +36,16 @@ target_include_directories(irvet_all INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURC
 irvet_embed(irvet_generators pattern_files generators/patterns/data "*.ir")
 irvet_embed(irvet_passes rule_files passes/builtin/simplify_rules "*.ir")
 irvet_embed(irvet_passes python_files python "*.py")
+irvet_embed(irvet_driver aim_files driver/campaign/aims "*.txt")
 irvet_embed(irvet_driver workflow_files examples/github "*.yml")
 
 set_property(SOURCE driver/version.cpp PROPERTY COMPILE_DEFINITIONS IRVET_VERSION="${PROJECT_VERSION}")
 
 irvet_program(irvet driver/main.cpp)
+if(IRVET_JEMALLOC)
+  find_library(JEMALLOC jemalloc REQUIRED)
+  target_link_libraries(irvet PRIVATE -Wl,--push-state,--no-as-needed ${JEMALLOC} -Wl,--pop-state)
+endif()
 
 if(IRVET_PYTHON)
   include(cmake/python.cmake)
@@ -53,4 +59,5 @@ if(IRVET_DEVELOP)
   add_subdirectory(tests)
   add_subdirectory(examples)
   add_subdirectory(benchmarks)
+  add_subdirectory(fuzz)
 endif()

@@ -21,7 +21,7 @@ int64_t peak_bytes = 0;
 
 }  // namespace
 
-void* operator new(size_t size) {
+[[gnu::noinline]] void* operator new(size_t size) {
   void* memory = std::malloc(size);
   if (memory == nullptr) std::abort();
   live_bytes += static_cast<int64_t>(malloc_usable_size(memory));
@@ -29,7 +29,7 @@ void* operator new(size_t size) {
   return memory;
 }
 
-void operator delete(void* memory) noexcept {
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
   live_bytes -= static_cast<int64_t>(malloc_usable_size(memory));
   std::free(memory);
 }

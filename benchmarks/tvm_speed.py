@@ -1,13 +1,10 @@
 """Cases a second on one job through TVM passes whose results can be lifted, beside compiling and running each case."""
 
-import json
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import tvm
+from campaign import run_campaign
 from tvm import relax
 
 from irvet.relax.execute import compiled
@@ -26,22 +23,12 @@ def compile_seconds() -> float:
     return time.process_time() - start
 
 
-def run(name: str, cases: int) -> tuple[float, int]:
-    """Wall time with one job, since the CPU time of a worker's children is not passed up."""
-    with tempfile.TemporaryDirectory() as out:
-        flags = ["--cases", str(cases), "--seed", "1", "--jobs", "1", "--out", out, "--json"]
-        command = [str(Path(sys.executable).with_name("irvet")), "test", f"tvm:{name}", *flags]
-        summary = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    return summary["seconds"], len(summary["findings"])
-
-
 def main() -> None:
     compiling = compile_seconds()
     print(f"TVM {tvm.__version__} compiles three operators in {1000 * compiling:.0f} ms")
     for name in sys.argv[1:] or PASSES:
-        seconds, findings = run(name, CASES)
-        rate = CASES / seconds
-        print(f"{name}: {rate:.0f} cases a second, {rate * compiling:.0f} for each compilation; {findings} findings")
+        rate = run_campaign(f"tvm:{name}", f"--cases {CASES} --jobs 1").wall_rate
+        print(f"{name}: {rate:.0f} cases a second, {rate * compiling:.0f} for each compilation")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include "generators/inputs.h"
 #include "generators/program/compose.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/onnx/onnx.h"
 
 namespace irvet {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 constexpr int kAttempts = 400;
 /// A pattern that cannot be planted within the constraints gives way to random operators.
 constexpr int kAttemptsWithPattern = 40;
+constexpr int kAttemptsForOpset = 4;
 constexpr int kTriesForEachRun = 3;
 
 /// The runs of a program, the first at the witness. Nothing if the program fails there.
@@ -58,7 +60,8 @@ std::optional<Case> attempt_case(Random& random, const Vocabulary& vocabulary, c
   if (!runs) return std::nullopt;
   // Some fusions need the opset that has their fused operator.
   Spelling spelling = recipe.plain ? Spelling() : draw_spelling(random, constraints.spellings);
-  if (recipe.plain && constraints.spellings.empty()) spelling = {.opset = random.pick({18, 23}), .value_info = true};
+  if (recipe.plain && constraints.spellings.empty())
+    spelling = {.opset = random.pick({13, 17, 18, 23, 23}), .value_info = true};
   return Case{.program = *program, .inputs = std::move(*runs), .spelling = spelling};
 }
 
@@ -82,10 +85,16 @@ bool Generator::can_plant(const Pattern& pattern) const {
 }
 
 Case Generator::generate(Random& random, const Recipe& recipe, int input_sets) const {
+  const int opset = !recipe.keeps_opset || recipe.plain ? 0
+                    : recipe.opset > 0                  ? recipe.opset
+                                                        : draw_spelling(random).opset;
   for (int attempts = 0; attempts < kAttempts; ++attempts) {
     const Recipe current{attempts < kAttemptsWithPattern ? recipe.pattern : nullptr, recipe.ops,
-                         recipe.plain && attempts == 0};
-    if (auto made = attempt_case(random, tables_->vocabulary, current, input_sets)) return std::move(*made);
+                         recipe.plain && attempts == 0, std::max(1, recipe.copies - attempts)};
+    std::optional<Case> made = attempt_case(random, tables_->vocabulary, current, input_sets);
+    if (!made) continue;
+    if (opset > 0) made->spelling.opset = opset;
+    if (opset == 0 || attempts >= kAttemptsForOpset || fits_opset(made->program, opset)) return std::move(*made);
   }
   throw Unsupported("none of {} generated programs meets the needs of the passes", kAttempts);
 }

@@ -39,6 +39,10 @@ struct Recipe {
   bool plain = false;
   /// How many times the pattern is planted, each perturbed on its own.
   int copies = 1;
+  /// Draw the opset first, and prefer a program that it can express. Otherwise old opsets are mostly raised on export.
+  bool keeps_opset = false;
+  /// With `keeps_opset`: this one, in place of a drawn one.
+  int opset = 0;
 };
 
 /// Makes programs that are well-typed by construction, terminate, and keep to the constraints.

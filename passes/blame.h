@@ -74,6 +74,8 @@ PipelineOutcome test_pipeline(const Passes& pipeline, const Module& program, con
 /// What programs must keep to so that the pipeline's needs hold: those that no earlier pass ensures.
 /// Throws InputError if they contradict each other.
 Constraints input_constraints(const Passes& pipeline);
+/// The names of those needs.
+std::set<std::string> input_needs(const Passes& pipeline);
 
 /// Checks that each need is met by the input or ensured earlier, and is preserved since. If one is not, says which,
 /// and suggests an order that works where there is one.

@@ -117,14 +117,25 @@ std::optional<Passes> working_order(const Promises& start, const Passes& pipelin
   return std::nullopt;
 }
 
-}  // namespace
-
-Constraints input_constraints(const Passes& pipeline) {
+Conditions asked_of_input(const Passes& pipeline) {
   const PassContext context;
   Promises promises(context, nullptr);
   for (const PassPtr& pass : pipeline) promises.add(*pass);
+  return promises.asked_of_input();
+}
+
+}  // namespace
+
+std::set<std::string> input_needs(const Passes& pipeline) {
+  std::set<std::string> names;
+  for (const Condition& need : asked_of_input(pipeline)) names.insert(need.name);
+  return names;
+}
+
+Constraints input_constraints(const Passes& pipeline) {
+  const Conditions needs = asked_of_input(pipeline);
   Constraints constraints;
-  for (const Condition& need : promises.asked_of_input()) {
+  for (const Condition& need : needs) {
     if (need.steer) {
       need.steer(constraints);
     } else {
@@ -132,7 +143,7 @@ Constraints input_constraints(const Passes& pipeline) {
           [check = need.check](const Module& module) { return check(module).verdict == Verdict::Proved; });
     }
   }
-  if (const std::optional<std::string> reason = find_contradiction(promises.asked_of_input())) {
+  if (const std::optional<std::string> reason = find_contradiction(needs)) {
     throw InputError("no program can meet all of the pipeline's needs: {}", *reason);
   }
   return constraints;

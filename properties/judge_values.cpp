@@ -214,7 +214,18 @@ class ValueJudge {
     return agrees ? std::optional("it sees no difference") : std::nullopt;
   }
 
+  /// Radii are estimates, which a long and chaotic computation can outgrow. Then they convict nobody.
+  bool leaves_own_bounds(const Inputs& inputs) const {
+    const Evaluation bounds = bounded_run(inputs);
+    const Evaluation plain = evaluate(before_, inputs);
+    return bounds.done() && plain.done() && compare_runs(bounds, plain).differs();
+  }
+
   std::optional<Judgement> confirmed(const RunComparison& comparison, const Inputs& inputs) {
+    if (comparison.property == "same-values" && leaves_own_bounds(inputs)) {
+      doubt_ = "the original is too sensitive to rounding: it leaves its own error bounds";
+      return std::nullopt;
+    }
     if (const auto objection = comparison.property == "same-effects" ? std::nullopt : runtime_objection(inputs)) {
       doubt_ =
           fmt::format("{}\nbut {} does not confirm that: {}", comparison.detail, options_.runtime->name(), *objection);

@@ -81,6 +81,7 @@ class Campaign {
     }
     CampaignResult result = ledger_.result(stop_.elapsed());
     result.interrupted = StopSignal::was_interrupted();
+    result.aims = planner_.aims();
     return result;
   }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/campaign/aims.h"
 #include "driver/catalog.h"
 #include "driver/findings/finding.h"
 #include "generators/generator.h"
@@ -51,6 +52,8 @@ struct CampaignOptions {
   bool keeps_witnesses = false;
   /// If it is set, jobs hand each request to it, to be answered by a `serve_campaign` elsewhere.
   std::function<std::string(const std::string&)> remote;
+  /// Whether every case is a survey, and no aim is taken as known.
+  bool only_surveys = false;
 };
 
 struct PassTally {
@@ -90,6 +93,7 @@ struct CampaignResult {
   /// By pass: the text of a case file.
   std::map<std::string, std::string> witnesses;
   bool interrupted = false;
+  Aims aims;
 
   int64_t count(Verdict verdict) const { return verdicts[static_cast<size_t>(verdict)]; }
   PassTally& tally(const std::string& pass);

@@ -24,6 +24,8 @@ bool fired(const PipelineOutcome& outcome, const Strings& passes) {
       outcome.runs, [&](const PassRun& run) { return run.changed && std::ranges::count(passes, run.name) > 0; });
 }
 
+bool needs_no_pass(const Hit& hit) { return hit.trigger.passes.empty(); }
+
 Constraints target_constraints(const Target& target, const OpRegistry& ops) {
   Constraints constraints = target.constraints();
   for (const Op* op : ops.all()) {
@@ -72,19 +74,22 @@ Reply Job::serve(const Request& request) {
   return reply;
 }
 
-const Generator& Job::generator_for(const Strings& pipeline) {
-  // Sampled orders are too many to keep a generator for each. Without needs that steer, only the target matters.
+Job::Maker& Job::maker_for(const Strings& pipeline) {
+  // Sampled orders are too many to keep a generator for each, but they have few sets of needs.
   const Target* target = suite_.pool.empty() ? nullptr : catalog_.target_of(suite_.pool.front());
   const auto has_needs = [&](const std::string& name) { return !catalog_.find(name)->info().contract.needs.empty(); };
   const bool is_plain = !suite_.pool.empty() && ((target != nullptr && target->format() != "onnx") ||
                                                  std::ranges::none_of(pipeline, has_needs));
-  const Strings key = is_plain ? Strings() : pipeline;
-  if (const auto found = generators_.find(key); found != generators_.end()) return found->second;
+  std::set<std::string> key;
+  if (!is_plain)
+    key = suite_.pool.empty() ? std::set{join(pipeline, ",")} : input_needs(catalog_.find(catalog_.prepared(pipeline)));
+  if (const auto found = makers_.find(key); found != makers_.end()) return found->second;
 
   const OpRegistry& ops = catalog_.registry().ops;
-  const Constraints constraints =
-      is_plain && target != nullptr ? target_constraints(*target, ops) : constraints_for(catalog_, key);
-  return generators_.try_emplace(key, constraints, ops).first->second;
+  const Constraints constraints = is_plain && target != nullptr
+                                      ? target_constraints(*target, ops)
+                                      : constraints_for(catalog_, is_plain ? Strings() : pipeline);
+  return makers_.try_emplace(key, Generator(constraints, ops)).first->second;
 }
 
 const Pattern* Job::pattern_for(const Task& task) {
@@ -99,11 +104,18 @@ Case Job::make_case(const Task& task) {
   Random random(hash_combine(options_.seed, task.index));
   Case test_case;
   if (options_.models.empty()) {
-    const Generator& generator = generator_for(task.is_survey ? Strings() : task.pipeline);
+    Maker& maker = maker_for(task.is_survey ? Strings() : task.pipeline);
     const Pattern* pattern = pattern_for(task);
-    if (pattern != nullptr && !generator.can_plant(*pattern)) pattern = nullptr;
-    test_case = generator.generate(
-        random, {.pattern = pattern, .ops = options_.ops, .plain = task.is_plain, .copies = task.copies}, kInputSets);
+    if (pattern != nullptr && !maker.plantable.contains(pattern))
+      maker.plantable[pattern] = maker.generator.can_plant(*pattern);
+    const Target* target = catalog_.target_of(task.pipeline.front());
+    const Recipe recipe{.pattern = maker.plantable[pattern] ? pattern : nullptr,
+                        .ops = options_.ops,
+                        .plain = task.is_plain,
+                        .copies = task.copies,
+                        .keeps_opset = target != nullptr && target->format() == "onnx" && options_.ops == 0,
+                        .opset = task.opset};
+    test_case = maker.generator.generate(random, recipe, kInputSets);
   } else {
     test_case = options_.models[task.source];
     for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes))
@@ -155,11 +167,12 @@ void Job::attempt(Trial& trial, const Task& task, Subject& subject, const String
   result.runs.insert(result.runs.end(), outcome.runs.begin(), outcome.runs.end());
   // A change that could not be judged is not worth seeking again.
   const bool paid = fired(outcome, pipeline);
-  result.attempts.push_back({pipeline, paid, judgement.violated()});
+  result.attempts.push_back({pipeline, paid, false, test_case.spelling.opset});
 
   if (judgement.violated()) {
     result.hits.push_back(triage(trial, {test_case, std::move(outcome)}));
     result.hits.back().case_index = task.index;
+    result.attempts.back().violated = !needs_no_pass(result.hits.back());
     return;
   }
   for (const std::string& pass : pipeline) {
@@ -175,8 +188,14 @@ Effort Job::effort_for(Trial& trial, const Task& task, const Strings& pipeline) 
   constexpr uint64_t kComparedOneIn = 64;
   constexpr uint64_t kCompiledOneIn = 2048;
   Effort effort{.rerun = task.reruns || catalog_.target_of(pipeline.front()) == nullptr};
-  if (!options_.models.empty() || !trial.has_slow_runtime(pipeline)) return effort;
+  if (!options_.models.empty()) return effort;
   const uint64_t lot = hash_combine(options_.seed, ~task.index);
+  if (!trial.has_slow_runtime(pipeline)) {
+    // Loading a result costs more than most passes do, and seldom shows what the checkers and the evaluator do not.
+    constexpr uint64_t kLoadedOneIn = 5;
+    if (!effort.rerun && lot % kLoadedOneIn != 0) effort.runtime = RuntimeUse::Comparing;
+    return effort;
+  }
   const bool is_first = suite_.pool.empty() && task.index < 4;
   if (lot % kCompiledOneIn != 0 || task.is_survey)
     effort.runtime =
@@ -207,6 +226,8 @@ Case Job::smallest_firing(Trial& trial, const Case& test_case, const std::string
 /// Where the target can run a set of passes at once, one call clears all of those that do nothing here.
 void Job::survey(Trial& trial, const Task& task, Subject& subject, const Strings& passes, TaskResult& result) {
   constexpr size_t kParts = 3;
+  // Then every other pass would fail alike.
+  if (std::ranges::any_of(result.hits, needs_no_pass)) return;
   if (passes.size() == 1) return attempt(trial, task, subject, passes, result);
   const std::optional<PassSet> set = passes.size() > 2 ? catalog_.set_of(passes) : std::nullopt;
   if (set && !may_fire(*catalog_.find(set->name()), subject.spelled.program)) {

@@ -25,7 +25,11 @@ class Job {
  private:
   TaskResult run(Trial& trial, const Task& task);
   Case make_case(const Task& task);
-  const Generator& generator_for(const Strings& pipeline);
+  struct Maker {
+    Generator generator;
+    std::map<const Pattern*, bool> plantable;
+  };
+  Maker& maker_for(const Strings& pipeline);
   const Pattern* pattern_for(const Task& task);
   /// A case, and the same as its passes will see it, which takes an export and so is made once.
   struct Subject {
@@ -48,7 +52,7 @@ class Job {
   const StopSignal& stop_;
   Trial fast_;
   Trial isolated_;
-  std::map<Strings, Generator> generators_;
+  std::map<std::set<std::string>, Maker> makers_;
   std::map<int, Pattern> learned_;
   std::set<std::string> witnessed_;
 };

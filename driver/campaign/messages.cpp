@@ -4,18 +4,29 @@
 
 #include "driver/campaign/json_forms.h"
 
+// Fields go by position: with their names, messages cost a tenth of a quick case.
+#define IRVET_JSON_PUT(field) json.push_back(value.field);
+#define IRVET_JSON_GET(field) json.at(position++).get_to(value.field);
+#define IRVET_JSON_ARRAY(Type, ...)                                        \
+  inline void to_json(nlohmann::json& json, const Type& value) {           \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(IRVET_JSON_PUT, __VA_ARGS__)) \
+  }                                                                        \
+  inline void from_json(const nlohmann::json& json, Type& value) {         \
+    size_t position = 0;                                                   \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(IRVET_JSON_GET, __VA_ARGS__)) \
+  }
+
 namespace irvet {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OriginalSize, ops, passes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassRun, name, changed, undecided)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes,
-                                   reruns, copies)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Hit, trigger, case_text, original, property, detail, case_index, bug)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attempt, pipeline, changed, violated)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided,
-                                   unmet_needs, witnesses)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, tasks, to_finish, isolate)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, results, findings)
+IRVET_JSON_ARRAY(OriginalSize, ops, passes)
+IRVET_JSON_ARRAY(PassRun, name, changed, undecided)
+IRVET_JSON_ARRAY(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes, reruns, copies, opset)
+IRVET_JSON_ARRAY(Hit, trigger, case_text, original, property, detail, case_index, bug)
+IRVET_JSON_ARRAY(Attempt, pipeline, changed, violated, opset)
+IRVET_JSON_ARRAY(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided, unmet_needs,
+                 witnesses)
+IRVET_JSON_ARRAY(Request, tasks, to_finish, isolate)
+IRVET_JSON_ARRAY(Reply, results, findings)
 
 namespace {
 

@@ -29,6 +29,8 @@ struct Task {
   bool reruns = true;
   /// How many times the pattern is planted.
   int copies = 1;
+  /// One at which the pass has fired, or 0 for any.
+  int opset = 0;
 };
 
 /// A violation, shrunk just far enough to tell whether it is a repeat.
@@ -49,6 +51,8 @@ struct Attempt {
   Strings pipeline;
   bool changed = false;
   bool violated = false;
+  /// The one that was wished for, or 0.
+  int opset = 0;
 };
 
 struct TaskResult {

@@ -25,6 +25,9 @@ constexpr size_t kMostLearnedPerPass = 8;
 /// A pass is shy while it fires less often than this.
 constexpr double kShyRate = 0.25;
 constexpr double kRareViolations = 0.05;
+constexpr double kUsualSize = 5;
+/// A pass that fires more often than this needs no aiming.
+constexpr double kFiresUnaimed = 0.08;
 
 std::string lower_letters(std::string_view name) {
   std::string letters;
@@ -43,6 +46,13 @@ int mentioned_operators(const std::string& pass, const Module& program) {
     if (binding.kind() == OpKind::Tensor && op.size() > 2 && name.find(op) != std::string::npos) mentioned.insert(op);
   });
   return static_cast<int>(mentioned.size());
+}
+
+double size_of(const Module& program) {
+  double size = 0;
+  for_each_binding(program,
+                   [&](const Binding& binding) { size += 1 + static_cast<double>(binding.op->attrs.size()) / 3; });
+  return size;
 }
 
 }  // namespace
@@ -70,17 +80,23 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
     for (const PassPtr& pass : catalog.find(pipeline)) {
       arm.cost = std::max(arm.cost, pass->info().cost);
       arm.is_foreign |= pass->is_foreign();
+      const Target* target = catalog.target_of(pass->name());
+      arm.has_fixed_cost = target != nullptr && target->is_native();
     }
     arm.mentions.push_back(0);
     for (const Pattern& pattern : options.patterns)
       arm.mentions.push_back(pipeline.size() == 1 ? mentioned_operators(pipeline.front(), pattern.program) : 0);
+    take_aim(arm);
+    if (!arm.has_aim && arms_.size() <= suite.pool.size()) unknown_passes_.push_back(pipeline.front());
   }
   // Each family's first pattern is surveyed before any family's second.
   std::iota(survey_order_.begin(), survey_order_.end(), 0);
   Random(options.seed).shuffle(survey_order_);
   std::map<std::string, size_t> families;
   family_of_.push_back(0);
+  size_of_.push_back(kUsualSize);
   for (const Pattern& pattern : options.patterns) {
+    size_of_.push_back(size_of(pattern.program));
     const std::string family = pattern.name.substr(0, pattern.name.find('/'));
     family_of_.push_back(families.try_emplace(family, family_of_.size()).first->second);
   }
@@ -88,6 +104,50 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
   std::vector<size_t> turn(source_count());
   for (const size_t source : survey_order_) turn[source] = surveyed[family_of_[source]]++;
   std::ranges::stable_sort(survey_order_, {}, [&](size_t source) { return turn[source]; });
+}
+
+/// An aim counts as a few runs, so a release of the target that behaves otherwise soon overrules it.
+void Planner::take_aim(Arm& arm) const {
+  constexpr double kSurveysOfAnAim = 200;
+  const auto found = standard_aims().find(arm.pipeline.front());
+  arm.has_aim = arm.pipeline.size() == 1 && found != standard_aims().end() && !options_.only_surveys;
+  arm.by_source.resize(source_count());
+  if (!arm.has_aim) return;
+  arm.surveyed = {.runs = kSurveysOfAnAim, .changed = kSurveysOfAnAim * found->second.unaimed_rate};
+  for (size_t i = 0; i < options_.patterns.size(); ++i) {
+    if (std::ranges::count(found->second.patterns, options_.patterns[i].name) > 0)
+      arm.by_source[i + 1] = {.runs = 3, .changed = 2};
+  }
+}
+
+Aims Planner::aims() const {
+  constexpr size_t kMostPatterns = 40;
+  Aims aims;
+  for (const Arm& arm : std::span(arms_).first(suite_.pool.size())) {
+    Aim& aim = aims[arm.pipeline.front()] = {arm.surveyed.firing_rate(0)};
+    std::vector<size_t> order(options_.patterns.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::erase_if(order, [&](size_t i) { return arm.by_source[i + 1].changed == 0; });
+    std::ranges::stable_sort(
+        order, {}, [&](size_t i) { return -arm.by_source[i + 1].firing_rate(0) / std::sqrt(size_of_[i + 1]); });
+    // A chance meeting of the pass with some decoration is no aim.
+    std::erase_if(order, [&](size_t i) {
+      return arm.by_source[i + 1].firing_rate(0) < std::min(kFiresUnaimed * 2, 50 * aim.unaimed_rate);
+    });
+    order.resize(std::min(order.size(), kMostPatterns));
+    std::ranges::sort(order);
+    for (const size_t i : order) aim.patterns.push_back(options_.patterns[i].name);
+  }
+  return aims;
+}
+
+/// A pass that matches many or large patterns has more side conditions to get wrong, and one bug suggests another.
+double Planner::breadth_of(const Arm& arm) const {
+  if (!arm.is_foreign) return 1;
+  double matched = 0;
+  for (size_t source = 0; source < source_count(); ++source) matched += arm.sharp_weights[source] * size_of_[source];
+  const auto bugs = static_cast<double>(std::min<size_t>(arm.bugs.size(), 3));
+  return std::clamp(std::sqrt(matched / 2), 1.0, 3.0) * (1 + bugs / 2);
 }
 
 bool Planner::has_surveys() const { return suite_.pool.size() >= kSmallestSurveyedPool; }
@@ -101,7 +161,7 @@ void Planner::weigh_sources(Arm& arm) const {
     by_family[family_of_[source]].changed += arm.by_source[source].changed;
   }
   // Where surveys explore, a pass that seldom fires need not try each pattern for itself.
-  const bool is_surveyed = has_surveys() && arm.pipeline.size() == 1 && arm.surveyed.runs > 0;
+  const bool is_surveyed = (has_surveys() || arm.has_aim) && arm.pipeline.size() == 1 && arm.surveyed.runs > 0;
   const double unaimed = arm.surveyed.firing_rate(0.1);
   const double prior = is_surveyed ? std::min(unaimed, 4 * unaimed * unaimed + 0.001) : 0.05;
   arm.source_weights.clear();
@@ -118,14 +178,15 @@ void Planner::weigh_sources(Arm& arm) const {
 void Planner::weigh() {
   arm_weights_.clear();
   shy_passes_.clear();
-  const bool has_tried_patterns =
-      has_surveys() ? surveys_ >= survey_order_.size() : planned_ >= 4 * std::ssize(survey_order_);
+  const bool has_tried_patterns = has_surveys() ? !is_sweeping() : planned_ >= 4 * std::ssize(survey_order_);
   for (Arm& arm : arms_) {
     weigh_sources(arm);
     const double best = std::ranges::max(arm.source_weights);
     const double repeats = arm.total.violated / (arm.total.runs + 20);
-    arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) / (1 + 10 * repeats) / std::sqrt(arm.cost));
-    const bool is_shy = arm.total.firing_rate(0) < kShyRate && arm.learned_patterns.size() < kMostLearnedPerPass;
+    arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) * breadth_of(arm) / (1 + 10 * repeats) /
+                           std::sqrt(arm.cost));
+    const bool is_shy = arm.total.firing_rate(arm.has_aim ? 1 : 0) < kShyRate && !options_.only_surveys &&
+                        arm.learned_patterns.size() < kMostLearnedPerPass;
     if (is_shy && has_tried_patterns && arm.pipeline.size() == 1) shy_passes_.push_back(arm.pipeline.front());
   }
   if (!suite_.pool.empty() && arms_.size() > suite_.pool.size()) {
@@ -134,24 +195,24 @@ void Planner::weigh() {
   }
 }
 
-/// Often at first, until each pattern has been surveyed, and then ever more seldom.
+/// Often at first, until each pattern has been surveyed, and then ever more seldom. An aim stands for some sweeps.
 bool Planner::surveys_next(Random& random) const {
-  const size_t sweeps = surveys_ / survey_order_.size();
+  const size_t sweeps = surveys_ / survey_order_.size() + (unknown_passes_.size() < suite_.pool.size() ? 3 : 0);
+  if (options_.only_surveys) return !suite_.pool.empty();
   return has_surveys() &&
-         random.chance(sweeps == 0 ? 0.4 : std::max(0.005, 0.1 / static_cast<double>(sweeps * sweeps)));
+         random.chance(is_sweeping() ? 0.4 : std::max(0.005, 0.1 / static_cast<double>(sweeps * sweeps)));
 }
 
 /// A pass that fires on much of anything is mostly left out: it needs no aiming, and would make every set fire.
 Strings Planner::passes_to_survey(Random& random) const {
-  constexpr double kFiresUnaimed = 0.08;
-  const bool with_all = random.chance(0.1);
+  const bool with_all = options_.only_surveys || random.chance(0.1);
   Strings passes;
-  for (const std::string& name : suite_.pool) {
+  for (const std::string& name : is_sweeping() ? unknown_passes_ : suite_.pool) {
     const Arm& arm = arms_[arm_of_.at({name})];
     const bool is_aimed = arm.surveyed.changed <= kFiresUnaimed * arm.surveyed.runs + 3;
     if ((with_all || is_aimed) && (arm.cost <= 1 || random.chance(1 / arm.cost))) passes.push_back(name);
   }
-  return passes.empty() ? suite_.pool : passes;
+  return passes.empty() ? Strings{random.pick(suite_.pool)} : passes;
 }
 
 /// The lead pass among others, mostly ones that fire on the same pattern, in an order that meets their needs.
@@ -181,14 +242,22 @@ Task Planner::plan_model(Random& random, int64_t index) {
   return task;
 }
 
+/// Some passes fire at a few opsets only, such as one that needs its fused operator and an old form of its pattern.
+int Planner::opset_for(Random& random, const Arm& arm) {
+  if (arm.by_opset.empty() || arm.total.firing_rate(0) >= kShyRate || random.chance(0.4)) return 0;
+  std::vector<double> weights;
+  for (const auto& [opset, record] : arm.by_opset) weights.push_back(std::pow(record.firing_rate(0.1), 2));
+  return std::next(arm.by_opset.begin(), static_cast<ptrdiff_t>(random.weighted(weights)))->first;
+}
+
 Task Planner::plan_generated(Random& random, int64_t index) {
   Task task{index};
   size_t source = 0;
   if (surveys_next(random)) {
-    source = random.chance(kRandomPrograms) ? 0 : survey_order_[surveys_++ % survey_order_.size()];
     task.is_survey = true;
-    task.is_plain = surveys_ <= survey_order_.size() && options_.ops == 0;
+    task.is_plain = options_.only_surveys ? random.chance(0.75) : is_sweeping() && options_.ops == 0;
     task.pipeline = passes_to_survey(random);
+    source = random.chance(kRandomPrograms) ? 0 : survey_order_[surveys_++ % survey_order_.size()];
     task.shy_passes = shy_passes_;
     task.reruns = random.chance(kRerunShare);
   } else {
@@ -207,7 +276,8 @@ Task Planner::plan_generated(Random& random, int64_t index) {
     // Most of a foreign case's time is the call, so copies are nearly free. But a frequent bug in one hides the rest.
     const Record& record = arm.by_source[source];
     if (arm.is_foreign && options_.ops == 0 && record.changed > 0 && record.violated < kRareViolations * record.runs)
-      task.copies = random.pick({1, 2, 3});
+      task.copies = arm.has_fixed_cost ? random.pick({1, 2, 4, 6}) : random.pick({1, 2, 3});
+    task.opset = opset_for(random, arm);
     task.reruns = arm.total.changed < kAlwaysRerun || random.chance(kRerunShare);
   }
   task.source = static_cast<int>(source) - 1;
@@ -237,13 +307,19 @@ void Planner::learn(const Task& task, const TaskResult& result) {
     if (found == arm_of_.end()) continue;
     Arm& arm = arms_[found->second];
     arm.total.add(attempt, hung && attempt.violated);
+    if (!task.is_survey && attempt.opset > 0) arm.by_opset[attempt.opset].add(attempt, false);
     if (task.is_survey) arm.surveyed.add(attempt, false);
     arm.by_source[task.source + 1].add(attempt, hung && attempt.violated);
+  }
+  for (const Hit& hit : result.hits) {
+    const auto found = arm_of_.find(hit.trigger.passes);
+    if (found != arm_of_.end()) arms_[found->second].bugs.insert(hit.trigger.id());
   }
   for (const auto& [pass, text] : result.learned) {
     Arm& arm = arms_[arm_of_.at({pass})];
     if (arm.learned_patterns.size() >= kMostLearnedPerPass || !arm.learned_patterns.insert(text).second) continue;
     family_of_.push_back(source_count());
+    size_of_.push_back(kUsualSize);
     learned_patterns_.push_back(text);
     arm.by_source.resize(source_count());
     arm.by_source.back() = {.runs = 1, .changed = 1};

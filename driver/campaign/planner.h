@@ -20,6 +20,8 @@ class Planner {
   /// The tasks for the next `count` cases.
   std::vector<Task> plan(int64_t count);
   void learn(const Task& task, const TaskResult& result);
+  /// What it has learned of each pass that is tested alone.
+  Aims aims() const;
 
  private:
   struct Record {
@@ -50,9 +52,20 @@ class Planner {
     /// That of its dearest pass.
     double cost = 1;
     bool is_foreign = false;
+    /// Whether a call's time hardly depends on the size of the program.
+    bool has_fixed_cost = false;
+    bool has_aim = false;
+    std::map<int, Record> by_opset;
+    /// The triggers of its violations.
+    std::set<std::string> bugs;
   };
 
+  void take_aim(Arm& arm) const;
   bool has_surveys() const;
+  /// Whether the surveys are in their first sweep, which is for the passes with no aim.
+  bool is_sweeping() const { return !unknown_passes_.empty() && surveys_ < survey_order_.size(); }
+  static int opset_for(Random& random, const Arm& arm);
+  double breadth_of(const Arm& arm) const;
   void weigh();
   void weigh_sources(Arm& arm) const;
   Strings passes_to_survey(Random& random) const;
@@ -68,12 +81,15 @@ class Planner {
   std::vector<Arm> arms_;
   std::map<Strings, size_t> arm_of_;
   std::vector<double> arm_weights_;
+  Strings unknown_passes_;
   Strings shy_passes_;
   Strings learned_patterns_;
   int64_t planned_ = 0;
   size_t surveys_ = 0;
   /// By source. Patterns named `a/1` and `a/2` are of one family, and tend to fire the same passes.
   std::vector<size_t> family_of_;
+  /// By source: how much a perturbation has to choose from.
+  std::vector<double> size_of_;
   /// The order in which surveys go through the sources.
   std::vector<size_t> survey_order_;
 };

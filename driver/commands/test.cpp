@@ -1,4 +1,5 @@
 #include "driver/commands/run_flags.h"
+#include "verifier/support/files.h"
 
 namespace irvet {
 namespace {
@@ -16,6 +17,7 @@ class TestCommand : public Command {
                  {"MODEL", &settings_.models, "Programs to test in place of generated ones"},
                  {"--ops", &settings_.ops, "Programs of about so many operators, in place of the default mix"},
                  {"--patterns", &settings_.pattern_folders, "A folder of .ir files with more patterns to plant"},
+                 {"--write-aims", &aims_path_, ""},
                  {.names = "--mutate",
                   .value = &settings_.mutated,
                   .help = "Models to cut more patterns from",
@@ -30,16 +32,19 @@ class TestCommand : public Command {
     CampaignOptions options = run_.options(settings_, catalog);
     options.test.solver = {contract_.dump_folder};
     for (const Case& model : options.models) options.sizes.merge(shapes_.sizes(model.program));
+    options.only_surveys = !aims_path_.empty();
     const Suite suite = catalog.suite(passes_);
     reports_.default_to("irvet-findings");
     if (!run_.served) reports_.require_writable();
 
     RunRecord record{options.seed, options.shard, {passes_}, run_.run(0, catalog, suite, options, arguments_)};
+    if (options.only_surveys) write_file(aims_path_, to_text(record.result.aims));
     return reports_.finish(record);
   }
 
  private:
   std::string passes_;
+  std::string aims_path_;
   CampaignSettings settings_;
   RunFlags run_;
   ReportFlags reports_;

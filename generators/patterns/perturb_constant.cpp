@@ -29,7 +29,9 @@ Tensor change_elements(Draft& draft, const Tensor& value, Domain domain) {
   const DType dtype = value.dtype();
   // An integer over 0 has no meaning, but a float at the edge of its domain has.
   if (is_float(dtype) && random.chance(0.25)) domain = Domain::Any;
-  switch (random.weighted(std::array{3.0, 2.0, 2.5, 1.5, 2.0, value.size() > 1 ? 2.0 : 0.0})) {
+  // A zero of the other sign passes even an exact comparison.
+  const double negating = is_float(dtype) && std::ranges::count(value.to_doubles(), 0.0) > 0 ? 4 : 1.5;
+  switch (random.weighted(std::array{3.0, 2.0, 2.5, negating, 2.0, value.size() > 1 ? 2.0 : 0.0})) {
     case 0:
       return draw_uniform(random, dtype, value.shape(), false, domain);
     case 1:

@@ -42,6 +42,8 @@ class Planner {
   }
 
   Plan draw(int changes) {
+    // Some rewrites leave an operator alone if it reads an input of the graph.
+    if (is_closed_) plan_.computed_inputs = random_.pick({0.0, 0.0, 0.0, 0.15, 1.0});
     if (changes == 0 && draft_.vocabulary.constraints.size_multiple == 1) return plan_;
     if (is_closed_) draw_whole();
     const bool proposes = is_closed_ && random_.chance(0.07);
@@ -62,7 +64,6 @@ class Planner {
     plan_.symbolic_dims = draft_.swarm.uses_symbols() && random_.chance(0.8);
     plan_.constant_inputs = random_.chance(0.05);
     plan_.constant_weights = random_.chance(0.15);
-    plan_.computed_inputs = 0.15;
     plan_.respelling = random_.pick({0.0, 0.0, 0.0, 0.4, 1.0});
   }
 

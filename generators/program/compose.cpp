@@ -180,6 +180,15 @@ Module without_dead_code(const Module& module, Function main) {
   return whole.with_functions(std::move(functions));
 }
 
+bool has_dead_code(const Module& program) {
+  const std::vector<int> uses = count_uses(program.main());
+  bool may_have = program.functions().size() > 1;
+  for_each_binding(program.main().body, [&](const Binding& binding) {
+    may_have |= std::ranges::none_of(binding.results, [&](Var var) { return var && uses[var.id] > 0; });
+  });
+  return may_have && features_of(program).contains(Feature::DeadCode);
+}
+
 Type hide(const Type& type, const std::set<std::string>& hidden) {
   if (!type.has_rank()) return type;
   Shape shape = type.shape();
@@ -196,7 +205,7 @@ Type hide(const Type& type, const std::set<std::string>& hidden) {
 
 Vars compose(Draft& draft, const Recipe& recipe) {
   // A pattern's dead code is there on purpose.
-  if (recipe.pattern != nullptr && features_of(recipe.pattern->program).contains(Feature::DeadCode))
+  if (recipe.pattern != nullptr && has_dead_code(recipe.pattern->program))
     draft.swarm.features |= 1U << static_cast<int>(Feature::DeadCode);
   if (recipe.plain && recipe.pattern != nullptr) return plant_plainly(draft, *recipe.pattern);
   Random& random = draft.random;

@@ -26,9 +26,8 @@ bool same_expression(const Binding& a, const Binding& b) {
   return a.operands == b.operands && a.results.size() == b.results.size() && same_operation(a, b);
 }
 
-std::optional<Function> merge_duplicates(const Function& function, const Module& module, PassContext&) {
-  const Effects effects(module);
-  const bool has_opaque = has_op(module, OpKind::Opaque);
+std::optional<Function> merge_duplicates(const Module& module, const Function& function, const Effects& effects,
+                                         bool has_opaque) {
   std::unordered_multimap<uint64_t, Var> earlier;
   return rewrite(module, function, [&](Rewriter& rewriter, const Binding& binding) -> std::optional<Vars> {
     if (!can_merge(binding, effects, has_opaque)) return std::nullopt;
@@ -42,14 +41,25 @@ std::optional<Function> merge_duplicates(const Function& function, const Module&
   });
 }
 
+Module merge_in_each_function(const Module& module, PassContext&) {
+  const Effects effects(module);
+  const bool has_opaque = has_op(module, OpKind::Opaque);
+  std::vector<Module::FunctionPtr> functions = module.functions();
+  for (Module::FunctionPtr& function : functions) {
+    if (auto merged = merge_duplicates(module, *function, effects, has_opaque))
+      function = std::make_shared<const Function>(std::move(*merged));
+  }
+  return functions == module.functions() ? module : module.with_functions(std::move(functions));
+}
+
 }  // namespace
 
 PassPtr cse_pass() {
-  return function_pass({.name = "cse",
-                        .summary = "Compute each repeated expression once",
-                        .contract = {.preserves = named_conditions(), .numerics = Numerics::Exact, .idempotent = true},
-                        .opt_level = 1},
-                       merge_duplicates);
+  return module_pass({.name = "cse",
+                      .summary = "Compute each repeated expression once",
+                      .contract = {.preserves = named_conditions(), .numerics = Numerics::Exact, .idempotent = true},
+                      .opt_level = 1},
+                     merge_in_each_function);
 }
 
 }  // namespace irvet

@@ -79,6 +79,8 @@ TargetDescription read_description(const json& reply, const Conditions& own) {
                                 .runtime_name = reply.at("runtime"),
                                 .format = reply.at("format"),
                                 .control_rewrites = reply.at("control_rewrites")};
+  if (const json& removed = reply.at("control_removes"); !removed.is_null())
+    description.control_removes = removed.get<Strings>();
   for (const json& spec : reply.at("passes")) {
     description.passes.push_back({.name = spec.at("name"),
                                   .summary = spec.at("summary"),
@@ -95,6 +97,23 @@ TargetDescription read_description(const json& reply, const Conditions& own) {
   for (const json& choice : reply.at("spellings"))
     description.constraints.spellings.push_back({choice.at(0), choice.at(1), choice.at(2)});
   return description;
+}
+
+/// Whether an operator is gone that no call would remove for nothing. This spares most runs of the control.
+bool is_beyond_control(const Module& before, const Module& after, const Strings& control_removes) {
+  const Function& main = before.main();
+  const std::vector<int> uses = count_uses(main);
+  const auto is_live = [&](const Binding& binding) {
+    return binding.blocks.empty() && !binding.results.empty() && uses[binding.result().id] > 0;
+  };
+  if (before.functions().size() > 1 || !std::ranges::all_of(main.body.bindings, is_live)) return false;
+  std::map<std::string, int> gone;
+  for_each_binding(before,
+                   [&](const Binding& binding) { gone[binding.name()] += binding.kind() == OpKind::Tensor ? 1 : 0; });
+  for_each_binding(after, [&](const Binding& binding) { --gone[binding.name()]; });
+  return std::ranges::any_of(gone, [&](const auto& entry) {
+    return entry.second > 0 && std::ranges::count(control_removes, entry.first) == 0;
+  });
 }
 
 InputError not_installed(const std::string& target, const std::string& python, const std::string& module) {
@@ -172,6 +191,7 @@ std::optional<Module> Session::transform(Worker& worker, const Strings& passes, 
 bool Session::control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout,
                             bool by_form) {
   if (!by_form && (!description_.control_rewrites || is_same_program(module, result))) return false;
+  if (description_.control_removes && is_beyond_control(module, result, *description_.control_removes)) return false;
   if (control_.first != source) {
     control_ = {source, std::nullopt};
     try {

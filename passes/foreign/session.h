@@ -29,6 +29,8 @@ struct TargetDescription {
   std::string format;
   /// Whether a run with no pass rewrites some programs.
   bool control_rewrites = false;
+  /// The only operators that such a run may remove from live, straight-line code, if that is known.
+  std::optional<Strings> control_removes;
 };
 
 /// The requests that a worker answers. python/irvet/worker/service.py is the other side.

@@ -1,9 +1,11 @@
 #include "passes/foreign/target.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
 #include "passes/foreign/session.h"
+#include "verifier/support/embedded_file.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -55,6 +57,7 @@ class WorkerTarget : public Target {
   }
 
   const std::string& version() const override { return session_->description().version; }
+  bool is_native() const override { return !session_->description().in_python && format() == "onnx"; }
   const Passes& passes() const override { return passes_; }
   const Passes& group() const override { return group_; }
   const Passes& default_pipeline() const override { return default_pipeline_; }
@@ -114,18 +117,29 @@ class WorkerTarget : public Target {
   PassPtr whole_;
 };
 
+/// From a line `NAME = "text"`. Empty if there is none.
+std::string python_constant(std::string_view source, std::string_view name) {
+  const std::string start = fmt::format("\n{} = \"", name);
+  const size_t at = source.find(start);
+  if (at == std::string_view::npos) return "";
+  source.remove_prefix(at + start.size());
+  return std::string(source.substr(0, source.find('"')));
+}
+
 }  // namespace
 
 const std::vector<TargetInfo>& known_targets() {
-  static const std::vector<TargetInfo> targets{
-      {"ort", "ONNX Runtime's graph optimizations", "pip install onnxruntime onnx"},
-      {"onnxoptimizer", "ONNX's own optimizer", "pip install onnxoptimizer"},
-      {"onnxscript", "The rewrite rules and passes of ONNX Script", "pip install onnxscript"},
-      {"onnxsim", "ONNX Simplifier", "pip install onnxsim"},
-      {"onnxslim", "OnnxSlim", "pip install onnxslim"},
-      {"float16", "The two converters from f32 to f16", "pip install onnxconverter-common onnxruntime"},
-      {"tvm", "The Relax passes of Apache TVM", "pip install apache-tvm==0.27.0.post1 apache-tvm-ffi==0.1.14.post0"},
-  };
+  // Read from the text, since listing the targets must not need any of them installed.
+  static const std::vector<TargetInfo> targets = [] {
+    std::vector<TargetInfo> found;
+    for (const EmbeddedFile& file : python_files()) {
+      const std::string packages = python_constant(file.text, "PACKAGES");
+      if (!file.path.starts_with("irvet/targets/") || packages.empty()) continue;
+      found.push_back(
+          {std::filesystem::path(file.path).stem(), python_constant(file.text, "SUMMARY"), "pip install " + packages});
+    }
+    return found;
+  }();
   return targets;
 }
 

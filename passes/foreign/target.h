@@ -55,6 +55,8 @@ class Target {
 
   /// Such as `onnxoptimizer 0.4.2`.
   virtual const std::string& version() const = 0;
+  /// Whether its passes are compiled code, so that a call takes about as long on a few more operators.
+  virtual bool is_native() const { return false; }
   /// Every pass that the installed version has, under its full name. A module with no source in the target's format is
   /// exported in the default spelling, and the result is lifted and keeps its source. Failures are PassFailure.
   virtual const Passes& passes() const = 0;

@@ -74,7 +74,8 @@ Strings last_lines(const Descriptor& file) {
 
 /// Jobs are processes, so libraries get one thread each. A fixed hash seed makes a run repeatable.
 Strings worker_environment(int hash_seed) {
-  Strings variables{fmt::format("PYTHONHASHSEED={}", hash_seed), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1"};
+  Strings variables{fmt::format("PYTHONHASHSEED={}", hash_seed), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
+                    "ORT_DISABLE_TELEMETRY=1"};
   const Strings fixed = variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string variable = *entry;

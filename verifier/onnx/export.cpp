@@ -254,6 +254,14 @@ std::string export_onnx(const Module& module, const Spelling& spelling) {
   return model.SerializeAsString();
 }
 
+bool fits_opset(const Module& module, int opset) {
+  try {
+    return choose_opset(module, opset, std::nullopt) == opset;
+  } catch (const Unsupported&) {
+    return false;
+  }
+}
+
 std::string onnx_bytes(const Module& module, const Spelling& spelling) {
   const Source* source = module.source();
   return source != nullptr && source->format == "onnx" ? source->bytes : export_onnx(module, spelling);

@@ -36,6 +36,9 @@ OnnxImport import_onnx(std::string bytes, const std::string& folder = {}, OnnxDi
 /// Writes a valid, typed program. Throws Unsupported if ONNX cannot express it.
 std::string export_onnx(const Module& module, const Spelling& spelling = {});
 
+/// Whether the exporter can write it at this opset, and need not raise it.
+bool fits_opset(const Module& module, int opset);
+
 /// The bytes that the module was lifted from if it has them, else its export.
 std::string onnx_bytes(const Module& module, const Spelling& spelling = {});
 

@@ -77,6 +77,8 @@ class Description:
     missing_kernels: list[tuple[str, str]] = field(default_factory=list)
     # Whether a run with no pass rewrites some programs, which must then not count as each pass's doing.
     control_rewrites: bool = False
+    # The only operators that such a run may remove from live, straight-line code, if that is known.
+    control_removes: list[str] | None = None
     # Those that `Adapter.unmet` checks, each with its summary.
     conditions: dict[str, str] = field(default_factory=dict)
     format: str = "onnx"

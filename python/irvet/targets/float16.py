@@ -9,6 +9,9 @@ import onnx
 
 from .adapter import Adapter, Description, PassSpec
 
+SUMMARY = "The two converters from f32 to f16"
+PACKAGES = "onnxconverter-common onnxruntime"
+
 CONVERTERS = ["onnxconverter_common.float16", "onnxruntime.transformers.float16"]
 
 

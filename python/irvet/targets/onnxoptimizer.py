@@ -7,6 +7,9 @@ import onnxoptimizer
 
 from .adapter import Adapter, Description, PassSpec, form_passes
 
+SUMMARY = "ONNX's own optimizer"
+PACKAGES = "onnxoptimizer"
+
 SPECIAL_PASSES = [
     PassSpec("lift_lexical_references", "Leaves ONNX: lists captured values in an attribute", in_group=False),
     PassSpec("split_init", "Keeps only the constant part of the model", in_group=False),

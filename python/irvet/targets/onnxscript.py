@@ -14,6 +14,9 @@ import onnxscript.rewriter.rules.common
 
 from .adapter import Adapter, Description, PassSpec, form_passes
 
+SUMMARY = "The rewrite rules and passes of ONNX Script"
+PACKAGES = "onnxscript"
+
 # The default pipeline has these with their operands in either order.
 COMMUTED_RULES = ["add_0_rule", "mul_by_1_rule"]
 

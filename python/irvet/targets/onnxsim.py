@@ -11,6 +11,9 @@ import onnxsim
 
 from .adapter import Adapter, Description, PassSpec
 
+SUMMARY = "ONNX Simplifier"
+PACKAGES = "onnxsim"
+
 # Copying the schemas of custom operators takes most of a call's time, and there are none. Old releases never do it.
 OPTIONS = (
     {"import_custom_schemas": False}
@@ -62,5 +65,12 @@ def transform(data: bytes, passes: list[str]) -> bytes:
 def open_target(name: str) -> Adapter:
     names = ["shape_inference", *optimizers(), "constant_folding"]
     passes = [PassSpec(name, changes_form=name in FORM_PASSES) for name in names]
-    description = Description(f"onnxsim {onnxsim.__version__}", passes, names, in_python=False, control_rewrites=True)
+    description = Description(
+        f"onnxsim {onnxsim.__version__}",
+        passes,
+        names,
+        in_python=False,
+        control_rewrites=True,
+        control_removes=["Add", "MatMul"],
+    )
     return Adapter(__name__, description)

@@ -8,6 +8,9 @@ from onnxslim.core.pattern.registry import get_fusion_patterns
 
 from .adapter import Adapter, Description, PassSpec
 
+SUMMARY = "OnnxSlim"
+PACKAGES = "onnxslim"
+
 OPTIMIZATIONS = ["constant_folding", "dead_node_elimination", "subexpression_elimination", "weight_tying"]
 
 
@@ -34,5 +37,6 @@ def open_target(name: str) -> Adapter:
         # It always turns defaults into constants, and removes inputs that nothing reads.
         control=PassSpec("", waives=["input.dropped"]),
         control_rewrites=True,
+        control_removes=[],
     )
     return Adapter(__name__, description)

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import os
 import re
 import tempfile
 from collections import defaultdict
 
+import onnx.defs
 import onnxruntime
 
 from ..worker.runtime import plain_session
 from ..worker.tensors import DTYPE_NAMES
 from .adapter import Adapter, Description, PassSpec
+
+SUMMARY = "ONNX Runtime's graph optimizations"
+PACKAGES = "onnxruntime onnx"
 
 # The log names only the transformer that holds these. A release ignores names that it does not have.
 REWRITE_RULES = """
@@ -33,17 +38,28 @@ ALWAYS_ON = {
 # These quantize anew, so they move values on purpose.
 REQUANTIZING = ["DoubleQDQPairsRemover", "WeightBiasQuantization"]
 
+# These match only what another has made.
+PREPARED_BY = {
+    "DynamicQuantizeMatMulFusion": ["MatMulIntegerToFloatFusion"],
+    "BiasSkipLayerNormFusion": ["SkipLayerNormFusion"],
+}
+
 # `y = Relu(x)` on an f32 scalar.
 PROBE_MODEL = bytes.fromhex(
     "08083a2b0a0c0a0178120179220452656c751201675a0b0a017812060a0408011200620b0a017912060a04080112004202100d"
 )
 
 
+LIBC = ctypes.CDLL(None)
+
+
 def optimize_without(data: bytes, disabled: list[str], log_level: int = 4) -> bytes:
-    with tempfile.TemporaryFile() as file:
+    # A file on disk would cost more than the optimizing.
+    with open(LIBC.memfd_create(b"model", 0), "rb") as file:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = log_level
+        options.enable_cpu_mem_arena = False
         options.optimized_model_filepath = f"/dev/fd/{file.fileno()}"
         providers = ["CPUExecutionProvider"]
         onnxruntime.InferenceSession(data, options, providers, disabled_optimizers=disabled, enable_fallback=0)
@@ -89,6 +105,12 @@ def missing_kernels() -> list[tuple[str, str]]:
     ]
 
 
+def expanded_operators() -> list[str]:
+    """Where one of these has no kernel, the runtime puts its definition in its place."""
+    schemas = onnx.defs.get_all_schemas()
+    return [schema.name for schema in schemas if schema.has_function or schema.has_context_dependent_function]  # type: ignore[attr-defined]
+
+
 class OnnxRuntime(Adapter):
     def refusal(self, data: bytes, error: BaseException) -> str | None:
         try:
@@ -100,7 +122,9 @@ class OnnxRuntime(Adapter):
 
 def open_target(name: str) -> Adapter:
     passes = [
-        PassSpec(name, "Quantizes anew", waives=["same-values"]) if name in REQUANTIZING else PassSpec(name)
+        PassSpec(name, "Quantizes anew", waives=["same-values"])
+        if name in REQUANTIZING
+        else PassSpec(name, requires=[earlier for earlier in PREPARED_BY.get(name, []) if earlier in all_passes()])
         for name in all_passes()
     ]
     description = Description(
@@ -110,6 +134,7 @@ def open_target(name: str) -> Adapter:
         extends_onnx=True,
         in_python=False,
         control_rewrites=True,
+        control_removes=["Cast", *expanded_operators()],
         missing_kernels=missing_kernels(),
     )
     return OnnxRuntime(__name__, description)

@@ -30,6 +30,9 @@ from ..worker.tensors import DTYPE_NAMES, DTYPES, arrays_in, reply_with
 from .adapter import Adapter, Description, Failed, Header, OwnFault, PassSpec, Reply, Untranslatable, UsageError
 from .declared import Predicates, declared_for_tvm_pass
 
+SUMMARY = "The Relax passes of Apache TVM"
+PACKAGES = "apache-tvm==0.27.0.post1 apache-tvm-ffi==0.1.14.post0"
+
 if TYPE_CHECKING:
     from .user_file import UserPasses
 
