@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "driver/campaign/aims.h"
 #include "driver/files/case_file.h"
 #include "verifier/ir/rewrite.h"
 
@@ -34,6 +35,13 @@ Strings ids_of(const CampaignResult& result) {
   Strings ids;
   for (const Finding& finding : result.findings) ids.push_back(finding.id());
   return ids;
+}
+
+TEST(Aims, NameOnlyPatternsThatExist) {
+  std::set<std::string> names;
+  for (const Pattern& pattern : standard_patterns()) names.insert(pattern.name);
+  ASSERT_FALSE(standard_aims().empty());
+  for (const auto& [pass, aim] : standard_aims()) EXPECT_THAT(aim.patterns, testing::IsSubsetOf(names)) << pass;
 }
 
 TEST(Campaign, RepeatsOfOneBugAreOneShrunkFindingThatReplays) {

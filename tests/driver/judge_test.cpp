@@ -88,6 +88,19 @@ TEST(Judge, ASumWhoseTermsOverflowConvictsNobody) {
   EXPECT_EQ(judged(dot, "func @main() { %y = const bf16[] {-inf}  return %y }"), "inconclusive");
 }
 
+TEST(Judge, AnOriginalThatLeavesItsOwnBoundsConvictsNobody) {
+  // Adding one number again and again rounds the same way each time, which outgrows an estimate for random errors.
+  const std::string sum = R"(
+    %count = const i64[] {3000}
+    %step = const f32[] {1.9}
+    %start = Tanh %x
+    %sum = loop %count, _, %start (%i: i64[], %go: bool[], %so_far) {
+      %next = Add %so_far, %step
+      yield %go, %next
+    })";
+  EXPECT_EQ(judged(with_x(sum + "\n%y = Identity %sum"), with_x(sum + "\n%y = Max %sum, %sum")), "inconclusive");
+}
+
 /// Runs programs on our evaluator, except that it swaps one operator's meaning or refuses it.
 class OddRuntime : public Runtime {
  public:

@@ -55,6 +55,9 @@ TEST(Export, RefusesWhatOnnxLacks) {
   EXPECT_THROW(export_onnx(program_of("%x: f32[2]", "%y = debug %x")), Unsupported);
   EXPECT_THROW(export_onnx(program_of("%x: f32[2]", "%y = tuple %x, %x")), Unsupported);
   EXPECT_THROW(export_onnx(program_of("%x: f32[*]", "%y = Relu %x")), Unsupported);
+  const std::string statistics = "%z, %y = LayerNormalization %x, %x, stash_type=";
+  EXPECT_THROW(export_onnx(program_of("%x: f32[2]", statistics + "f16")), Unsupported);
+  EXPECT_EQ(exported_opset(9, "%x: f32[2]", statistics + "bf16"), 17);
 }
 
 TEST(Spellings, EachChoiceShowsInTheModelAndKeepsTheProgram) {

@@ -274,6 +274,10 @@ std::optional<std::string> missing_from_opset(const TypedBinding& typed, const O
     const Type& a = typed.operands.front();
     if (a.has_rank() && a.rank() != 2) return fmt::format("an A of rank {}", a.rank());
   }
+  if (typed.binding.is("LayerNormalization") && typed.results.size() > 1) {
+    const DType stash = typed.binding.attr<DType>("stash_type");
+    if (stash != DType::F32 && stash != DType::BF16) return fmt::format("statistics in {}", to_text(stash));
+  }
   return missing_value(typed.binding, opset);
 }
 

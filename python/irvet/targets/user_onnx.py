@@ -29,7 +29,8 @@ def transform(data: bytes, passes: list[str]) -> bytes:
     model = onnx.load_from_string(data)
     for name in passes:
         model = call(PASSES[name], model)
-    return onnx.ModelProto.SerializeToString(model)"""
+        assert isinstance(model, onnx.ModelProto)
+    return model.SerializeToString()"""
 
 
 class UserOnnx(Adapter):
