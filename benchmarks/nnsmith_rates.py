@@ -1,7 +1,7 @@
 """Prints how many 10-operator programs NNSmith 0.1.0 generates, and tests on ONNX Runtime, in a second of CPU time."""
 
-import itertools
 import json
+import statistics
 import sys
 import tempfile
 import time
@@ -9,28 +9,26 @@ from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 
 import hydra
+import torch
 from nnsmith.cli.fuzz import FuzzingLoop
 from nnsmith.graph_gen import model_gen
 
-SECONDS = 15
-WARM_UP_CASES = 3
+CASES = 100
 
 
 def rate_of(work: Callable[[int], object]) -> float:
-    """A case that NNSmith fails to make costs its time and is not counted."""
-    done, start = 0, 0.0
-    for seed in itertools.count():
-        if seed == WARM_UP_CASES:
-            done, start = 0, time.process_time()
+    """By the median case, which favours NNSmith: a rare one takes it a minute, and some fail."""
+    seconds = []
+    for seed in range(1, CASES + 1):
+        start = time.process_time()
         with suppress(Exception):
             work(seed)
-            done += 1
-        if seed >= WARM_UP_CASES and time.process_time() > start + SECONDS:
-            break
-    return done / (time.process_time() - start)
+            seconds.append(time.process_time() - start)
+    return 1 / statistics.median(seconds)
 
 
 def main() -> None:
+    torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
         settings = ["model.type=onnx", "backend.type=onnxruntime", "mgen.max_nodes=10", f"fuzz.root={scratch}/reports"]
         with hydra.initialize_config_module("nnsmith.config", version_base=None):

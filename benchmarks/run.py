@@ -17,7 +17,10 @@ PROGRAMS = HERE.parent / "build/release/benchmarks"
 
 
 def output_of(*command: object) -> str:
-    return subprocess.run([str(word) for word in command], capture_output=True, text=True, check=True).stdout
+    run = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
+    if run.returncode != 0:
+        sys.exit(f"{command[0]} failed:\n{run.stderr[-2000:]}")
+    return run.stdout
 
 
 def beside_nnsmith(options: argparse.Namespace) -> None:
