@@ -41,11 +41,15 @@ irvet_embed(irvet_driver workflow_files examples/github "*.yml")
 
 set_property(SOURCE driver/version.cpp PROPERTY COMPILE_DEFINITIONS IRVET_VERSION="${PROJECT_VERSION}")
 
-irvet_program(irvet driver/main.cpp)
+# The benchmarks link it too, so that they time what the program does.
+add_library(irvet_allocator INTERFACE)
 if(IRVET_JEMALLOC)
   find_library(JEMALLOC jemalloc REQUIRED)
-  target_link_libraries(irvet PRIVATE -Wl,--push-state,--no-as-needed ${JEMALLOC} -Wl,--pop-state)
+  target_link_libraries(irvet_allocator INTERFACE -Wl,--push-state,--no-as-needed ${JEMALLOC} -Wl,--pop-state)
 endif()
+
+irvet_program(irvet driver/main.cpp)
+target_link_libraries(irvet PRIVATE irvet_allocator)
 
 if(IRVET_PYTHON)
   include(cmake/python.cmake)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -83,7 +84,9 @@ template <class T>
 struct TextFormatter {
   constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   auto format(const T& value, fmt::format_context& context) const {
-    return fmt::format_to(context.out(), "{}", to_text(value));
+    // Not `fmt::format_to`, which clang 18 and later cannot link against a fmt 9 that GCC built.
+    const auto text = to_text(value);
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };
 
