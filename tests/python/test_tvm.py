@@ -8,9 +8,11 @@ import warnings
 import numpy as np
 import pytest
 import tvm
+import tvm_ffi
 from tvm import relax
 
 import irvet.tvm
+from irvet.relax.build import build_module
 from irvet.relax.build_ops import BUILDERS
 from irvet.relax.contracts import CONTRACTS
 
@@ -107,6 +109,31 @@ def test_a_pass_that_narrows_the_valid_sizes_is_confirmed_without_running(irvet,
     )
     (finding,) = irvet.json("test", "tvm:ExpandMatmulOfSum", "model.ir")["findings"]
     assert (finding["property"], run_repro(tmp_path / finding["path"])) == ("same-shapes", 1)
+
+
+def test_a_wrong_size_that_tvm_infers_is_no_fault_of_a_pass(irvet, tmp_path):
+    (tmp_path / "model.ir").write_text(
+        "func @main(%x: f32[1]) {\n%zero = const i64[] {0}\n%down = const i64[] {-1}\n"
+        "%none = Range %zero, %zero, %down\n%y = Abs %x\nreturn %y, %none\n}"
+    )
+    result = irvet.json("test", "tvm:LegalizeOps", "model.ir")
+    assert (result["findings"], result["verdicts"]["skipped"]) == ([], 1)
+
+
+@pytest.mark.parametrize("casts", ["fresh", "redundant"])
+def test_what_is_built_does_not_depend_on_the_numbers_of_values(casts):
+    def built(numbers):
+        plain = {"captures": [], "pure": True, "recursive": False, "attrs": {}, "blocks": []}
+        steps = zip(["Abs", "Exp", "Neg", "Relu", "Tanh"], numbers, numbers[1:])
+        bindings = [{"op": op, "args": [arg], "results": [result], **plain} for op, arg, result in steps]
+        body = {"params": numbers[:1], "results": numbers[-1:], "bindings": bindings}
+        types = [{"dtype": "f32", "shape": [2]}] * 11
+        main = {"name": "main", "pure": True, "recursive": False, "vars": types, "body": body}
+        return build_module({"pure_values": True, "spelling": {"relax.casts": casts}, "functions": [main]})
+
+    dense = built([0, 1, 2, 3, 4, 5])
+    assert 0 < dense.script().count("match_cast") < 5
+    assert tvm_ffi.structural_equal(dense, built([0, 2, 4, 6, 8, 10]))
 
 
 def test_tidying_alone_is_not_firing(irvet):

@@ -13,7 +13,7 @@ from tvm import relax
 from ..targets.adapter import Untranslatable
 from .build_ops import BUILDERS, Operation, constant
 from .compat import TVM_DTYPES, dims_of, kind
-from .spelling import chosen
+from .spelling import chosen, is_cast
 
 Json = dict[str, Any]
 
@@ -22,6 +22,17 @@ DIM_OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operato
 
 def build_module(program: Json) -> Any:
     return ModuleBuilder(program).module()
+
+
+def require_sizes(given: Any, stated: Json) -> None:
+    """A wrong size from TVM's own type inference would be laid to whichever pass ran next."""
+    if kind(given) == "TupleType":
+        for field, stated_field in zip(given.fields, stated.get("fields", ())):
+            require_sizes(field, stated_field)
+    elif kind(given) == "TensorType":
+        for theirs, ours in zip(dims_of(given) or (), stated.get("shape") or ()):
+            if isinstance(ours, int) and kind(theirs) == "IntImm" and theirs.value != ours:
+                raise Untranslatable(f"TVM infers a size of {theirs.value} where irvet has {ours}")
 
 
 class ModuleBuilder:
@@ -180,6 +191,8 @@ class Body:
             finally:
                 blocks.append(self.builder._end_block())
         results = [self.values[var] if loose else self.read(var) for var in block["results"]]
+        for var, result in zip(block["results"], results):
+            require_sizes(result.ty, self.types[var])
         return self.builder.normalize(relax.SeqExpr(blocks, results[0] if len(results) == 1 else relax.Tuple(results)))
 
     def emit(self, value: Any, escapes: bool = False) -> Any:
@@ -192,11 +205,12 @@ class Body:
         style, stated, given = self.spelling["casts"], self.types[var], value.ty
         if style == "none" or kind(given) != "TensorType" or stated["shape"] is None:
             return None
-        if style == "fresh" and var % 2 == 1 and stated["shape"] and "values" not in stated:
+        is_chosen = is_cast(self.definitions[var]["op"], len(stated["shape"]))
+        if style == "fresh" and is_chosen and stated["shape"] and "values" not in stated:
             return relax.TensorType([self.new_symbol() for _ in stated["shape"]], given.dtype)
         if dims_of(given) is None:
             return relax.TensorType(self.binding_dims(stated["shape"]), given.dtype)
-        return given if style == "redundant" and var % 2 == 1 else None
+        return given if style == "redundant" and is_chosen else None
 
     def bind(self, var: int, value: Any) -> None:
         value = self.builder.normalize(value)

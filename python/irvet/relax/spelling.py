@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import random
+
 # Each value with its weight.
 CHOICES: dict[str, dict[str, float]] = {
     # Dataflow blocks: as long as they can be, none, or ended after every second binding.
@@ -22,6 +25,12 @@ CHOICES: dict[str, dict[str, float]] = {
     # `num_input` marks all parameters but the first as weights, which are known at compile time.
     "weights": {"unmarked": 3, "marked": 1},
 }
+
+
+@functools.cache
+def is_cast(op: str, rank: int) -> bool:
+    """Picks half of all values by what they are. A value's number would change when its case is saved or shrunk."""
+    return random.Random(f"{op} {rank}").random() < 0.5
 
 
 def chosen(spelling: dict[str, str]) -> dict[str, str]:
