@@ -47,7 +47,9 @@ Judgement judge_typed(const Module& before, const Module& after, const std::vect
 
   std::vector<Inputs>& all_inputs = shapes.boundary_inputs;
   all_inputs.insert(all_inputs.begin(), inputs.begin(), inputs.end());
-  return worse(so_far, judge_values(before, after, all_inputs, options));
+  Judgement judgement = worse(so_far, judge_values(before, after, all_inputs, options));
+  if (!checks("same-interface") || !checks("input.dropped")) return judgement;
+  return judge_dropped_defaults(before, after, std::move(judgement));
 }
 
 }  // namespace

@@ -51,6 +51,10 @@ bool is_live(const Module& program, Var param) {
   return count_uses(main)[param.id] > 0;
 }
 
+Judgement dropped(const Function& before, size_t index) {
+  return violation("same-interface", "input.dropped", "input " + param_name(before, index) + " is gone");
+}
+
 std::optional<Judgement> judge_params(const Module& original, const Function& after, bool names_matter, bool may_drop) {
   const Function& before = original.main();
   const auto matches = match_params(after, before);
@@ -74,8 +78,7 @@ std::optional<Judgement> judge_params(const Module& original, const Function& af
     }
   }
   for (size_t i = 0; i < kept.size() && !may_drop; ++i) {
-    if (kept[i] || (param(before, i).default_value && !is_live(original, before.body.params[i]))) continue;
-    return violation("same-interface", "input.dropped", "input " + param_name(before, i) + " is gone");
+    if (!kept[i] && !param(before, i).default_value) return dropped(before, i);
   }
   return std::nullopt;
 }
@@ -120,6 +123,25 @@ std::optional<Judgement> judge_interface(const Module& before, const Module& aft
                                  in_quotes(now.result_names[i])));
   }
   return std::nullopt;
+}
+
+Judgement judge_dropped_defaults(const Module& before, const Module& after, Judgement so_far) {
+  const Function& was = before.main();
+  const auto matches = match_params(after.main(), was);
+  for (size_t i = 0; i < was.body.params.size(); ++i) {
+    if (!param(was, i).default_value || std::ranges::count(matches, i) > 0 || !is_live(before, was.body.params[i]))
+      continue;
+    Judgement gone = dropped(was, i);
+    if (so_far.violated() && so_far.inputs && i < so_far.inputs->size() && (*so_far.inputs)[i]) {
+      gone.inputs = std::move(so_far.inputs);
+      gone.needs_runtime = so_far.needs_runtime;
+      return gone;
+    }
+    if (!so_far.held()) continue;
+    so_far = {Verdict::Inconclusive, gone.property,
+              gone.detail + ", but no value that was given for it made a difference"};
+  }
+  return so_far;
 }
 
 std::optional<Judgement> judge_dtypes(const Module& before, const Module& after) {

@@ -49,7 +49,7 @@ std::vector<std::vector<size_t>> sets_to_try(const Moves& moves, const Binding& 
     const bool touches =
         std::ranges::count(broken.operands, moves[i].owner) + std::ranges::count(broken.results, moves[i].owner) > 0;
     if (touches) direct.push_back(i);
-    sets.insert(touches ? sets.begin() + std::ssize(direct) - 1 : sets.end(), {i});
+    sets.insert(touches ? sets.begin() + (std::ssize(direct) - 1) : sets.end(), {i});
   }
   for (size_t a = 0; a < direct.size(); ++a) {
     for (size_t b = 0; b < a; ++b) {

@@ -74,6 +74,15 @@ TEST(Judge, AnUnusedDefaultMayGoButAUsedOneMayNot) {
             "tested");
 }
 
+TEST(Judge, ADefaultThatGoesWithItsLastUseIsNoViolation) {
+  const std::string before = R"(func @main(%x: f32[], %w: f32[] = {2}) {
+    %always = const bool[] {true}
+    %y = Where %always, %x, %w
+    return %y })";
+  EXPECT_EQ(judged(before, "func @main(%x: f32[]) { return %x }"), "inconclusive");
+  EXPECT_EQ(judged(before, "func @main(%x: f32[]) { %y = Neg %x  return %y }"), "same-values");
+}
+
 TEST(Judge, AnInputMayNarrowOnlyToTheSizesThatWereValid) {
   const auto times = [](const std::string& dim, const std::string& op) {
     return "func @main(%x: f32[" + dim + "]) { %w = const f32[2] {3} \n %y = " + op + " %x, %w  return %y }";

@@ -137,7 +137,10 @@ def is_invalid(before: bytes, after: bytes) -> str | None:
     except Exception as error:
         return f"the result is invalid: {error}"
     # The checker lets some invalid models through.
-    return changes_shapes(before, after)
+    problem = changes_shapes(before, after)
+    if problem is None and (HERE / "after.onnx").exists() and after == (HERE / "after.onnx").read_bytes():
+        raise RuntimeError("the result is still the one in the report, but onnx and its runtimes accept it")
+    return problem
 
 
 def changes_dtypes(before: bytes, after: bytes) -> str | None:
