@@ -5,6 +5,7 @@
 
 #include "generators/inputs.h"
 #include "properties/judge_anchors.h"
+#include "properties/judge_interface.h"
 #include "properties/judge_run.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/solver/same_shapes.h"
@@ -153,12 +154,13 @@ class ValueJudge {
   /// A pass that may change the interface may also turn a default into a constant.
   bool overrides_dropped_default(const Inputs& inputs) const {
     if (!options_.waived.contains("same-interface") && !options_.waived.contains("input.dropped")) return false;
-    const std::optional<Inputs> there = inputs_for(after_, before_, inputs);
-    const std::optional<Inputs> back = inputs_for(before_, after_, *there);
-    const auto given = [](const Inputs& set) {
-      return std::ranges::count(set, true, &std::optional<Tensor>::has_value);
-    };
-    return back && given(*back) < given(inputs);
+    const Function& main = before_.main();
+    const auto matches = match_params(after_.main(), main);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] && main.vars[main.body.params[i].id].default_value && std::ranges::count(matches, i) == 0)
+        return true;
+    }
+    return false;
   }
 
   RuntimeResult run_on_runtime(const Module& program, const Inputs& inputs) const {

@@ -83,6 +83,23 @@ TEST(Judge, ADefaultThatGoesWithItsLastUseIsNoViolation) {
   EXPECT_EQ(judged(before, "func @main(%x: f32[]) { %y = Neg %x  return %y }"), "same-values");
 }
 
+TEST(Judge, APassThatMayDropInputsMayFreezeADefaultToo) {
+  EXPECT_EQ(judged("func @main(%x: f32[], %w: f32[] = {2}) { return %w }",
+                   "func @main() { %w = const f32[] {2}  return %w }", {Numerics::Rounding, {"input.dropped"}}),
+            "tested");
+}
+
+TEST(Judge, InF64AnAttributeMayBeReadAsItsDecimal) {
+  const std::string start = "func @main(%x: f64[8]) {\n";
+  const auto with_slope = [&](const std::string& slope) {
+    return judged(start + "%y = LeakyRelu %x  return %y }",
+                  start + "%slope = const f64[] {" + slope + "} \n %y = PRelu %x, %slope  return %y }");
+  };
+  EXPECT_EQ(with_slope("0.01"), "tested");
+  EXPECT_EQ(with_slope("0.009999999776482582"), "tested");
+  EXPECT_EQ(with_slope("0.01000001"), "same-values");
+}
+
 TEST(Judge, AnInputMayNarrowOnlyToTheSizesThatWereValid) {
   const auto times = [](const std::string& dim, const std::string& op) {
     return "func @main(%x: f32[" + dim + "]) { %w = const f32[2] {3} \n %y = " + op + " %x, %w  return %y }";

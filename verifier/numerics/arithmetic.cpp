@@ -1,6 +1,8 @@
 // The element-wise part of Arithmetic. reductions.cpp and contractions.cpp have the rest.
 #include "verifier/numerics/arithmetic.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -100,6 +102,13 @@ bool is_square(const Array& base, const Array& exponent) {
          exponent.mid.as_double(0) == 2 && Balls(exponent).settled(0).radius == 0;
 }
 
+/// An attribute holds an f32, such as the nearest to 1e-5. In f64, a pass may as well use the decimal that it stands
+/// for.
+double distance_to_decimal(double value) {
+  if (!std::isfinite(value) || round_to(DType::F32, value) != value) return 0;
+  return std::abs(std::stod(fmt::format("{}", static_cast<float>(value))) - value);
+}
+
 }  // namespace
 
 Array Arithmetic::leaf(const Tensor& tensor) const {
@@ -122,7 +131,7 @@ Array Arithmetic::scalar(DType dtype, double value) const {
   const Precision precision = Precision::of(dtype, options_);
   Array result = uninitialized_balls(dtype, {}, computed_lineage({}, precision.holds(value), precision));
   result.lineage.signed_zeros = true;
-  set_ball(result, 0, rounded_ball({value, 0}, precision));
+  set_ball(result, 0, rounded_ball({value, dtype == DType::F64 ? distance_to_decimal(value) : 0}, precision));
   return result;
 }
 

@@ -84,11 +84,13 @@ HWY_INLINE Vector<float> erf(Vector<float> x) {
   constexpr std::array kFar{0.00018655171F, -0.00182963569F, 0.00989525301F, -0.0415030535F,
                             -0.843117797F,  -2.63896686F,    -1.84960552F};
   const Vector<float> one = all(1.0F);
-  const Vector<float> far = one - hn::Exp(Tag<float>(), polynomial(hn::Min(hn::Abs(x), all(4.0F)) - one, kFar));
+  const Vector<float> capped = hn::IfThenElse(hn::Abs(x) < all(4.0F), hn::Abs(x), all(4.0F));
+  const Vector<float> far = one - hn::Exp(Tag<float>(), polynomial(capped - one, kFar));
   return hn::IfThenElse(hn::Abs(x) > one, hn::CopySign(far, x), x * polynomial(x * x, kNear));
 }
 
-/// Outside their ranges Highway's functions give plausible numbers, which are turned into NaN here.
+/// Outside their ranges Highway's functions give plausible numbers, which are turned into NaN here. Exp and Tanh are
+/// not given such operands at all, since their portable code would convert them to integers.
 template <Unary kFunction, class T>
 HWY_INLINE Vector<T> apply(Vector<T> x) {
   const Tag<T> tag;
@@ -106,11 +108,13 @@ HWY_INLINE Vector<T> apply(Vector<T> x) {
   } else if constexpr (kFunction == Unary::Log) {
     return hn::IfThenElse(hn::And(x > all(1e-37F), x < all(1e38F)), hn::Log(tag, x), nan);
   } else if constexpr (kFunction == Unary::Exp) {
-    return hn::IfThenZeroElse(x < all(-110.0F), hn::IfThenElse(hn::Abs(x) < all(80.0F), hn::Exp(tag, x), nan));
+    const auto fits = hn::Abs(x) < all(80.0F);
+    return hn::IfThenZeroElse(x < all(-110.0F), hn::IfThenElse(fits, hn::Exp(tag, hn::IfThenElseZero(fits, x)), nan));
   } else if constexpr (kFunction == Unary::Sigmoid) {
     return all(1.0F) / (all(1.0F) + apply<Unary::Exp, T>(hn::Neg(hn::IfThenElse(x < all(-80.0F), nan, x))));
   } else {
-    return hn::IfThenElse(hn::And(hn::Abs(x) > all(1e-30F), hn::Abs(x) < all(40.0F)), hn::Tanh(tag, x), nan);
+    const auto fits = hn::And(hn::Abs(x) > all(1e-30F), hn::Abs(x) < all(40.0F));
+    return hn::IfThenElse(fits, hn::Tanh(tag, hn::IfThenElseZero(fits, x)), nan);
   }
 }
 

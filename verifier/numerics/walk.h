@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -33,9 +34,11 @@ class Walk {
   /// The walk over `shape` of dense operands that broadcast to it.
   static Walk broadcasting(std::span<const int64_t> shape, const std::array<std::span<const int64_t>, N>& operands) {
     Walk walk;
+    // The other sizes of an empty shape may have a product that overflows.
+    walk.empty_ = std::ranges::count(shape, 0) > 0;
     Offsets dense;
     dense.fill(1);
-    for (size_t back = 1; back <= shape.size(); ++back) {
+    for (size_t back = 1; back <= shape.size() && !walk.empty_; ++back) {
       Offsets strides{};
       for (size_t i = 0; i < N; ++i) {
         if (back > operands[i].size() || operands[i][operands[i].size() - back] == 1) continue;

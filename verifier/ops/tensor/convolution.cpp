@@ -142,7 +142,8 @@ Types infer_conv_transpose(Checks& c) {
     if (!stated.empty()) {
       shape.emplace_back(stated[i]);
     } else if (pads_to_same(c.binding())) {
-      shape.push_back(axis.input * axis.stride);
+      // The text asks for input * stride, but ONNX's shape inference and its runtimes never pad a result up to that.
+      shape.push_back(axis.input * axis.stride + min(axis.extent() + extras[i] - axis.stride, 0));
     } else {
       shape.push_back(uncropped_length(c.binding(), window, i) - axis.pad_begin - axis.pad_end);
     }
