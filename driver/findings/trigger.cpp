@@ -56,6 +56,9 @@ std::string file_name_part(const std::string& pass) {
   return name;
 }
 
+/// It is one bug whichever operator read the input.
+bool is_dropped_input(const Judgement& judgement) { return judgement.site == "input.dropped"; }
+
 }  // namespace
 
 /// A wrong shape is ill-typed if something reads it or its type is stated, and fails to run if it shows only then.
@@ -85,14 +88,15 @@ std::string Trigger::id(bool with_marks) const {
 
 bool depends_on_program(const Judgement& judgement) {
   if (judgement.property == "no-crash") return judgement.site.starts_with("SIG");
-  return judgement.property != "terminates";
+  return judgement.property != "terminates" && !is_dropped_input(judgement);
 }
 
 Trigger trigger_of(const Failure& failure) {
   const PipelineOutcome& outcome = failure.outcome;
   const Judgement& judgement = outcome.judgement;
   Trigger trigger{outcome.blamed, symptom_of(judgement.property)};
-  if (judgement.property == "no-crash" || judgement.property == "well-formed") trigger.site = judgement.site;
+  if (judgement.property == "no-crash" || judgement.property == "well-formed" || is_dropped_input(judgement))
+    trigger.site = judgement.site;
   if (!depends_on_program(judgement)) return trigger;
   // With no result to compare, every operator counts as touched. For TVM's verdict on the form, its words say more.
   if (!outcome.after && outcome.unlifted && outcome.unlifted->format != "onnx") return trigger;

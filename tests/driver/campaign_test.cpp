@@ -61,6 +61,25 @@ TEST(Campaign, RepeatsOfOneBugAreOneShrunkFindingThatReplays) {
   EXPECT_EQ(Trial(catalog, {}).run(saved).judgement.property, finding.property);
 }
 
+TEST(Campaign, DroppedInputsAreOneFindingWhateverReadThem) {
+  const PassPtr freeze = module_pass("freeze", [](const Module& module, PassContext&) {
+    Function main = module.main();
+    for (const Var param : module.main().body.params) {
+      const auto value = std::exchange(main.vars[param.id].default_value, nullptr);
+      if (value == nullptr) continue;
+      std::erase(main.body.params, param);
+      Binding constant{.op = standard_ops().find("const"), .results = {param}};
+      constant.attrs.set("value", *value);
+      main.body.bindings.insert(main.body.bindings.begin(), constant);
+    }
+    return module.with_function(std::move(main));
+  });
+  const CampaignResult result = campaign({freeze}, {.seed = 1, .cases = 600});
+  ASSERT_EQ(result.findings.size(), 1);
+  EXPECT_EQ(result.findings[0].property, "same-interface");
+  EXPECT_GT(result.findings[0].count, 5);
+}
+
 TEST(Campaign, JobsChangeNothingButTheTime) {
   const CampaignResult one = campaign({drop("Abs")}, {.seed = 2, .cases = 400, .jobs = 1});
   const CampaignResult three = campaign({drop("Abs")}, {.seed = 2, .cases = 400, .jobs = 3});

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 
 #include "verifier/support/error.h"
+#include "verifier/tensor/tensor.h"
 
 namespace irvet {
 
@@ -34,8 +35,9 @@ class Walk {
   /// The walk over `shape` of dense operands that broadcast to it.
   static Walk broadcasting(std::span<const int64_t> shape, const std::array<std::span<const int64_t>, N>& operands) {
     Walk walk;
-    // The other sizes of an empty shape may have a product that overflows.
-    walk.empty_ = std::ranges::count(shape, 0) > 0;
+    // Strides could overflow in a shape that is empty, or is too large for its result to be allocated.
+    const int64_t count = element_count(shape);
+    walk.empty_ = count == 0 || count == std::numeric_limits<int64_t>::max();
     Offsets dense;
     dense.fill(1);
     for (size_t back = 1; back <= shape.size() && !walk.empty_; ++back) {
