@@ -42,6 +42,10 @@ bool has_special(const Evaluation& run) {
   return false;
 }
 
+bool has_empty(const Inputs& inputs) {
+  return std::ranges::any_of(inputs, [](const auto& input) { return input && input->size() == 0; });
+}
+
 class ValueJudge {
  public:
   ValueJudge(const Module& before, const Module& after, const JudgeOptions& options)
@@ -195,6 +199,9 @@ class ValueJudge {
     if (comparison.differs() && run_on_runtime(before_, inputs).outputs != expected.outputs) {
       return undecided("the original gives other values each time that it runs");
     }
+    // What a kernel leaves there can be the same in two runs, and there is no reference to expose it.
+    if (comparison.property == "same-values" && has_empty(inputs))
+      return undecided("the runtime may leave a sum over an empty input unwritten");
     return comparison;
   }
 

@@ -159,6 +159,21 @@ TEST(Judge, TheTargetsRuntimeConfirmsOrCastsDoubt) {
   EXPECT_EQ(on({"opaque %x, name=\"Fused\"", "Neg %x"}, opaque), "same-values");
 }
 
+TEST(Judge, TheRuntimeAloneConvictsNobodyOnAnEmptyInput) {
+  const auto with_size = [](int size) {
+    const auto program = [&](std::string_view last) {
+      return fmt::format(
+          "func @main(%x: f32[{}]) {{ %s = ReduceSum %x \n %e: f32[1] = opaque %s, name=\"Fused\" \n %y = {} %e \n "
+          "return %y }}",
+          size, last);
+    };
+    OddRuntime runtime("opaque %s, name=\"Fused\"", "Exp %s");
+    return judged(program("Abs"), program("Neg"), {.runtime = &runtime});
+  };
+  EXPECT_EQ(with_size(2), "same-values");
+  EXPECT_EQ(with_size(0), "inconclusive");
+}
+
 TEST(Judge, FindsTheOperatorAtWhichProgramsPart) {
   const Module before = parse_checked(with_x("%a = Neg %x \n %b = Neg %a \n %c = Exp %b \n %y = Neg %c"));
   const Module after = parse_checked(with_x("%a = Identity %x \n %b = Identity %a \n %c = Abs %b \n %y = Neg %c"));
