@@ -26,6 +26,16 @@ Judgement worse(const Judgement& first, Judgement second) {
           first.inputs,  second.elements, second.decided, first.needs_runtime};
 }
 
+/// A pass that folds constants passes on the shapes that the target's kernels give, right or wrong.
+Judgement unless_kernels_differ(Judgement fault, const Module& before, const std::vector<Inputs>& inputs,
+                                const JudgeOptions& options) {
+  if (!fault.violated() || options.runtime == nullptr || options.runtime_use == RuntimeUse::None || inputs.empty())
+    return fault;
+  if (!runtime_gives_other_shapes(*options.runtime, before, fault.inputs.value_or(inputs.front()))) return fault;
+  return {Verdict::Inconclusive, fault.property,
+          fmt::format("{}\nbut {} disagrees with irvet on the original", fault.detail, options.runtime->name())};
+}
+
 Judgement judge_typed(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
                       const JudgeOptions& options, Judgement& of_shapes) {
   const auto checks = [&](std::string_view property) { return !options.waived.contains(property); };
@@ -40,8 +50,8 @@ Judgement judge_typed(const Module& before, const Module& after, const std::vect
 
   ShapeJudgement shapes =
       checks("same-shapes") ? judge_shapes(before, after, options.solver, !checks(kEmptyTokens)) : ShapeJudgement();
+  if (shapes.judgement.violated()) return of_shapes = unless_kernels_differ(shapes.judgement, before, inputs, options);
   of_shapes = shapes.judgement;
-  if (shapes.judgement.violated()) return shapes.judgement;
   const Judgement so_far = worse(shapes.judgement, judge_contract(after, options));
   if (so_far.violated()) return so_far;
 
@@ -82,7 +92,8 @@ PairJudgement judge_pair(const Module& before, const Module& after, const std::v
   if (after.is_copy_of(before)) return {judge_contract(after, options), false, after};
   if (const auto fault = check_well_formed(after)) return {invalid("well-formed", *fault, options), true};
   const Inference inference = infer_types(after);
-  if (inference.error) return {invalid("well-typed", *inference.error, options), true};
+  if (inference.error)
+    return {unless_kernels_differ(invalid("well-typed", *inference.error, options), before, inputs, options), true};
   const Module& typed = inference.module;
   PairJudgement pair{.changed = hash_dataflow(before) != hash_dataflow(typed), .typed_after = typed};
   pair.judgement = judge_typed(before, typed, inputs, options, pair.shapes);

@@ -162,4 +162,16 @@ ShapeJudgement judge_shapes(const Module& before, const Module& after, const Sol
   return result;
 }
 
+bool runtime_gives_other_shapes(Runtime& runtime, const Module& program, const Inputs& inputs) {
+  const Evaluation ours = evaluate(program, inputs);
+  if (!ours.done()) return false;
+  try {
+    const RuntimeResult theirs = runtime.run(program, {inputs}).front();
+    return theirs.error.empty() &&
+           !std::ranges::equal(ours.tensors(), theirs.outputs, {}, &Tensor::shape, &Tensor::shape);
+  } catch (const Unsupported&) {
+    return false;
+  }
+}
+
 }  // namespace irvet

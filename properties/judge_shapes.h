@@ -18,4 +18,7 @@ struct ShapeJudgement {
 ShapeJudgement judge_shapes(const Module& before, const Module& after, const SolverOptions& options,
                             bool has_tokens = false);
 
+/// Whether the runtime and our evaluator both run the program, to results of different shapes.
+bool runtime_gives_other_shapes(Runtime& runtime, const Module& program, const Inputs& inputs);
+
 }  // namespace irvet

@@ -216,7 +216,8 @@ class ValueJudge {
     };
     const RuntimeResult control = run_on_runtime(before_, inputs);
     if (!control.error.empty()) return used_runtime_ ? std::optional("it does not run the original") : std::nullopt;
-    if (differs(control)) return "it disagrees with irvet on the original";
+    // Twice, since a kernel may write into a constant and so spoil the runs after it.
+    if (differs(control) || differs(run_on_runtime(before_, inputs))) return "it disagrees with irvet on the original";
     const RuntimeResult result = run_on_runtime(after_, *inputs_for(after_, before_, inputs));
     const bool agrees = result.error.empty() && !differs(result) &&
                         (options_.numerics != Numerics::Exact || result.outputs == control.outputs);

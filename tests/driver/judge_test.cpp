@@ -5,6 +5,7 @@
 #include "generators/inputs.h"
 #include "properties/judge_divergence.h"
 #include "verifier/eval/evaluate.h"
+#include "verifier/ir/analysis.h"
 #include "verifier/text/text.h"
 
 namespace irvet {
@@ -157,6 +158,34 @@ TEST(Judge, TheTargetsRuntimeConfirmsOrCastsDoubt) {
   EXPECT_EQ(on({"Max", ""}, right), "runs");
   EXPECT_EQ(on({"opaque %x, name=\"Fused\"", "Relu %x"}, opaque), "tested");
   EXPECT_EQ(on({"opaque %x, name=\"Fused\"", "Neg %x"}, opaque), "same-values");
+}
+
+TEST(Judge, AShapeThatAKernelGetsWrongIsNotThePassesFault) {
+  const auto on = [](OddRuntime runtime, const std::string& after) {
+    return judged(with_x("%y = Relu %x"), with_x(after), {.runtime = &runtime});
+  };
+  for (const auto& [after, property] :
+       {std::pair("%y = ReduceSum %x", "same-shapes"), {"%y: f32[2,2] = ReduceSum %x", "well-typed"}}) {
+    EXPECT_EQ(on({"Exp", ""}, after), property);
+    EXPECT_EQ(on({"Relu", ""}, after), property);
+    EXPECT_EQ(on({"Relu", "ReduceSum"}, after), "inconclusive");
+  }
+}
+
+TEST(Judge, ARuntimeThatSpoilsItsLaterRunsConvictsNobody) {
+  class Spoiled : public OddRuntime {
+   public:
+    Spoiled() : OddRuntime("opaque %x, name=\"Fused\"", "Neg %x") {}
+    std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override {
+      const bool is_spoiled = !has_op(program, OpKind::Opaque) && std::exchange(has_run_, true);
+      return OddRuntime::run(is_spoiled ? parse_checked(with_x("%y = Neg %x")) : program, inputs);
+    }
+
+   private:
+    bool has_run_ = false;
+  } runtime;
+  EXPECT_EQ(judged(with_x("%y = Relu %x"), with_x("%y: f32[2,2] = opaque %x, name=\"Fused\""), {.runtime = &runtime}),
+            "inconclusive");
 }
 
 TEST(Judge, TheRuntimeAloneConvictsNobodyOnAnEmptyInput) {

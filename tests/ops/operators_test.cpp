@@ -125,6 +125,15 @@ TEST(Operators, FailOnAnIndexThatIsOutOfRangeAtRunTime) {
   EXPECT_EQ(status(3), EvalStatus::Failed);
 }
 
+TEST(Operators, CheckIndicesEvenForAnEmptyResult) {
+  const Module module = parse_checked("func @main(%x: f32[3,0], %i: i64[1]) { %y = Gather %x, %i  return %y }");
+  const auto status = [&](int64_t index) {
+    return evaluate(module, {Tensor::filled(DType::F32, {3, 0}, 1), Tensor::list({index})}).status;
+  };
+  EXPECT_EQ(status(2), EvalStatus::Done);
+  EXPECT_EQ(status(3), EvalStatus::Failed);
+}
+
 TEST(Operators, AllHaveWorkedValues) {
   std::set<const Op*> covered;
   for (const OpCase& op_case : read_cases("values.txt")) covered.insert(op_case.binding().op);

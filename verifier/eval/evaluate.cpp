@@ -29,12 +29,14 @@ std::vector<Tensor> Evaluation::tensors() const {
 }
 
 std::vector<Array> evaluate_op(const Binding& binding, std::span<const Array* const> operands, const Arithmetic& math) {
+  // An empty result takes no kernel, so then it is the type rule that checks the indices.
+  const bool has_empty = std::ranges::any_of(operands, [](const Array* each) { return each && each->size() == 0; });
   Types types(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
     const Array* operand = operands[i];
     if (operand == nullptr) continue;
     const OperandSpec* spec = binding.op->operand_spec(i);
-    const bool steers = spec != nullptr && spec->steers;
+    const bool steers = spec != nullptr && (spec->steers || (has_empty && spec->indexes >= 0));
     types[i] = steers ? Type::of(decided_value(*operand)) : Type(operand->dtype, to_shape(operand->shape()));
   }
   const Types expected = infer_tensor_op(binding, types);

@@ -41,7 +41,7 @@ def crashes(optimize: Callable[[Any], Any], before: Any, seconds: int) -> str | 
         return f"it did not end in {seconds} seconds"
     if code < 0:
         return f"it was killed by {signal.Signals(-code).name}"
-    return None if code == returned else "it did not return a model"
+    return None if code == returned else "it gave no result"
 
 
 def eats_memory(optimize: Callable[[Any], Any], before: Any, megabytes: int) -> str | None:
@@ -86,10 +86,9 @@ def run_both(before: bytes, after: bytes) -> tuple[Any, Any]:
         run, expected = run_on_onnxruntime, run_on_onnxruntime(before)
     except Exception:
         run, expected = run_on_reference, run_on_reference(before)
-    try:
-        return expected, run(after)
-    except Exception as error:
-        return expected, f"the result does not run: {error}"
+    if problem := crashes(run, after, seconds=300):
+        return expected, f"the result does not run: {problem}"
+    return expected, run(after)
 
 
 def changes_shapes(before: bytes, after: bytes) -> str | None:
@@ -131,11 +130,12 @@ def changes_bits(before: bytes, after: bytes) -> str | None:
     return None if same else f"the outputs were {expected}, and are now {actual}"
 
 
-def is_invalid(before: bytes, after: bytes) -> str | None:
+def is_invalid(before: bytes, after: bytes, adds_operators: bool = False) -> str | None:
     try:
         onnx.checker.check_model(after, full_check=True)
     except Exception as error:
-        return f"the result is invalid: {error}"
+        if not (adds_operators and "No Op registered" in str(error)):
+            return f"the result is invalid: {error}"
     # The checker lets some invalid models through.
     problem = changes_shapes(before, after)
     if problem is None and (HERE / "after.onnx").exists() and after == (HERE / "after.onnx").read_bytes():

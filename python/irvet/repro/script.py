@@ -65,7 +65,7 @@ def check_call(adapter: Adapter, request: dict[str, Any]) -> str | None:
     if check is None:
         return None
     if check == "is_invalid" and adapter.description.extends_onnx:
-        check = "changes_shapes"
+        return "is_invalid(before, optimize(before), adds_operators=True)"
     return f"{check}(before, optimize(before))"
 
 

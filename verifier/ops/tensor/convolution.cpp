@@ -199,7 +199,9 @@ void propose_conv_transpose(Proposal& p) {
   bool is_padded = false;
   for (const WindowAxis& axis : window) {
     extras.push_back(p.random().between(0, axis.stride - 1));
-    lengths.push_back(((axis.input - 1) * axis.stride + axis.extent()).value() - p.random().between(0, 1));
+    const int64_t length = ((axis.input - 1) * axis.stride + axis.extent()).value() - p.random().between(0, 1);
+    // ONNX's shape inference gives a wrong rank for a result that is shorter than its input.
+    lengths.push_back(std::max(length, axis.input.value()));
     is_padded = is_padded || !axis.pad_begin.is(0) || !axis.pad_end.is(0);
   }
   // With derived pads, ONNX's text and its shape inference differ on output_padding.
