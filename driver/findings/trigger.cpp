@@ -59,6 +59,11 @@ std::string file_name_part(const std::string& pass) {
 /// It is one bug whichever operator read the input.
 bool is_dropped_input(const Judgement& judgement) { return judgement.site == "input.dropped"; }
 
+/// A pass names and sorts all operators alike.
+bool is_of_names_or_order(const Judgement& judgement) {
+  return judgement.site == "bound-twice" || judgement.site == "use-before-definition";
+}
+
 }  // namespace
 
 /// A wrong shape is ill-typed if something reads it or its type is stated, and fails to run if it shows only then.
@@ -103,7 +108,7 @@ Trigger trigger_of(const Failure& failure) {
   std::set<std::string> names;
   for (const Binding* binding : touched_bindings(outcome.before, outcome.after.value_or(Module())))
     names.insert(binding->name());
-  trigger.ops = {names.begin(), names.end()};
+  if (!is_of_names_or_order(judgement)) trigger.ops = {names.begin(), names.end()};
   trigger.marks = marks_of(failure, trigger.ops);
   return trigger;
 }

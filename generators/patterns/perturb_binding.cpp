@@ -48,14 +48,14 @@ class Editor {
 
   bool edit() {
     using Change = bool (Editor::*)();
-    constexpr std::array<Change, 9> kChanges{
-        &Editor::change_attr,   &Editor::change_steering, &Editor::borrow,
-        &Editor::flip_axes,     &Editor::swap_operands,   &Editor::repeat_operand,
-        &Editor::drop_optional, &Editor::interpose,       &Editor::change_operand_count};
+    constexpr std::array<Change, 10> kChanges{
+        &Editor::change_attr,          &Editor::change_steering, &Editor::borrow,        &Editor::flip_axes,
+        &Editor::swap_operands,        &Editor::repeat_operand,  &Editor::drop_optional, &Editor::interpose,
+        &Editor::change_operand_count, &Editor::reorder_axes};
     const double attrs = std::min<double>(static_cast<double>(op_.attrs.size()), 3);
     const bool has_choices = attrs > 0 || op_.operands.size() > 1;
     const double borrowing = op_.propose && has_choices ? (op_.traits.elementwise ? 1 : 2 + attrs) : 0;
-    const std::array weights{2 * attrs, 5.0, borrowing, 3.0, 2.5, 0.7, 1.5, 0.7, 1.5};
+    const std::array weights{2 * attrs, 5.0, borrowing, 3.0, 2.5, 0.7, 1.5, 0.7, 1.5, 4.0};
     for (int tries = 0; tries < kTries; ++tries) {
       if ((this->*kChanges[random_.weighted(weights)])()) return true;
     }
@@ -64,7 +64,7 @@ class Editor {
 
   void respell() {
     if (random_.chance(0.6)) flip_axes();
-    if (random_.chance(0.4)) reverse_axes();
+    if (random_.chance(0.5)) reorder_axes();
     if (op_.traits.commutative && random_.chance(0.3)) swap_operands();
     if (random_.chance(0.2)) drop_optional();
     const Attrs stated = binding_.attrs;
@@ -203,17 +203,24 @@ class Editor {
     return false;
   }
 
-  /// Lists the axes backwards, with the lists that have an entry for each axis, or two.
-  void reverse_axes() {
+  /// Lists the axes in another order, with the lists that have an entry for each axis, or two. Mostly two neighbours
+  /// swap, since a rewrite that ignores the order must still see what it looks for.
+  bool reorder_axes() {
     const auto axes = pick_operand([&](size_t i) { return names_axes(spec(i).name) && constant(i) != nullptr; });
     const int64_t count = axes ? constant(*axes)->size() : 0;
-    for (size_t i = 0; count > 1 && i < binding_.operands.size(); ++i) {
+    if (count < 2) return false;
+    const int64_t length = random_.chance(0.75) ? 2 : count;
+    // Leading axes, such as the batch, are mostly left alone by the operator.
+    const int64_t start = random_.chance(0.5) ? count - length : random_.between(0, count - length);
+    for (size_t i = 0; i < binding_.operands.size(); ++i) {
       const Tensor* list = constant(i);
       if (list == nullptr || !spec(i).steers || !is_int(list->dtype()) || list->size() % count != 0) continue;
       Sizes values = list->to_ints();
-      for (auto first = values.begin(); first != values.end(); first += count) std::reverse(first, first + count);
+      for (auto first = values.begin(); first != values.end(); first += count)
+        std::reverse(first + start, first + start + length);
       set_ints(i, values);
     }
+    return true;
   }
 
   std::optional<std::pair<size_t, size_t>> pick_peers() {

@@ -80,6 +80,20 @@ TEST(Campaign, DroppedInputsAreOneFindingWhateverReadThem) {
   EXPECT_GT(result.findings[0].count, 5);
 }
 
+TEST(Campaign, NamesThatClashAreOneFindingWhateverHasThem) {
+  const PassPtr repeat = module_pass("repeat", [](const Module& module, PassContext&) {
+    Function main = module.main();
+    for (const Binding& binding : module.main().body.bindings) {
+      if (binding.is("Sin") || binding.is("Relu") || binding.is("Sigmoid")) main.body.bindings.push_back(binding);
+    }
+    return module.with_function(std::move(main));
+  });
+  const CampaignResult result = campaign({repeat}, {.seed = 1, .cases = 600});
+  ASSERT_EQ(result.findings.size(), 1);
+  EXPECT_EQ(result.findings[0].trigger.site, "bound-twice");
+  EXPECT_GT(result.findings[0].count, 5);
+}
+
 TEST(Campaign, JobsChangeNothingButTheTime) {
   const CampaignResult one = campaign({drop("Abs")}, {.seed = 2, .cases = 400, .jobs = 1});
   const CampaignResult three = campaign({drop("Abs")}, {.seed = 2, .cases = 400, .jobs = 3});

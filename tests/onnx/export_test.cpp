@@ -101,6 +101,8 @@ TEST(Spellings, RoundTripAsTextAndShrinkToTheDefault) {
     while (!simpler_spellings(spelling).empty()) spelling = simpler_spellings(spelling).back();
     EXPECT_EQ(spelling, Spelling());
   }
+  EXPECT_THAT(simpler_spellings({.constants = ConstantForm::Mixed}),
+              testing::Contains(Spelling{.constants = ConstantForm::ShortNodes}));
   for (const char* wrong : {"opset=3", "names=odd", "colour=true"}) {
     Lexer lexer(wrong, "<spelling>");
     EXPECT_THROW(parse_spelling(lexer), InputError) << wrong;

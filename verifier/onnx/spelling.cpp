@@ -85,7 +85,7 @@ std::vector<Spelling> simpler_spellings(const Spelling& spelling) {
   std::vector<Spelling> simpler;
   if (spelling.opset != Spelling{}.opset) simpler.emplace_back(spelling).opset = Spelling{}.opset;
   for (const Choice& choice : choices()) {
-    if (choice.get(spelling) != 0) choice.set(simpler.emplace_back(spelling), 0);
+    for (size_t value = 0; value < choice.get(spelling); ++value) choice.set(simpler.emplace_back(spelling), value);
   }
   for (const auto& [key, value] : spelling.others) simpler.emplace_back(spelling).others.erase(key);
   return simpler;

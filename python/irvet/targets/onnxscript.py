@@ -72,7 +72,10 @@ def transform(data: bytes, passes: list[str]) -> bytes:
         else:
             # Without this the rules do not see Constant nodes as constants.
             onnxscript.optimizer.basic_constant_propagation(model.graph.all_nodes())
-            onnxscript.rewriter.RewritePass([rule for name in names for rule in rules_named(name)])(model)
+            rules = onnxscript.rewriter.RewriteRuleSet([rule for name in names for rule in rules_named(name)])
+            # Or some rules would seem to fire on any program with dead code.
+            rules.remove_unused_nodes = False
+            onnxscript.rewriter.RewritePass(rules)(model)
     return bytes(onnx_ir.to_proto(model).SerializeToString())
 
 
