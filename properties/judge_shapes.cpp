@@ -100,7 +100,7 @@ Inference without_empty_tokens(Inference program) {
 /// A refutation is reported only if the evaluator agrees, or cannot run it.
 Judgement replay(const Module& before, const Module& after, const ShapeAnswer& answer) {
   Workspace limited = current_workspace();
-  limited.max_tensor_bytes = kMaxReplayBytes;
+  limited.max_tensor_bytes = std::min(limited.max_tensor_bytes, kMaxReplayBytes);
   const WorkspaceScope scope(limited);
   Judgement refuted = verdict(Verdict::Violated, answer.detail, answer.label);
   const std::optional<Inputs> inputs = refuting_inputs(before, answer);

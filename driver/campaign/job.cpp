@@ -9,6 +9,7 @@
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
 #include "verifier/support/strings.h"
+#include "verifier/tensor/workspace.h"
 #include "verifier/text/text.h"
 
 namespace irvet {
@@ -65,6 +66,12 @@ Job::Job(Catalog& catalog, const Suite& suite, const CampaignOptions& options, c
       isolated_(catalog, options.test, Guard::Isolate) {}
 
 Reply Job::serve(const Request& request) {
+  // A generated program is small, but a change to it that is only tried may ask for gigabytes.
+  constexpr size_t kMostGeneratedBytes = size_t{8} << 20;
+  Workspace workspace = current_workspace();
+  if (options_.models.empty()) workspace.max_tensor_bytes = kMostGeneratedBytes;
+  const WorkspaceScope scope(workspace);
+
   Trial& trial = request.isolate ? isolated_ : fast_;
   Reply reply;
   for (const Hit& hit : request.to_finish) reply.findings.push_back(finish(trial, hit));
@@ -142,6 +149,8 @@ TaskResult Job::run(Trial& trial, const Task& task) {
     }
   } catch (const Unsupported& gap) {
     not_judged(Verdict::Skipped, gap.what());
+  } catch (const OutOfMemory& limit) {
+    not_judged(Verdict::Skipped, limit.what());
   } catch (const std::exception& error) {
     not_judged(Verdict::ToolError, error.what());
   }
@@ -249,7 +258,7 @@ Hit Job::triage(Trial& trial, Failure failure) const {
   const auto set = catalog_.as_set(failure.test_case.pipeline.front());
   const OriginalSize original{count_ops(failure.test_case.program),
                               static_cast<int>(set ? set->members.size() : failure.test_case.pipeline.size())};
-  failure = isolate_passes(trial, std::move(failure));
+  failure = isolate_passes(trial, std::move(failure), [this] { return stop_.is_due(); });
   if (depends_on_program(failure.outcome.judgement) || !options_.models.empty()) {
     failure = reduce(trial, failure, shrink_options(/*structure_only=*/true)).smallest;
   }

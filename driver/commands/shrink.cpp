@@ -95,7 +95,7 @@ class ShrinkCommand : public Command {
       throw InputError("{} does not fail on {}, so there is nothing to shrink (the verdict is {})", passes_,
                        model_path_, to_text(judgement.verdict));
     }
-    const ShrunkFailure reduction = reduce(trial, isolate_passes(trial, failure), options);
+    const ShrunkFailure reduction = reduce(trial, isolate_passes(trial, failure, options.should_stop), options);
     output.text = violation_report(trial, reduction.smallest);
     output.json = {{"passes", reduction.smallest.outcome.blamed}, {"property", judgement.property}};
     return {.smallest = reduction.smallest.test_case, .finished = reduction.finished};

@@ -18,13 +18,15 @@ std::optional<Failure> with_pipeline(Trial& trial, const Failure& failure, Strin
 }
 
 /// Removes ever smaller runs of members, while the rest still fail.
-Failure smallest_set(Trial& trial, Failure failure, PassSet set) {
+Failure smallest_set(Trial& trial, Failure failure, PassSet set, const std::function<bool()>& should_stop) {
   const auto whole = with_pipeline(trial, failure, {set.name()});
   if (!whole) return failure;
   failure = *whole;
   for (size_t run = (set.members.size() + 1) / 2; run > 0 && set.members.size() > 1;
        run = run > 1 ? (run + 1) / 2 : 0) {
     for (size_t start = 0; start < set.members.size() && set.members.size() > 1;) {
+      // Each try at a hang takes a whole time-out.
+      if (should_stop && should_stop()) return failure;
       PassSet rest = set;
       const auto first = rest.members.begin() + static_cast<int64_t>(start);
       rest.members.erase(first, first + static_cast<int64_t>(std::min(run, set.members.size() - start)));
@@ -77,11 +79,11 @@ std::optional<Failure> without_passes(Trial& trial, const Failure& failure) {
 
 }  // namespace
 
-Failure isolate_passes(Trial& trial, Failure failure) {
+Failure isolate_passes(Trial& trial, Failure failure, const std::function<bool()>& should_stop) {
   if (auto control = without_passes(trial, failure)) return *control;
   const Strings& pipeline = failure.test_case.pipeline;
   if (auto set = pipeline.size() == 1 ? trial.catalog().as_set(pipeline.front()) : std::nullopt) {
-    failure = smallest_set(trial, std::move(failure), std::move(*set));
+    failure = smallest_set(trial, std::move(failure), std::move(*set), should_stop);
   }
   return from_guilty_pass(trial, std::move(failure));
 }

@@ -8,6 +8,7 @@
 #include "driver/campaign/aims.h"
 #include "driver/files/case_file.h"
 #include "verifier/ir/rewrite.h"
+#include "verifier/tensor/workspace.h"
 
 namespace irvet {
 namespace {
@@ -92,6 +93,18 @@ TEST(Campaign, NamesThatClashAreOneFindingWhateverHasThem) {
   ASSERT_EQ(result.findings.size(), 1);
   EXPECT_EQ(result.findings[0].trigger.site, "bound-twice");
   EXPECT_GT(result.findings[0].count, 5);
+}
+
+TEST(Campaign, AGeneratedProgramGetsNoLargeTensor) {
+  const PassPtr greedy = module_pass("greedy", [](const Module& module, PassContext&) {
+    try {
+      Tensor::uninitialized(DType::F32, {1 << 22});
+    } catch (const OutOfMemory&) {
+      return module;
+    }
+    throw std::runtime_error("it was allocated");
+  });
+  EXPECT_THAT(campaign({greedy}, {.seed = 1, .cases = 5}).findings, testing::IsEmpty());
 }
 
 TEST(Campaign, JobsChangeNothingButTheTime) {

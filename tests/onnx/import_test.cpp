@@ -82,6 +82,9 @@ TEST(InvalidModels, EachFaultIsFound) {
   EXPECT_NE(fault(18, node("Relu", "nowhere", "y")), "");
   EXPECT_NE(fault(18, ""), "");
   EXPECT_EQ(fault(18, relu + relu), "bound-twice");
+  const std::string body = value("input", "i", {}, 7) + value("input", "go", {}, 9) + node("Add", "i,x", "i") +
+                           value("output", "go", {}, 9) + value("output", "i", {}, 7);
+  EXPECT_NE(fault(18, relu + node("Loop", "", "all", graph_attr("body", body))), "");
   EXPECT_EQ(fault(18, relu + node("Neg", "y", "x")), "bound-twice");
   EXPECT_EQ(fault(18, node("Neg", "x", "t") + node("Neg", "t", "y") + value("value_info", "t", {"3"})), "stale-type");
   EXPECT_NE(fault(18, node("Relu", "x", "y", int_attr("axis", 0))), "");

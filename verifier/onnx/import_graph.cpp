@@ -379,7 +379,9 @@ void GraphLifter::lift_loop(const onnx::NodeProto& node) {
   }
   const Block& body = binding.blocks.emplace_back(lift_subgraph(node, "body", params));
   for (size_t i = 0; i < std::min<size_t>(2, body.params.size()); ++i) {
-    if (params[i].has_rank() && draft_.inferred(body.params[i]).rank() != params[i].rank()) {
+    // It has no type if a faulty node took its name.
+    const Type taken = draft_.inferred(body.params[i]);
+    if (params[i].has_rank() && taken.is_tensor() && taken.rank() != params[i].rank()) {
       throw Unsupported("the body takes its counter or its condition with another rank");
     }
   }
