@@ -11,7 +11,7 @@ def tidy(model):
     made_by = {name: node for node in model.graph.node for name in node.output}
     for node in model.graph.node:
         source = made_by.get(node.input[0]) if node.input else None
-        if node.op_type == "Relu" and source is not None and source.op_type in ("Relu", "Abs"):
+        if node.op_type == "Relu" and source is not None and source.op_type == "Relu":
             bypass(model, node)
         BUGS
     return model
