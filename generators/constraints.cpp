@@ -67,6 +67,8 @@ void Constraints::merge(const Constraints& other) {
   size_multiple = std::lcm(size_multiple, other.size_multiple);
   filters.insert(filters.end(), other.filters.begin(), other.filters.end());
   if (spellings.empty()) spellings = other.spellings;
+  if (newest_opset == 0 || (other.newest_opset > 0 && other.newest_opset < newest_opset))
+    newest_opset = other.newest_opset;
 }
 
 Constraints onnx_constraints() {

@@ -42,6 +42,8 @@ struct Constraints {
   std::vector<std::function<bool(const Module&)>> filters;
   /// The ways to write a program for a target whose format is not ONNX.
   std::vector<SpellingChoice> spellings;
+  /// The last opset of ONNX that the target takes, or 0 for no limit.
+  int newest_opset = 0;
 
   bool allows(Feature feature) const { return !forbidden.contains(feature); }
   /// Also keeps to the other's.

@@ -29,6 +29,9 @@ std::vector<Pattern> parse_patterns(std::string_view text, std::string_view orig
 /// Up to `count` patterns of a few connected operators each, cut from any typed program and made small.
 std::vector<Pattern> cut_patterns(const Module& program, Random& random, int count);
 
+/// Whether a text such as `fuse_pad_into_conv` has the operator's name. People name a pass after what it matches.
+bool names_operator(std::string_view text, std::string_view op);
+
 /// What the campaign asks of one case.
 struct Recipe {
   /// The pattern to plant and perturb. Null for a program of random operators.
@@ -43,6 +46,12 @@ struct Recipe {
   bool keeps_opset = false;
   /// With `keeps_opset`: this one, in place of a drawn one.
   int opset = 0;
+  /// With no pattern: plant `copies` of the standard ones, each drawn anew, in place of random operators.
+  bool is_medley = false;
+  /// Random operators are mostly those that this text names.
+  std::string hint;
+  /// Features to do without, unless the pattern has them.
+  std::set<Feature> avoided;
 };
 
 /// Makes programs that are well-typed by construction, terminate, and keep to the constraints.

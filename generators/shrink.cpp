@@ -79,7 +79,7 @@ class Shrinker {
 }  // namespace
 
 std::span<const Reducer> reducers() {
-  static constexpr std::array<Reducer, 21> kReducers{{
+  static constexpr std::array<Reducer, 22> kReducers{{
       {drop_passes, Stage::Structure},
       {drop_runs, Stage::Structure},
       {drop_dead_code, Stage::Structure},
@@ -90,6 +90,7 @@ std::span<const Reducer> reducers() {
       {drop_unread_results, Stage::Structure},
       {.edits = simplify_spelling, .stage = Stage::Types, .sideways = true},
       {simplify_operators, Stage::Types},
+      {use_family_heads, Stage::Types},
       {drop_operands, Stage::Types},
       {unshare_values, Stage::Types},
       {fix_sizes, Stage::Types},

@@ -36,6 +36,16 @@ Judgement unless_kernels_differ(Judgement fault, const Module& before, const std
           fmt::format("{}\nbut {} disagrees with irvet on the original", fault.detail, options.runtime->name())};
 }
 
+/// A pass that states types passes on those that its format's inference gives, right or wrong.
+Judgement unless_inference_differs(Judgement fault, const Module& before, const JudgeOptions& options) {
+  const bool is_stale = fault.violated() && fault.site == "stale-type";
+  if (!is_stale || options.runtime == nullptr || options.runtime_use == RuntimeUse::None) return fault;
+  const std::string objection = options.runtime->type_objection(before);
+  if (objection.empty()) return fault;
+  return {Verdict::Inconclusive, fault.property,
+          fmt::format("{}\nbut the original's types are in doubt too: {}", fault.detail, objection)};
+}
+
 Judgement judge_typed(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
                       const JudgeOptions& options, Judgement& of_shapes) {
   const auto checks = [&](std::string_view property) { return !options.waived.contains(property); };
@@ -92,8 +102,10 @@ PairJudgement judge_pair(const Module& before, const Module& after, const std::v
   if (after.is_copy_of(before)) return {judge_contract(after, options), false, after};
   if (const auto fault = check_well_formed(after)) return {invalid("well-formed", *fault, options), true};
   const Inference inference = infer_types(after);
-  if (inference.error)
-    return {unless_kernels_differ(invalid("well-typed", *inference.error, options), before, inputs, options), true};
+  if (inference.error) {
+    const Judgement fault = unless_inference_differs(invalid("well-typed", *inference.error, options), before, options);
+    return {unless_kernels_differ(fault, before, inputs, options), true};
+  }
   const Module& typed = inference.module;
   PairJudgement pair{.changed = hash_dataflow(before) != hash_dataflow(typed), .typed_after = typed};
   pair.judgement = judge_typed(before, typed, inputs, options, pair.shapes);

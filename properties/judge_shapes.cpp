@@ -57,9 +57,7 @@ Module with_params_of(const Module& after, const Function& before) {
 }
 
 std::optional<Inputs> inputs_at(const Module& program, const SizeMap& sizes, size_t max_tensor_bytes) {
-  Workspace limited = current_workspace();
-  limited.max_tensor_bytes = std::min(limited.max_tensor_bytes, max_tensor_bytes);
-  const WorkspaceScope scope(limited);
+  const WorkspaceScope scope(limited_workspace(max_tensor_bytes));
   Random random(0);
   try {
     return generate_inputs(program, random, 1, sizes).front();
@@ -99,9 +97,7 @@ Inference without_empty_tokens(Inference program) {
 
 /// A refutation is reported only if the evaluator agrees, or cannot run it.
 Judgement replay(const Module& before, const Module& after, const ShapeAnswer& answer) {
-  Workspace limited = current_workspace();
-  limited.max_tensor_bytes = std::min(limited.max_tensor_bytes, kMaxReplayBytes);
-  const WorkspaceScope scope(limited);
+  const WorkspaceScope scope(limited_workspace(kMaxReplayBytes));
   Judgement refuted = verdict(Verdict::Violated, answer.detail, answer.label);
   const std::optional<Inputs> inputs = refuting_inputs(before, answer);
   const std::optional<Inputs> matched = inputs ? inputs_for(after, before, *inputs) : std::nullopt;
@@ -165,13 +161,9 @@ ShapeJudgement judge_shapes(const Module& before, const Module& after, const Sol
 bool runtime_gives_other_shapes(Runtime& runtime, const Module& program, const Inputs& inputs) {
   const Evaluation ours = evaluate(program, inputs);
   if (!ours.done()) return false;
-  try {
-    const RuntimeResult theirs = runtime.run(program, {inputs}).front();
-    return theirs.error.empty() &&
-           !std::ranges::equal(ours.tensors(), theirs.outputs, {}, &Tensor::shape, &Tensor::shape);
-  } catch (const Unsupported&) {
-    return false;
-  }
+  const RuntimeResult theirs = runtime.try_run(program, inputs);
+  return theirs.error.empty() &&
+         !std::ranges::equal(ours.tensors(), theirs.outputs, {}, &Tensor::shape, &Tensor::shape);
 }
 
 }  // namespace irvet

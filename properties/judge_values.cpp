@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "generators/inputs.h"
 #include "properties/judge_anchors.h"
@@ -44,6 +45,26 @@ bool has_special(const Evaluation& run) {
 
 bool has_empty(const Inputs& inputs) {
   return std::ranges::any_of(inputs, [](const auto& input) { return input && input->size() == 0; });
+}
+
+bool has_f64(const Module& program) {
+  return std::ranges::any_of(program.functions(), [](const auto& function) {
+    return std::ranges::any_of(
+        function->vars, [](const VarInfo& var) { return var.type.is_tensor() && var.type.dtype() == DType::F64; });
+  });
+}
+
+/// By their hashes.
+std::set<uint64_t> float_constants(const Module& program) {
+  std::set<uint64_t> hashes;
+  const auto add = [&](const Tensor* value) {
+    if (value != nullptr && is_float(value->dtype())) hashes.insert(value->hash());
+  };
+  for_each_binding(program, [&](const Binding& binding) {
+    for (const auto& [name, value] : binding.attrs) add(std::get_if<Tensor>(&value));
+  });
+  for (const VarInfo& var : program.main().vars) add(var.default_value.get());
+  return hashes;
 }
 
 class ValueJudge {
@@ -93,8 +114,19 @@ class ValueJudge {
       if (!comparison->borderline) return confirmed(*comparison, inputs);
       ++repeats;
     }
-    if (repeats > 0) doubt_ = "a difference is too small to be sure of: " + borderline.detail;
+    if (repeats == 0) return std::nullopt;
+    if (differs_without_rounding(like)) return confirmed(borderline, like);
+    doubt_ = "a difference is too small to be sure of: " + borderline.detail;
     return std::nullopt;
+  }
+
+  /// Whether the result leaves the bounds even in f64, and has no new constant in which rounding could hide.
+  bool differs_without_rounding(const Inputs& inputs) const {
+    if (options_.numerics != Numerics::Rounding || has_f64(before_) || has_f64(after_)) return false;
+    if (!std::ranges::includes(float_constants(before_), float_constants(after_))) return false;
+    const Evaluation bounds = bounded_run(inputs);
+    const Evaluation wide = evaluate(after_, *inputs_for(after_, before_, inputs), {.arithmetic = bounded()});
+    return bounds.done() && wide.done() && compare_runs(bounds, wide).differs();
   }
 
   std::nullopt_t undecided(std::string reason) {
@@ -168,12 +200,8 @@ class ValueJudge {
   }
 
   RuntimeResult run_on_runtime(const Module& program, const Inputs& inputs) const {
-    if (options_.runtime == nullptr) return {"there is no runtime for it"};
-    try {
-      return options_.runtime->run(program, {inputs}).front();
-    } catch (const Unsupported& gap) {
-      return {gap.what()};
-    }
+    return options_.runtime != nullptr ? options_.runtime->try_run(program, inputs)
+                                       : RuntimeResult{"there is no runtime for it"};
   }
 
   std::optional<RunComparison> compare_with_runtime(const Evaluation& bounds, const Inputs& matched,

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "verifier/eval/value.h"
+#include "verifier/support/error.h"
 
 namespace irvet {
 
@@ -39,6 +40,18 @@ class Runtime {
   /// A result for each set of inputs. A crash or hang is an error. Throws Unsupported if the runtime is not there,
   /// or cannot be given such inputs.
   virtual std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) = 0;
+
+  /// Why the type inference of the target's format rejects a program that irvet's accepts. Empty if it does not.
+  virtual std::string type_objection(const Module& /*program*/) { return {}; }
+
+  /// One run, in which what the runtime does not support is an error too.
+  RuntimeResult try_run(const Module& program, const Inputs& inputs) {
+    try {
+      return run(program, {inputs}).front();
+    } catch (const Unsupported& gap) {
+      return {gap.what()};
+    }
+  }
 };
 
 }  // namespace irvet

@@ -68,9 +68,7 @@ Job::Job(Catalog& catalog, const Suite& suite, const CampaignOptions& options, c
 Reply Job::serve(const Request& request) {
   // A generated program is small, but a change to it that is only tried may ask for gigabytes.
   constexpr size_t kMostGeneratedBytes = size_t{8} << 20;
-  Workspace workspace = current_workspace();
-  if (options_.models.empty()) workspace.max_tensor_bytes = kMostGeneratedBytes;
-  const WorkspaceScope scope(workspace);
+  const WorkspaceScope scope(limited_workspace(options_.models.empty() ? kMostGeneratedBytes : SIZE_MAX));
 
   Trial& trial = request.isolate ? isolated_ : fast_;
   Reply reply;
@@ -121,7 +119,10 @@ Case Job::make_case(const Task& task) {
                         .plain = task.is_plain,
                         .copies = task.copies,
                         .keeps_opset = target != nullptr && target->format() == "onnx" && options_.ops == 0,
-                        .opset = task.opset};
+                        .opset = task.opset,
+                        .is_medley = task.is_medley,
+                        .hint = task.hint,
+                        .avoided = task.avoided};
     test_case = maker.generator.generate(random, recipe, kInputSets);
   } else {
     test_case = options_.models[task.source];

@@ -20,7 +20,8 @@ namespace irvet {
 
 IRVET_JSON_ARRAY(OriginalSize, ops, passes)
 IRVET_JSON_ARRAY(PassRun, name, changed, undecided)
-IRVET_JSON_ARRAY(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes, reruns, copies, opset)
+IRVET_JSON_ARRAY(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes, reruns, copies, opset,
+                 is_medley, hint, avoided)
 IRVET_JSON_ARRAY(Hit, trigger, case_text, original, property, detail, case_index, bug)
 IRVET_JSON_ARRAY(Attempt, pipeline, changed, violated, opset)
 IRVET_JSON_ARRAY(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided, unmet_needs,

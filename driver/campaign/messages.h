@@ -31,6 +31,10 @@ struct Task {
   int copies = 1;
   /// One at which the pass has fired, or 0 for any.
   int opset = 0;
+  // As in Recipe.
+  bool is_medley = false;
+  std::string hint;
+  std::set<Feature> avoided;
 };
 
 /// A violation, shrunk just far enough to tell whether it is a repeat.

@@ -1,7 +1,7 @@
 #include "driver/campaign/planner.h"
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -13,11 +13,11 @@ namespace {
 /// Shares of the cases.
 constexpr double kRandomPrograms = 0.08;
 constexpr double kSampledOrders = 0.12;
-constexpr double kDefaultPipeline = 0.08;
+constexpr double kDefaultPipeline = 0.2;
 
 /// A second call of a foreign pass costs as much as a case, so after its first firings only a share get one.
-constexpr double kAlwaysRerun = 20;
-constexpr double kRerunShare = 0.1;
+constexpr double kAlwaysRerun = 8;
+constexpr double kRerunShare = 0.03;
 
 /// A smaller group is as quickly explored one pass at a time.
 constexpr size_t kSmallestSurveyedPool = 4;
@@ -29,21 +29,18 @@ constexpr double kUsualSize = 5;
 /// A pass that fires more often than this needs no aiming.
 constexpr double kFiresUnaimed = 0.08;
 
-std::string lower_letters(std::string_view name) {
-  std::string letters;
-  for (const unsigned char c : name) {
-    if (std::isalpha(c) != 0) letters += static_cast<char>(std::tolower(c));
-  }
-  return letters;
-}
+/// A form that the target gets wrong with no pass hides all else in its case, so it is made ever more seldom.
+constexpr double kTolerableFailures = 10;
+constexpr std::array<std::pair<const char*, Feature>, 3> kForms{
+    {{"call", Feature::Calls}, {"if", Feature::Ifs}, {"loop", Feature::Loops}}};
 
-/// People name a pass after what it matches, as in `fuse_pad_into_conv`.
+std::string own_name(const std::string& pass) { return pass.substr(pass.rfind(':') + 1); }
+
 int mentioned_operators(const std::string& pass, const Module& program) {
-  const std::string name = lower_letters(pass.substr(pass.rfind(':') + 1));
+  const std::string name = own_name(pass);
   std::set<std::string> mentioned;
   for_each_binding(program, [&](const Binding& binding) {
-    const std::string op = lower_letters(binding.name());
-    if (binding.kind() == OpKind::Tensor && op.size() > 2 && name.find(op) != std::string::npos) mentioned.insert(op);
+    if (binding.kind() == OpKind::Tensor && names_operator(name, binding.name())) mentioned.insert(binding.name());
   });
   return static_cast<int>(mentioned.size());
 }
@@ -175,6 +172,21 @@ void Planner::weigh_sources(Arm& arm) const {
   }
 }
 
+/// Ten patterns of one family show a pass less than ten families do, and in a large pattern most changes miss what the
+/// pass matches.
+void Planner::favour_variety(Arm& arm) const {
+  std::vector<double> sums(source_count());
+  std::vector<double> peaks(source_count());
+  for (size_t source = 0; source < source_count(); ++source) {
+    sums[family_of_[source]] += arm.sharp_weights[source];
+    peaks[family_of_[source]] = std::max(peaks[family_of_[source]], arm.sharp_weights[source]);
+  }
+  for (size_t source = 0; source < source_count(); ++source) {
+    const double members = sums[family_of_[source]] / peaks[family_of_[source]];
+    arm.sharp_weights[source] *= kUsualSize / std::max(size_of_[source], kUsualSize) / std::sqrt(members);
+  }
+}
+
 void Planner::weigh() {
   arm_weights_.clear();
   shy_passes_.clear();
@@ -185,13 +197,14 @@ void Planner::weigh() {
     const double repeats = arm.total.violated / (arm.total.runs + 20);
     arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) * breadth_of(arm) / (1 + 10 * repeats) /
                            std::sqrt(arm.cost));
+    if (arm.is_foreign) favour_variety(arm);
     const bool is_shy = arm.total.firing_rate(arm.has_aim ? 1 : 0) < kShyRate && !options_.only_surveys &&
                         arm.learned_patterns.size() < kMostLearnedPerPass;
     if (is_shy && has_tried_patterns && arm.pipeline.size() == 1) shy_passes_.push_back(arm.pipeline.front());
   }
   if (!suite_.pool.empty() && arms_.size() > suite_.pool.size()) {
     const double others = std::accumulate(arm_weights_.begin(), arm_weights_.end() - 1, 0.0);
-    arm_weights_.back() *= std::max(1.0, others * kDefaultPipeline / std::sqrt(arms_.back().cost));
+    arm_weights_.back() = std::max(arm_weights_.back(), others * kDefaultPipeline / std::sqrt(arms_.back().cost));
   }
 }
 
@@ -250,40 +263,55 @@ int Planner::opset_for(Random& random, const Arm& arm) {
   return std::next(arm.by_opset.begin(), static_cast<ptrdiff_t>(random.weighted(weights)))->first;
 }
 
-Task Planner::plan_generated(Random& random, int64_t index) {
-  Task task{index};
-  size_t source = 0;
-  if (surveys_next(random)) {
-    task.is_survey = true;
-    task.is_plain = options_.only_surveys ? random.chance(0.75) : is_sweeping() && options_.ops == 0;
-    task.pipeline = passes_to_survey(random);
-    source = random.chance(kRandomPrograms) ? 0 : survey_order_[surveys_++ % survey_order_.size()];
-    task.shy_passes = shy_passes_;
-    task.reruns = random.chance(kRerunShare);
-  } else {
-    const size_t chosen = random.weighted(arm_weights_);
-    const Arm& arm = arms_[chosen];
-    // Where a pass fires on most anything, random operators reach more of it than patterns do.
-    const bool is_random = random.chance(kRandomPrograms + 0.3 * arm.by_source[0].firing_rate(0));
-    // A group's default pipeline aims at each of its passes in turn, or those that fire on anything would steer it.
-    const bool is_of_members = !suite_.pool.empty() && arm.pipeline.size() > 1;
-    const Arm& aim = is_of_members ? arms_[arm_of_.at({random.pick(arm.pipeline)})] : arm;
-    source = is_random ? 0 : random.weighted(random.chance(0.6) ? aim.sharp_weights : aim.source_weights);
-    task.is_plain = arm.by_source[source].runs == 0 && options_.ops == 0 && random.chance(0.5);
-    const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
-    task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;
-    if (std::ranges::count(shy_passes_, arm.pipeline.front()) > 0) task.shy_passes = {arm.pipeline.front()};
-    // Most of a foreign case's time is the call, so copies are nearly free. But a frequent bug in one hides the rest.
-    const Record& record = arm.by_source[source];
-    if (arm.is_foreign && options_.ops == 0 && record.changed > 0 && record.violated < kRareViolations * record.runs)
-      task.copies = arm.has_fixed_cost ? random.pick({1, 2, 4, 6}) : random.pick({1, 2, 3});
-    task.opset = opset_for(random, arm);
-    task.reruns = arm.total.changed < kAlwaysRerun || random.chance(kRerunShare);
-  }
+Task Planner::plan_survey(Random& random, int64_t index) {
+  Task task{.index = index, .is_survey = true};
+  task.is_plain = options_.only_surveys ? random.chance(0.75) : is_sweeping() && options_.ops == 0;
+  task.pipeline = passes_to_survey(random);
+  const size_t source = random.chance(kRandomPrograms) ? 0 : survey_order_[surveys_++ % survey_order_.size()];
   task.source = static_cast<int>(source) - 1;
-  if (source > options_.patterns.size()) {
+  std::ranges::copy_if(shy_passes_, std::back_inserter(task.shy_passes),
+                       [&](const std::string& pass) { return arms_[arm_of_.at({pass})].is_new(source); });
+  task.reruns = random.chance(kRerunShare);
+  return task;
+}
+
+Task Planner::plan_aimed(Random& random, int64_t index) {
+  const size_t chosen = random.weighted(arm_weights_);
+  const Arm& arm = arms_[chosen];
+  // A group's default pipeline aims at each of its passes in turn, or those that fire on anything would steer it.
+  const bool is_of_members = !suite_.pool.empty() && arm.pipeline.size() > 1;
+  const Arm& aim = is_of_members ? arms_[arm_of_.at({random.pick(arm.pipeline)})] : arm;
+  // Patterns are no help with a pass that none of them fires, and little with one that fires on most anything.
+  const bool is_unreached = aim.total.changed == 0 && !aim.has_aim;
+  const bool is_random =
+      random.chance(kRandomPrograms + 0.3 * aim.by_source[0].firing_rate(0) + (is_unreached ? 0.1 : 0));
+  const size_t source = is_random ? 0 : random.weighted(random.chance(0.6) ? aim.sharp_weights : aim.source_weights);
+
+  Task task{.index = index, .source = static_cast<int>(source) - 1};
+  const Record& record = aim.by_source[source];
+  task.is_plain = record.runs == 0 && options_.ops == 0 && random.chance(0.5);
+  const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
+  task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;
+  if (arm.is_new(source) && std::ranges::count(shy_passes_, arm.pipeline.front()) > 0)
+    task.shy_passes = {arm.pipeline.front()};
+  if (source > options_.patterns.size())
     task.learned_pattern = learned_patterns_[source - 1 - options_.patterns.size()];
-    task.shy_passes.clear();
+  // Most of a foreign case's time is the call, so copies are nearly free. But a frequent bug in one hides the rest.
+  if (arm.is_foreign && options_.ops == 0 && record.violated <= kRareViolations * record.runs) {
+    task.is_medley = source == 0 && !task.is_plain && !options_.own_patterns_only && random.chance(0.4);
+    if (task.is_medley || record.changed > 0)
+      task.copies = arm.has_fixed_cost ? random.pick({2, 3, 4, 6}) : random.pick({1, 2, 3, 4});
+  }
+  if (source == 0 && !task.is_medley && random.chance(0.5)) task.hint = own_name(aim.pipeline.front());
+  task.opset = opset_for(random, arm);
+  task.reruns = arm.total.changed < kAlwaysRerun || random.chance(kRerunShare);
+  return task;
+}
+
+Task Planner::plan_generated(Random& random, int64_t index) {
+  Task task = surveys_next(random) ? plan_survey(random, index) : plan_aimed(random, index);
+  for (const auto& [form, failures] : control_failures_) {
+    if (!random.chance(kTolerableFailures / failures)) task.avoided.insert(form);
   }
   return task;
 }
@@ -314,6 +342,9 @@ void Planner::learn(const Task& task, const TaskResult& result) {
   for (const Hit& hit : result.hits) {
     const auto found = arm_of_.find(hit.trigger.passes);
     if (found != arm_of_.end()) arms_[found->second].bugs.insert(hit.trigger.id());
+    for (const auto& [op, form] : kForms) {
+      if (hit.trigger.passes.empty() && hit.trigger.ops == Strings{op}) ++control_failures_[form];
+    }
   }
   for (const auto& [pass, text] : result.learned) {
     Arm& arm = arms_[arm_of_.at({pass})];

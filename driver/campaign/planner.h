@@ -46,7 +46,7 @@ class Planner {
     /// By source: how many of its operators the pass's name mentions.
     std::vector<int> mentions;
     std::vector<double> source_weights;
-    /// Their squares, under which a few good patterns are not drowned by hundreds of poor ones.
+    /// From their squares, under which a few good patterns are not drowned by hundreds of poor ones.
     std::vector<double> sharp_weights;
     std::set<std::string> learned_patterns;
     /// That of its dearest pass.
@@ -58,6 +58,9 @@ class Planner {
     std::map<int, Record> by_opset;
     /// The triggers of its violations.
     std::set<std::string> bugs;
+
+    /// Whether a case from this source could teach it a pattern that it lacks.
+    bool is_new(size_t source) const { return source == 0 || by_source[source].changed == 0; }
   };
 
   void take_aim(Arm& arm) const;
@@ -68,9 +71,12 @@ class Planner {
   double breadth_of(const Arm& arm) const;
   void weigh();
   void weigh_sources(Arm& arm) const;
+  void favour_variety(Arm& arm) const;
   Strings passes_to_survey(Random& random) const;
   Task plan_model(Random& random, int64_t index);
   Task plan_generated(Random& random, int64_t index);
+  Task plan_survey(Random& random, int64_t index);
+  Task plan_aimed(Random& random, int64_t index);
   bool surveys_next(Random& random) const;
   Strings sample_order(Random& random, const Strings& lead, size_t source);
   size_t source_count() const { return 1 + options_.patterns.size() + learned_patterns_.size(); }
@@ -84,6 +90,7 @@ class Planner {
   Strings unknown_passes_;
   Strings shy_passes_;
   Strings learned_patterns_;
+  std::map<Feature, double> control_failures_;
   int64_t planned_ = 0;
   size_t surveys_ = 0;
   /// By source. Patterns named `a/1` and `a/2` are of one family, and tend to fire the same passes.

@@ -34,7 +34,8 @@ void CampaignResult::add(Finding finding) {
 
 void CampaignResult::add(std::vector<Finding> more) {
   std::ranges::stable_sort(more, {}, [](const Finding& finding) {
-    return std::tuple(finding.trigger.ops.size(), finding.ops, finding.trigger.marks.size(), finding.trigger.marks);
+    return std::tuple(finding.trigger.passes.size(), finding.trigger.ops.size(), finding.ops,
+                      finding.trigger.marks.size(), finding.trigger.marks);
   });
   for (Finding& finding : more) add(std::move(finding));
   std::ranges::stable_sort(findings, {}, &Finding::first_case);

@@ -48,6 +48,7 @@ Case Trial::spelled(const Case& test_case) {
 }
 
 PipelineOutcome Trial::run(const Case& test_case, Effort effort) {
+  const ShortcutScope scope(effort.shortcuts);
   TestOptions options = options_;
   options.rerun &= effort.rerun;
   options.runtime_use = std::min(options.runtime_use, effort.runtime);
@@ -76,7 +77,9 @@ PipelineOutcome Trial::run_for(const Case& test_case, std::string_view property)
 
 Effort effort_to_repeat(const Judgement& violation) {
   const RuntimeUse needed = violation.property == "runs" ? RuntimeUse::Full : RuntimeUse::Comparing;
-  return {violation.property == "deterministic", violation.needs_runtime ? needed : RuntimeUse::None};
+  return {violation.property == "deterministic",
+          violation.needs_runtime ? needed : RuntimeUse::None,
+          {.no_control = true, .short_timeout = violation.property == "terminates"}};
 }
 
 bool Trial::has_slow_runtime(const Strings& pipeline) {

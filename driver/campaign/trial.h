@@ -7,6 +7,7 @@
 #include "driver/catalog.h"
 #include "generators/case.h"
 #include "passes/blame.h"
+#include "passes/foreign/shortcuts.h"
 
 namespace irvet {
 
@@ -15,9 +16,11 @@ struct Effort {
   /// For `deterministic`.
   bool rerun = true;
   RuntimeUse runtime = RuntimeUse::Full;
+  Shortcuts shortcuts;
 };
 
-/// The least that can show this violation again. A difference that the evaluator sees then goes unconfirmed.
+/// The least that can show this violation again. A difference that the evaluator sees, or a hang, then goes
+/// unconfirmed.
 Effort effort_to_repeat(const Judgement& violation);
 
 /// The megabytes that a pass may take on this program.

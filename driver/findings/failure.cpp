@@ -1,6 +1,7 @@
 #include "driver/findings/failure.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "verifier/onnx/onnx.h"
 
@@ -21,12 +22,12 @@ std::optional<Failure> with_pipeline(Trial& trial, const Failure& failure, Strin
 Failure smallest_set(Trial& trial, Failure failure, PassSet set, const std::function<bool()>& should_stop) {
   const auto whole = with_pipeline(trial, failure, {set.name()});
   if (!whole) return failure;
-  failure = *whole;
+  const Failure unnarrowed = std::exchange(failure, *whole);
   for (size_t run = (set.members.size() + 1) / 2; run > 0 && set.members.size() > 1;
        run = run > 1 ? (run + 1) / 2 : 0) {
     for (size_t start = 0; start < set.members.size() && set.members.size() > 1;) {
-      // Each try at a hang takes a whole time-out.
-      if (should_stop && should_stop()) return failure;
+      // A set that is half narrowed would name passes that have no part in it.
+      if (should_stop && should_stop()) return unnarrowed;
       PassSet rest = set;
       const auto first = rest.members.begin() + static_cast<int64_t>(start);
       rest.members.erase(first, first + static_cast<int64_t>(std::min(run, set.members.size() - start)));
@@ -77,9 +78,7 @@ std::optional<Failure> without_passes(Trial& trial, const Failure& failure) {
   return set ? with_pipeline(trial, failure, {PassSet{set->target}.name()}) : std::nullopt;
 }
 
-}  // namespace
-
-Failure isolate_passes(Trial& trial, Failure failure, const std::function<bool()>& should_stop) {
+Failure fewest_passes(Trial& trial, Failure failure, const std::function<bool()>& should_stop) {
   if (auto control = without_passes(trial, failure)) return *control;
   const Strings& pipeline = failure.test_case.pipeline;
   if (auto set = pipeline.size() == 1 ? trial.catalog().as_set(pipeline.front()) : std::nullopt) {
@@ -88,20 +87,37 @@ Failure isolate_passes(Trial& trial, Failure failure, const std::function<bool()
   return from_guilty_pass(trial, std::move(failure));
 }
 
+/// The failure with its pass's whole time-out, if it was seen with a short one. Nothing if the pass was only slow.
+std::optional<Failure> patiently(Trial& trial, Failure failure) {
+  if (!effort_to_repeat(failure.outcome.judgement).shortcuts.short_timeout) return failure;
+  PipelineOutcome outcome = trial.run(failure.test_case, {.rerun = false, .runtime = RuntimeUse::None});
+  if (!fails_alike(outcome, failure.outcome)) return std::nullopt;
+  return Failure{std::move(failure.test_case), std::move(outcome)};
+}
+
+}  // namespace
+
+Failure isolate_passes(Trial& trial, Failure failure, const std::function<bool()>& should_stop) {
+  Failure isolated = fewest_passes(trial, failure, should_stop);
+  if (isolated.test_case.pipeline == failure.test_case.pipeline) return failure;
+  return patiently(trial, std::move(isolated)).value_or(std::move(failure));
+}
+
 ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options) {
   const Judgement& judgement = failure.outcome.judgement;
   Case start = failure.test_case;
   // The judge may have drawn inputs of its own. Shrinking needs them in the case.
   if (judgement.inputs && start.pipeline.size() == 1) start.inputs = {*judgement.inputs};
-  options.spelling =
+  const bool is_foreign =
       std::ranges::any_of(start.pipeline, [&](const auto& name) { return trial.catalog().target_of(name); });
+  options.spelling = is_foreign;
 
   // Each attempt may then compile two programs.
   constexpr int64_t kSlowAttempts = 24;
   if (judgement.needs_runtime && trial.has_slow_runtime(start.pipeline))
     options.max_attempts = std::min(options.max_attempts, options.structure_only ? kSlowAttempts : 2 * kSlowAttempts);
 
-  // The runtime is first asked only about the smallest case, and about each one if it then disagrees.
+  // The runtime and the control are first asked only about the smallest case, and about each one if they then disagree.
   const Effort quick = effort_to_repeat(judgement);
   const Effort confirmed{quick.rerun, std::max(quick.runtime, RuntimeUse::Confirming)};
   for (const Effort& effort : {quick, confirmed}) {
@@ -110,9 +126,11 @@ ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options
     };
     const Shrunk shrunk = shrink(start, still_fails, options);
     const Failure smallest{shrunk.smallest, trial.run(shrunk.smallest, confirmed)};
-    if (fails_alike(smallest.outcome, failure.outcome))
-      return {without_passes(trial, smallest).value_or(smallest), shrunk.finished};
-    if (effort.runtime == confirmed.runtime || !judgement.inputs) break;
+    if (fails_alike(smallest.outcome, failure.outcome)) {
+      const std::optional<Failure> control = without_passes(trial, smallest);
+      return {(control ? patiently(trial, *control) : std::nullopt).value_or(smallest), shrunk.finished};
+    }
+    if (!is_foreign) break;
   }
   // A pass that behaves at random may not fail this time.
   return {failure, false};

@@ -15,7 +15,7 @@ struct Failure {
 
 /// Narrows a failure to the fewest passes, before its program is shrunk: a set to its smallest failing part, and a
 /// pipeline to the guilty pass on the program that it was given. A failure that the target shows with no pass at
-/// all comes back with nobody blamed. If it is told to stop, the set is the smallest so far.
+/// all comes back with nobody blamed. If it is told to stop, the set stays whole.
 Failure isolate_passes(Trial& trial, Failure failure, const std::function<bool()>& should_stop = {});
 
 struct ShrunkFailure {

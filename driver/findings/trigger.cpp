@@ -12,6 +12,8 @@
 namespace irvet {
 namespace {
 
+constexpr const char* kNesting = "nesting";
+
 void add_marks(const Function& function, const Binding& binding, std::set<std::string>& marks) {
   if (binding.kind() != OpKind::Tensor) return;
   for (const auto& [name, value] : binding.attrs) {
@@ -64,6 +66,30 @@ bool is_of_names_or_order(const Judgement& judgement) {
   return judgement.site == "bound-twice" || judgement.site == "use-before-definition";
 }
 
+struct Touched {
+  Strings ops;
+  bool is_nested = false;
+};
+
+/// Without what only holds or carries the operators that matter. A bug that needs a block mostly takes any kind.
+Touched touched_by(const PipelineOutcome& outcome) {
+  std::set<std::string> computing;
+  std::set<std::string> holding;
+  bool has_identity = false;
+  for (const Binding* binding : touched_bindings(outcome.before, outcome.after.value_or(Module()))) {
+    if (binding->is("Identity")) {
+      has_identity = true;
+    } else {
+      const bool holds =
+          binding->kind() == OpKind::If || binding->kind() == OpKind::Loop || binding->kind() == OpKind::Call;
+      (holds ? holding : computing).insert(binding->name());
+    }
+  }
+  if (!computing.empty()) return {{computing.begin(), computing.end()}, !holding.empty()};
+  if (holding.empty() && has_identity) return {{"Identity"}};
+  return {{holding.begin(), holding.end()}};
+}
+
 }  // namespace
 
 /// A wrong shape is ill-typed if something reads it or its type is stated, and fails to run if it shows only then.
@@ -74,7 +100,11 @@ std::string symptom_of(const std::string& property) {
 
 bool Trigger::covers(const Trigger& other) const {
   const bool has_ops = ops.empty() ? other.ops.empty() : std::ranges::includes(other.ops, ops);
-  return passes == other.passes && symptom == other.symptom && site == other.site && has_ops;
+  const auto is_blamed_there = [&](const std::string& pass) { return std::ranges::count(other.passes, pass) > 0; };
+  // The other passes of a set mostly do no more than bring about what this one fails on.
+  const bool has_passes = passes == other.passes || (!passes.empty() && !(ops.empty() && site.empty()) &&
+                                                     std::ranges::all_of(passes, is_blamed_there));
+  return has_passes && symptom == other.symptom && site == other.site && has_ops;
 }
 
 bool Trigger::needs_other_than(const Trigger& other) const {
@@ -105,11 +135,10 @@ Trigger trigger_of(const Failure& failure) {
   if (!depends_on_program(judgement)) return trigger;
   // With no result to compare, every operator counts as touched. For TVM's verdict on the form, its words say more.
   if (!outcome.after && outcome.unlifted && outcome.unlifted->format != "onnx") return trigger;
-  std::set<std::string> names;
-  for (const Binding* binding : touched_bindings(outcome.before, outcome.after.value_or(Module())))
-    names.insert(binding->name());
-  if (!is_of_names_or_order(judgement)) trigger.ops = {names.begin(), names.end()};
+  const Touched touched = is_of_names_or_order(judgement) ? Touched() : touched_by(outcome);
+  trigger.ops = touched.ops;
   trigger.marks = marks_of(failure, trigger.ops);
+  if (touched.is_nested) trigger.marks.insert(std::ranges::lower_bound(trigger.marks, kNesting), kNesting);
   return trigger;
 }
 

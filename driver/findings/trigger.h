@@ -21,7 +21,7 @@ struct Trigger {
 
   auto operator<=>(const Trigger&) const = default;
 
-  /// Whether the other is this bug with perhaps more operators around it.
+  /// Whether the other is this bug with perhaps more operators or passes around it.
   bool covers(const Trigger& other) const;
   /// Whether this bug needs something unusual, and the other case has none of that.
   bool needs_other_than(const Trigger& other) const;

@@ -24,8 +24,12 @@ std::optional<Vars> place_exactly(Draft& draft, Binding binding, size_t result_c
 /// Proposes the operator anew on its own main operand, keeping the other operands where they fit.
 std::optional<Vars> place_refitted(Draft& draft, const Binding& binding, bool keep_attrs);
 
-/// A value near the constant: with other elements or another shape, or not a constant at all.
-Var perturb_constant(Draft& draft, const Tensor& value, const Role& role);
+/// A value near the constant: with other elements or another shape, or not a constant at all. `around` is the shape
+/// that it is broadcast to, if it is.
+Var perturb_constant(Draft& draft, const Tensor& value, const Role& role, const Shape* around = nullptr);
+
+/// A value that a careless comparison takes for this one.
+Tensor look_alike(Random& random, const Tensor& value, Domain domain);
 
 /// The shape with a dim or the rank changed.
 Shape perturb_shape(Draft& draft, Shape shape);

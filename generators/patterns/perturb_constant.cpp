@@ -24,14 +24,23 @@ Tensor near_miss(Random& random, const Tensor& value) {
   return map_elements(value, [&](double x) { return x == 0 ? from_zero : x * (1 + step); });
 }
 
+/// It passes even an exact comparison.
+Tensor with_other_zeros(const Tensor& value) {
+  return map_elements(value, [](double x) { return x == 0 ? -x : x; });
+}
+
+Tensor with_odd_element(Random& random, const Tensor& value, Domain domain) {
+  return with_element(value, random.between(0, value.size() - 1),
+                      draw_uniform(random, value.dtype(), {}, random.chance(0.3), domain));
+}
+
 Tensor change_elements(Draft& draft, const Tensor& value, Domain domain) {
   Random& random = draft.random;
   const DType dtype = value.dtype();
   // An integer over 0 has no meaning, but a float at the edge of its domain has.
   if (is_float(dtype) && random.chance(0.25)) domain = Domain::Any;
-  // A zero of the other sign passes even an exact comparison.
-  const double negating = is_float(dtype) && std::ranges::count(value.to_doubles(), 0.0) > 0 ? 4 : 1.5;
-  switch (random.weighted(std::array{3.0, 2.0, 2.5, negating, 2.0, value.size() > 1 ? 2.0 : 0.0})) {
+  const bool has_zero = is_float(dtype) && std::ranges::count(value.to_doubles(), 0.0) > 0;
+  switch (random.weighted(std::array{3.0, 2.0, 2.5, 1.5, 2.0, has_zero ? 2.5 : 0.0, value.size() > 1 ? 2.0 : 0.0})) {
     case 0:
       return draw_uniform(random, dtype, value.shape(), false, domain);
     case 1:
@@ -44,9 +53,10 @@ Tensor change_elements(Draft& draft, const Tensor& value, Domain domain) {
       return draw_tensor(
           random, dtype, value.shape(),
           random.pick({Profile::Normal, Profile::Normal, Profile::Dyadic, Profile::Large, Profile::Tiny}), domain);
+    case 5:
+      return with_other_zeros(value);
     default:
-      return with_element(value, random.between(0, value.size() - 1),
-                          draw_uniform(random, dtype, {}, random.chance(0.3), domain));
+      return with_odd_element(random, value, domain);
   }
 }
 
@@ -73,11 +83,17 @@ Tensor change_indices(Draft& draft, const Tensor& value, const Role& role) {
   return Tensor::from_ints(value.dtype(), value.shape(), indices);
 }
 
-Tensor change_shape(Draft& draft, const Tensor& value, Domain domain) {
-  const Sizes shape = draft.sizes(perturb_shape(draft, to_shape(value.shape())));
+Tensor change_shape(Draft& draft, const Tensor& value, Domain domain, const Shape* around) {
+  Random& random = draft.random;
+  Sizes shape =
+      around != nullptr && random.chance(0.6) ? draft.sizes(draw_broadcast_shape(draft, *around, true)) : value.shape();
+  if (shape == value.shape()) shape = draft.sizes(perturb_shape(draft, to_shape(value.shape())));
   if (element_count(shape) == value.size()) return value.reshaped(shape);
-  if (is_uniform(value) && draft.random.chance(0.75)) return refill(value, value.dtype(), shape);
-  return draw_tensor(draft.random, value.dtype(), shape, Profile::Normal, domain);
+  if (!is_uniform(value) || random.chance(0.2))
+    return draw_tensor(random, value.dtype(), shape, Profile::Normal, domain);
+  const Tensor filled = refill(value, value.dtype(), shape);
+  // A rewrite that was written for a scalar may look at one element only.
+  return filled.size() > 1 && random.chance(0.4) ? with_odd_element(random, filled, domain) : filled;
 }
 
 /// The same value, known only to a pass that folds constants first.
@@ -140,12 +156,22 @@ Shape perturb_shape(Draft& draft, Shape shape) {
   return shape;
 }
 
-Var perturb_constant(Draft& draft, const Tensor& value, const Role& role) {
+Tensor look_alike(Random& random, const Tensor& value, Domain domain) {
+  const bool has_zero = is_float(value.dtype()) && std::ranges::count(value.to_doubles(), 0.0) > 0;
+  if (has_zero && random.chance(0.5)) return with_other_zeros(value);
+  if (value.size() < 2 || random.chance(0.3)) return near_miss(random, value);
+  if (random.chance(0.5)) return with_odd_element(random, value, domain);
+  Sizes shape = value.shape();
+  shape.insert(random.chance(0.5) ? shape.begin() : shape.end(), 1);
+  return value.reshaped(shape);
+}
+
+Var perturb_constant(Draft& draft, const Tensor& value, const Role& role, const Shape* around) {
   const double kind = draft.random.unit();
   // Other values for an operand that steers are its reader's to find, since only some are valid.
   if (kind < 0.2 || role.steers) return hide_constant(draft, value, role);
   if (!role.tables.empty()) return draft.private_constant(change_indices(draft, value, role));
-  return draft.constant(kind < 0.5 ? change_shape(draft, value, role.domain)
+  return draft.constant(kind < 0.5 ? change_shape(draft, value, role.domain, around)
                                    : change_elements(draft, value, role.domain));
 }
 

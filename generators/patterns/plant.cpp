@@ -264,11 +264,27 @@ class Planting {
     return resized || dtype != value.dtype() ? refill(value, dtype, shape) : value;
   }
 
+  Var copy_perturbed(Var var, const Tensor& value, const Role& role) {
+    std::optional<Shape> around;
+    bool has_equal = false;
+    for_each_binding(main_.body, [&](const Binding& binding) {
+      if (binding.kind() == OpKind::Const && binding.result() != var)
+        has_equal |= binding.attr<Tensor>("value") == value;
+      const bool broadcasts = binding.kind() == OpKind::Tensor && binding.op->traits.elementwise &&
+                              std::ranges::count(binding.operands, var) > 0;
+      if (broadcasts && main_.type(binding.result()).sizes()) around = planned(main_.type(binding.result()).shape());
+    });
+    // Where a pattern has two equal constants, the rewrite may compare them.
+    if (has_equal && role.is_data() && draft_.random.chance(0.5))
+      return draft_.constant(look_alike(draft_.random, value, role.domain));
+    return perturb_constant(draft_, value, role, around ? &*around : nullptr);
+  }
+
   Var copy_constant(Var var) {
     if (const Var theirs = shared(var, 0.6)) return theirs;
     const Role& role = roles_[var.id];
     Tensor value = planned(*main_.type(var).constant(), main_.vars[var.id].name, role);
-    if (is_site(var)) return perturb_constant(draft_, value, role);
+    if (is_site(var)) return copy_perturbed(var, value, role);
     if (draft_.swarm.uses(Feature::Defaults) && !plan_.sites.empty() &&
         draft_.random.chance(role.is_data() ? 0.4 : 0.1)) {
       return draft_.input_with_default(value);

@@ -1,6 +1,7 @@
 #include "generators/program/compose.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "generators/patterns/plant.h"
 #include "generators/program/decorate.h"
@@ -203,18 +204,18 @@ Type hide(const Type& type, const std::set<std::string>& hidden) {
 
 }  // namespace
 
-Vars compose(Draft& draft, const Recipe& recipe) {
+Vars compose(Draft& draft, const Recipe& recipe, std::span<const Pattern* const> patterns) {
   // A pattern's dead code is there on purpose.
-  if (recipe.pattern != nullptr && has_dead_code(recipe.pattern->program))
+  if (std::ranges::any_of(patterns, [](const Pattern* pattern) { return has_dead_code(pattern->program); }))
     draft.swarm.features |= 1U << static_cast<int>(Feature::DeadCode);
-  if (recipe.plain && recipe.pattern != nullptr) return plant_plainly(draft, *recipe.pattern);
+  if (recipe.plain && !patterns.empty()) return plant_plainly(draft, *patterns.front());
   Random& random = draft.random;
   const int ops = recipe.ops > 0 ? recipe.ops : random.pick({1, 2, 2, 3, 3, 3, 4, 4, 4, 5, 5, 6, 7, 8, 10, 14});
   Vars results =
-      recipe.pattern != nullptr ? compose_around(draft, *recipe.pattern, recipe.ops) : grow_and_decorate(draft, ops);
-  for (int copy = 1; copy < recipe.copies && recipe.pattern != nullptr; ++copy) {
+      patterns.empty() ? grow_and_decorate(draft, ops) : compose_around(draft, *patterns.front(), recipe.ops);
+  for (const Pattern* pattern : patterns | std::views::drop(1)) {
     draft.attempt([&] {
-      std::ranges::copy(compose_around(draft, *recipe.pattern, 0), std::back_inserter(results));
+      std::ranges::copy(compose_around(draft, *pattern, 0), std::back_inserter(results));
       return true;
     });
   }

@@ -1,14 +1,16 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "generators/generator.h"
 #include "generators/program/draft.h"
 
 namespace irvet {
 
-/// Fills an empty draft as the recipe says, and gives main's results. It may be refused.
-Vars compose(Draft& draft, const Recipe& recipe);
+/// Fills an empty draft with these patterns, or with random operators if there are none, and gives main's results. It
+/// may be refused.
+Vars compose(Draft& draft, const Recipe& recipe, std::span<const Pattern* const> patterns);
 
 /// The typed program with these results, and with a name for every size. The draft is spent. Gives nothing if the
 /// program is not valid as a whole.

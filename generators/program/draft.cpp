@@ -4,6 +4,7 @@
 #include <array>
 
 #include "generators/values.h"
+#include "verifier/onnx/downgrade.h"
 
 namespace irvet {
 namespace {
@@ -169,7 +170,9 @@ void Draft::check_operator(const Binding& binding) const {
   if (!keeps_dtypes(function_, binding, constraints.dtypes)) refuse("a dtype is forbidden");
   if (binding.kind() == OpKind::If && !function_.type(binding.operands.front()).sizes())
     refuse("the condition's size is open");
-  if (binding.kind() != OpKind::Tensor || swarm.missing_kernels) return;
+  if (binding.kind() != OpKind::Tensor) return;
+  if (opset > 0 && !fits_opset(function_, binding, opset)) refuse("the opset cannot express it");
+  if (swarm.missing_kernels) return;
   const Var subject = binding.operand(binding.op->subject_operand);
   if (subject && !vocabulary.has_kernel(*binding.op, function_.type(subject).dtype()))
     refuse("the target has no kernel");

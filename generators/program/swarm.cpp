@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "generators/generator.h"
+
 namespace irvet {
 namespace {
 
@@ -117,6 +119,17 @@ Swarm::Swarm(Random& random, const Vocabulary& vocabulary) {
   constant_subjects = random.chance(0.2);
   missing_kernels = random.chance(0.02);
   attr_chance = random.pick({0.15, 0.4, 0.7});
+}
+
+void Swarm::lean_towards(Random& random, const Vocabulary& vocabulary, std::string_view text) {
+  std::vector<const Op*> named;
+  for (const auto& [op, alike] : vocabulary.siblings) {
+    if (names_operator(text, op->name)) named.push_back(op);
+  }
+  if (named.empty()) return;
+  std::ranges::sort(named, {}, &Op::name);
+  ops = std::move(named);
+  for (int count = random.pick({0, 1, 2}); count > 0; --count) ops.push_back(random.pick(vocabulary.ops));
 }
 
 }  // namespace irvet

@@ -39,6 +39,9 @@ struct Swarm {
   bool uses(Feature feature) const { return ((features >> static_cast<int>(feature)) & 1U) != 0; }
   bool uses_symbols() const { return uses(Feature::NamedSizes) || uses(Feature::UnknownDims); }
 
+  /// Makes most of its operators those that the text names.
+  void lean_towards(Random& random, const Vocabulary& vocabulary, std::string_view text);
+
   /// Empty for all.
   std::vector<const Op*> ops;
   /// The first is the main one.

@@ -291,6 +291,20 @@ Edits simplify_operators(const Original& original) {
   return edits;
 }
 
+/// All at once, since a rewrite may match only a chain of one operator.
+Edits use_family_heads(const Original& original) {
+  return {[&](Sketch& sketch) {
+    bool changed = false;
+    for (const Site& site : original.sites()) {
+      const std::string_view head = family_head(site.binding->name());
+      if (site.binding->kind() != OpKind::Tensor || site.binding->is(head)) continue;
+      sketch.binding(site).op = standard_op(head);
+      changed = true;
+    }
+    return changed;
+  }};
+}
+
 Edits drop_operands(const Original& original) {
   Edits edits;
   for (const Site& site : original.sites()) {

@@ -108,7 +108,8 @@ class Scale {
         return add_constant(binding.attr<Tensor>("value"), roles[binding.result().id]);
       ++size_[Operators];
       for (const Var result : binding.results) size_[Results] += uses[result.id] > 0 ? 1 : 1.5;
-      size_[OperatorKinds] += position_in(kPlainOps, binding.name());
+      size_[OperatorKinds] +=
+          position_in(kPlainOps, binding.name()) + (family_head(binding.name()) == binding.name() ? 0 : 0.5);
       size_[Operands] +=
           static_cast<double>(std::ranges::count_if(binding.operands, [](Var var) { return static_cast<bool>(var); }));
       for (const auto& [name, value] : binding.attrs) add_attr(value);
@@ -156,6 +157,10 @@ class Scale {
 };
 
 }  // namespace
+
+std::string_view family_head(std::string_view op) {
+  return op.starts_with("Reduce") ? "ReduceSum" : op == "ArgMin" ? "ArgMax" : op;
+}
 
 CaseSize size_of(const Case& test_case) { return Scale(test_case).size(); }
 

@@ -21,6 +21,9 @@ uint64_t fingerprint(const Case& test_case);
 /// The operators that stand for "any operator", simplest first.
 inline constexpr std::array<std::string_view, 4> kPlainOps{"Identity", "Neg", "Abs", "Add"};
 
+/// The operator that stands for a family which passes treat alike, such as the reductions. Itself if it has none.
+std::string_view family_head(std::string_view op);
+
 /// The dtypes that stand for "any dtype", simplest first.
 inline constexpr std::array kPlainDTypes{DType::F32, DType::I64, DType::I32, DType::F64, DType::F16};
 

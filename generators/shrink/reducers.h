@@ -20,6 +20,7 @@ Edits drop_results(const Original& original);
 Edits cut_stretches(const Original& original);
 Edits remove_operators(const Original& original);
 Edits simplify_operators(const Original& original);
+Edits use_family_heads(const Original& original);
 Edits drop_operands(const Original& original);
 Edits unshare_values(const Original& original);
 

@@ -6,6 +6,7 @@
 #include "passes/foreign/memory_watch.h"
 #include "passes/foreign/onnx_format.h"
 #include "passes/foreign/relax_format.h"
+#include "passes/foreign/shortcuts.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/strings.h"
 
@@ -79,6 +80,7 @@ TargetDescription read_description(const json& reply, const Conditions& own) {
                                 .runtime_name = reply.at("runtime"),
                                 .format = reply.at("format"),
                                 .control_rewrites = reply.at("control_rewrites")};
+  description.constraints.newest_opset = reply.at("newest_opset");
   if (const json& removed = reply.at("control_removes"); !removed.is_null())
     description.control_removes = removed.get<Strings>();
   for (const json& spec : reply.at("passes")) {
@@ -208,7 +210,8 @@ bool Session::control_gives(const Module& result, const Module& module, const So
 
 Module Session::apply(const Strings& passes, const Module& module, bool by_form) {
   const SourcePtr source = source_of(module);
-  const double timeout = options_.pass_timeout.value_or(default_timeout(module, source->bytes));
+  const Shortcuts shortcuts = ShortcutScope::taken();
+  const double timeout = shortcuts.timeout(options_.pass_timeout.value_or(default_timeout(module, source->bytes)));
   const bool again = last_source_.lock() == source && last_passes_ == passes;
   last_source_ = again ? nullptr : source;
   last_passes_ = passes;
@@ -220,7 +223,8 @@ Module Session::apply(const Strings& passes, const Module& module, bool by_form)
   // A pass that keeps state between calls would pass if the two workers went in step.
   if (on_twin) transform(*twin_, passes, source, timeout, again);
   const std::optional<Module> result = transform(on_twin ? *twin_ : worker_, passes, source, timeout, again);
-  const bool has_control = description_.runs_sets && !passes.empty() && passes != Strings{"default"};
+  const bool has_control =
+      description_.runs_sets && !shortcuts.no_control && !passes.empty() && passes != Strings{"default"};
   return !result || (has_control && control_gives(*result, module, source, timeout, by_form)) ? module : *result;
 }
 
@@ -280,6 +284,15 @@ std::vector<RuntimeResult> Session::run(const Module& program, const std::vector
   for (const Inputs& set : inputs)
     results.push_back(run(source->bytes, names, set, slack * default_timeout(program, source->bytes)));
   return results;
+}
+
+std::string Session::type_objection(const Module& program) {
+  if (is_relax()) return {};
+  try {
+    return ask(worker_, {{"verb", "infer"}}, {source_of(program)->bytes}, kPatientTimeout).header.value("error", "");
+  } catch (const PassFailure& failure) {
+    return failure.what();
+  }
 }
 
 RuntimeResult Session::run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout) {

@@ -55,6 +55,7 @@ class Session : public Runtime {
   std::string name() override { return description_.runtime_name; }
   bool is_slow() const override { return is_relax(); }
   std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override;
+  std::string type_objection(const Module& program) override;
 
  private:
   using SourcePtr = std::shared_ptr<const Source>;

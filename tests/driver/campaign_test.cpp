@@ -136,12 +136,28 @@ TEST(Campaign, APassThatEndsOrHoldsItsProcessIsAFindingAndTheRunGoesOn) {
   }
 }
 
+TEST(Trigger, LeavesOutWhatOnlyHoldsOrCarriesTheOperators) {
+  const auto trigger = [](const std::string& body) {
+    const Case test_case =
+        parse_case_file("func @main(%x: f32[], %c: bool[]) {" + body + "\n return %y }", "case").test_case;
+    return trigger_of({test_case, {.judgement = {Verdict::Violated, "runs"}, .before = test_case.program}});
+  };
+  const Trigger nested = trigger("%y = if %c { %a = Erf %x  yield %a } { %b = Identity %x  yield %b }");
+  EXPECT_EQ(nested.ops, Strings{"Erf"});
+  EXPECT_EQ(nested.marks, Strings{"nesting"});
+  EXPECT_EQ(trigger("%y = if %c { yield %x } { %b = Identity %x  yield %b }").ops, Strings{"if"});
+  EXPECT_EQ(trigger("%y = Identity %x").ops, Strings{"Identity"});
+}
+
 TEST(Trigger, CoversOnlyLargerFormsOfTheSameSymptom) {
   const Trigger pad{{"t:fuse"}, "same-values", "", {"MaxPool", "Pad"}};
   EXPECT_TRUE(pad.covers({{"t:fuse"}, "same-values", "", {"Add", "MaxPool", "Pad"}}));
   EXPECT_FALSE(pad.covers({{"t:fuse"}, "same-values", "", {"AveragePool", "Pad"}}));
   EXPECT_FALSE(pad.covers({{"t:fuse"}, "same-shapes", "", {"MaxPool", "Pad"}}));
   EXPECT_FALSE(pad.covers({{"t:other"}, "same-values", "", {"MaxPool", "Pad"}}));
+  EXPECT_TRUE(pad.covers({{"t:other", "t:fuse"}, "same-values", "", {"MaxPool", "Pad"}}));
+  EXPECT_FALSE((Trigger{{"t:fuse"}, "same-values"}.covers({{"t:other", "t:fuse"}, "same-values"})));
+  EXPECT_FALSE((Trigger{{}, "same-values", "", {"Pad"}}.covers(pad)));
   EXPECT_THAT((Trigger{{"../my pass.py:a/b"}}.id()), testing::MatchesRegex("a_b-[0-9a-f]{6}"));
 }
 

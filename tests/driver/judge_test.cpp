@@ -172,6 +172,25 @@ TEST(Judge, AShapeThatAKernelGetsWrongIsNotThePassesFault) {
   }
 }
 
+TEST(Judge, ATypeThatTheFormatsOwnInferenceGetsWrongIsNotThePassesFault) {
+  class Objecting : public OddRuntime {
+   public:
+    Objecting() : OddRuntime("Exp", "") {}
+    std::string type_objection(const Module& /*program*/) override { return "the ranks differ"; }
+  } runtime;
+  EXPECT_EQ(judged(with_x("%y = Relu %x"), with_x("%y: f32[4] = Relu %x"), {.runtime = &runtime}), "inconclusive");
+  EXPECT_EQ(judged(with_x("%y = Relu %x"), with_x("%y = Not %x"), {.runtime = &runtime}), "well-typed");
+}
+
+TEST(Judge, ASmallDifferenceConvictsOnlyIfRoundingCannotHaveMadeIt) {
+  const auto times = [](const std::string& factor) {
+    return with_x("%c = const f32[] {" + factor + "} \n %y = Mul %x, %c");
+  };
+  EXPECT_EQ(judged(times("1.0000007"), with_x("%y = Identity %x")), "same-values");
+  EXPECT_EQ(judged(times("1.0000007"), times("1")), "inconclusive");
+  EXPECT_EQ(judged(times("1.0000001"), with_x("%y = Identity %x")), "tested");
+}
+
 TEST(Judge, ARuntimeThatSpoilsItsLaterRunsConvictsNobody) {
   class Spoiled : public OddRuntime {
    public:

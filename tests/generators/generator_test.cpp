@@ -11,6 +11,7 @@
 #include "verifier/eval/evaluate.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
+#include "verifier/onnx/onnx.h"
 #include "verifier/text/text.h"
 
 namespace irvet {
@@ -157,6 +158,69 @@ TEST(Generator, PlantsEveryPatternBothAsItIsAndPerturbed) {
     EXPECT_GE(whole, 1) << pattern.name;
     EXPECT_GE(programs.size(), 8) << pattern.name;
   }
+}
+
+/// How many of a hundred cases pass the test.
+int percent_of(const Generator& generator, const Recipe& recipe, const std::function<bool(const Case&)>& holds) {
+  int count = 0;
+  for (int seed = 0; seed < 100; ++seed) {
+    Random random(seed);
+    count += holds(generator.generate(random, recipe, 0)) ? 1 : 0;
+  }
+  return count;
+}
+
+int count_of(const Module& program, std::string_view op) {
+  int count = 0;
+  for_each_binding(program, [&](const Binding& binding) { count += binding.is(op) ? 1 : 0; });
+  return count;
+}
+
+TEST(Generator, KeepsToTheNewestOpsetOfTheTarget) {
+  Constraints constraints = onnx_constraints();
+  constraints.newest_opset = 13;
+  const Generator generator(constraints);
+  const auto is_old = [](const Case& made) {
+    return import_onnx(export_onnx(made.program, made.spelling)).spelling.opset <= 13;
+  };
+  EXPECT_EQ(percent_of(generator, {.ops = 10}, is_old), 100);
+  EXPECT_EQ(percent_of(generator, {.copies = 3, .keeps_opset = true, .is_medley = true}, is_old), 100);
+  EXPECT_FALSE(generator.can_plant({"new", parse_checked("func @main(%x: f32[2]) { %y = Gelu %x  return %y }")}));
+}
+
+TEST(Generator, PlantsAllCopiesOfAPatternThatNeedsANewOpset) {
+  const Pattern gelu{"new", parse_checked("func @main(%x: f32[2]) { %y = Gelu %x  return %y }")};
+  const auto has_copies = [](const Case& made) { return count_of(made.program, "Gelu") >= 3; };
+  EXPECT_GE(percent_of(Generator(onnx_constraints()), {.pattern = &gelu, .copies = 4, .keeps_opset = true}, has_copies),
+            70);
+}
+
+TEST(Generator, LeansTowardsTheOperatorsThatAHintNames) {
+  const Generator generator;
+  const auto has_both = [](const Case& made) {
+    return count_of(made.program, "Erf") * count_of(made.program, "Tile") > 0;
+  };
+  EXPECT_GE(percent_of(generator, {.hint = "sink_erf_below_tile"}, has_both), 30);
+  EXPECT_LE(percent_of(generator, {}, has_both), 2);
+}
+
+TEST(Generator, AvoidsFeaturesOnRequest) {
+  const Generator generator;
+  const auto has_branch = [](const Case& made) { return has_op(made.program, OpKind::If); };
+  EXPECT_GT(percent_of(generator, {.ops = 10}, has_branch), 0);
+  EXPECT_EQ(percent_of(generator, {.ops = 10, .avoided = {Feature::Ifs, Feature::Recursion}}, has_branch), 0);
+}
+
+TEST(Generator, WidensAScalarToATensorThatDiffersInOneElement) {
+  const Pattern square{"square",
+                       parse_checked("func @main(%x: f32[5]) { %c = const f32[] {2}  %y = Mul %x, %c  return %y }")};
+  const auto has_odd_element = [](const Case& made) {
+    return std::ranges::any_of(made.program.main().vars, [](const VarInfo& var) {
+      const Tensor* value = var.type.constant();
+      return value != nullptr && value->size() == 5 && std::ranges::count(value->to_doubles(), 2.0) == 4;
+    });
+  };
+  EXPECT_GT(percent_of(Generator(), {.pattern = &square, .copies = 6}, has_odd_element), 0);
 }
 
 TEST(Generator, LeavesMostResultsDecided) {

@@ -77,6 +77,18 @@ TEST(Shrink, FindsTheOneSmallestPairOfTransposes) {
   expect_minimum(fails_on(trigger), "func @main(%x: f32[]) {\n %a = Transpose %x\n %y = Transpose %a\n return %y\n}");
 }
 
+TEST(Shrink, TakesOneReductionForAllUnlessTheKindMatters) {
+  const Case failing = case_of("func @main(%x: f32[2,3]) { %a = ReduceL2 %x  %y = ReduceL2 %a  return %y }");
+  const auto smallest_chain_of = [&](std::string_view prefix) {
+    const Trigger trigger = [=](const Function& function, const Binding& binding) {
+      return binding.name().starts_with(prefix) && source_of(function, binding, binding.name());
+    };
+    return shrink(failing, fails_on(trigger)).smallest.program.main().body.bindings.back().name();
+  };
+  EXPECT_EQ(smallest_chain_of("Reduce"), "ReduceSum");
+  EXPECT_EQ(smallest_chain_of("ReduceL2"), "ReduceL2");
+}
+
 TEST(Shrink, FindsTheOneSmallestConvolution) {
   const Trigger trigger = [](const Function&, const Binding& binding) {
     return binding.is("Conv") && binding.operand(2);

@@ -273,3 +273,46 @@ def test_what_a_repro_copies_from_an_adapter_runs_alone(target):
     exec("\n".join(source.imports + source.definitions), script)
     for passes in ([], ["default"], adapter.description.default_pipeline):
         assert script["transform"](model, passes) == adapter.transform(model, passes)
+
+
+def test_a_target_is_asked_for_the_newest_opset_that_it_takes():
+    adapter = open_adapter("onnxoptimizer")
+
+    def load_up_to_17(data, passes):
+        if onnx.load_from_string(data).opset_import[0].version > 17:
+            raise ValueError("too new")
+        return data
+
+    adapter.transform = load_up_to_17
+    assert adapter.newest_opset() == 17
+
+
+def test_a_type_that_onnx_infers_wrongly_is_not_blamed_on_the_pass_that_states_it(irvet):
+    (irvet.folder / "states.py").write_text(
+        "import onnx\n"
+        "def states(model):\n"
+        "    model.graph.output[0].type.tensor_type.ClearField('shape')\n"
+        "    return onnx.shape_inference.infer_shapes(model)\n"
+    )
+    (irvet.folder / "model.ir").write_text(
+        "func @main(%x: f32[1,1,3], %w: f32[1,1,1]) { %y = ConvTranspose %x, %w, output_shape=[2]  return %y }"
+    )
+    result = irvet.json("test", "states.py:states", "model.ir", "--jobs", 1, "--seed", 1)
+    assert (result["findings"], result["verdicts"]["inconclusive"]) == ([], 1)
+
+
+def test_a_hang_is_shrunk_with_a_short_time_out_and_reported_with_the_whole(irvet):
+    (irvet.folder / "slow.py").write_text(
+        "import time\n"
+        "def slow(model):\n"
+        "    ops = {node.op_type for node in model.graph.node}\n"
+        "    time.sleep(100 if 'Erf' in ops else 0.3 if ops else 0)\n"
+        "    return model\n"
+    )
+    (irvet.folder / "model.ir").write_text("func @main(%x: f32[]) { %a = Erf %x  %y = Sin %a  return %y }")
+    flags = ["--jobs", 1, "--seed", 1, "--pass-timeout", 1]
+    (finding,) = irvet.json("test", "slow.py:slow", "model.ir", *flags)["findings"]
+    folder = irvet.folder / finding["path"]
+    assert finding["ops"] == 1
+    assert "Erf" in (folder / "case.ir").read_text()
+    assert "did not end in 1 s" in (folder / "report.txt").read_text()

@@ -254,6 +254,14 @@ int choose_opset(const Module& module, int wish, std::optional<int> fixed) {
                     misfit(kNewestOpset)->typed.binding.name());
 }
 
+bool fits_opset(const Function& function, const Binding& binding, int opset) {
+  const OpHistory* history = find_history(binding.name());
+  if (history == nullptr) return false;
+  Demand demand{{binding, function.types(binding.operands), function.types(binding.results)}, *history};
+  for (const Type& type : demand.typed.operands) demand.constants.push_back(type.constant());
+  return demand.fits(opset) && (opset >= 11 || !demand.wants_opset_11());
+}
+
 void downgrade(Function& function, int opset, bool defaults) { Downgrader(function, opset, defaults).run(); }
 
 }  // namespace irvet

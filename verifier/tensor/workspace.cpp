@@ -1,5 +1,7 @@
 #include "verifier/tensor/workspace.h"
 
+#include <algorithm>
+
 #include <utility>
 
 namespace irvet {
@@ -13,6 +15,12 @@ Workspace& innermost_workspace() {
 }  // namespace
 
 const Workspace& current_workspace() { return innermost_workspace(); }
+
+Workspace limited_workspace(size_t max_tensor_bytes) {
+  Workspace limited = current_workspace();
+  limited.max_tensor_bytes = std::min(limited.max_tensor_bytes, max_tensor_bytes);
+  return limited;
+}
 
 WorkspaceScope::WorkspaceScope(const Workspace& workspace) : outer_(std::exchange(innermost_workspace(), workspace)) {}
 

@@ -24,6 +24,9 @@ struct Workspace {
 /// The workspace of this thread's innermost scope, or the default.
 const Workspace& current_workspace();
 
+/// The current workspace, with no tensor larger than this.
+Workspace limited_workspace(size_t max_tensor_bytes);
+
 /// While it lives, this thread's new tensors use the workspace.
 class WorkspaceScope {
  public:

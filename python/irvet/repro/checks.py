@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import pickle
 import resource
 import signal
 import subprocess
@@ -86,9 +87,12 @@ def run_both(before: bytes, after: bytes) -> tuple[Any, Any]:
         run, expected = run_on_onnxruntime, run_on_onnxruntime(before)
     except Exception:
         run, expected = run_on_reference, run_on_reference(before)
-    if problem := crashes(run, after, seconds=300):
-        return expected, f"the result does not run: {problem}"
-    return expected, run(after)
+    # In a child, since it may crash.
+    with tempfile.TemporaryFile(buffering=0) as file:
+        if problem := crashes(lambda model: pickle.dump(run(model), file), after, seconds=300):
+            return expected, f"the result does not run: {problem}"
+        file.seek(0)
+        return expected, pickle.load(file)
 
 
 def changes_shapes(before: bytes, after: bytes) -> str | None:

@@ -26,7 +26,8 @@ def optimize(program):
 
 
 before = load_before()
-problem = {check}
+# A bug that reads stray memory may not show each time.
+problem = next(filter(None, ({check} for _ in range({tries}))), None)
 print(problem or "the bug is not there")
 sys.exit(1 if problem else 0)"""
 
@@ -45,6 +46,8 @@ RELAX_CHECKS = {
     "same-effects": "changes_effects",
 }
 VALUE_PROPERTIES = ("same-values", "same-specials")
+TRIES = 5
+SLOW_CHECKS = ("deterministic", "terminates")
 PASS_CHECKS = {"deterministic": "varies", "idempotent": "changes_again"}
 
 
@@ -86,5 +89,5 @@ def repro_script(adapter: Adapter, request: dict[str, Any]) -> str:
     preamble = f"#!/usr/bin/env python3\n#\n{heading}\n#\n{PREAMBLE}"
     statements = set(whole.imports) - {"import os", "import sys"}
     imports = "\n".join(sorted(statements, key=lambda statement: (statement.startswith("from"), statement)))
-    main = MAIN.format(passes=request["passes"], check=check)
+    main = MAIN.format(passes=request["passes"], check=check, tries=1 if request["property"] in SLOW_CHECKS else TRIES)
     return "\n\n\n".join([f"{preamble}\n\n{imports}", *whole.definitions, main]) + "\n"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import sys
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from ..repro.excerpt import Excerpt, excerpt
 
 Header = dict[str, Any]
 Reply = tuple[Header, list[bytes]]
+
+OLDEST_PROBED_OPSET = 13
 
 
 class UsageError(Exception):
@@ -106,6 +109,20 @@ class Adapter:
         """With no part if nothing changed. `again` says that the answer must not come from a cache."""
         result = self.transform(data, passes)
         return {}, [] if result == data else [result]
+
+    def newest_opset(self) -> int:
+        """The last one in which the target loads and saves a plain model, or 0 if that cannot be asked."""
+        if self.description.format != "onnx" or not self.description.runs_sets:
+            return 0
+        import onnx.parser
+
+        for opset in range(onnx.defs.onnx_opset_version(), OLDEST_PROBED_OPSET - 1, -1):
+            version = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)])
+            text = f'<ir_version: {version}, opset_import: ["": {opset}]> g (float x) => (float y) {{y = Relu(x)}}'
+            with contextlib.suppress(Exception):
+                self.transform(onnx.parser.parse_model(text).SerializeToString(), [])
+                return opset
+        return 0
 
     def unmet(self, data: bytes) -> list[str]:
         return []

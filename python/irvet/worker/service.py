@@ -86,7 +86,8 @@ class Service:
 
     def describe(self, header: Header, parts: list[bytes]) -> Reply:
         description = dataclasses.asdict(self.adapter.description)
-        return {**description, "runtime": self.runtime.name if self.runtime else ""}, []
+        runtime = self.runtime.name if self.runtime else ""
+        return {**description, "runtime": runtime, "newest_opset": self.adapter.newest_opset()}, []
 
     def apply(self, header: Header, parts: list[bytes]) -> Reply:
         (model,) = parts
@@ -100,6 +101,15 @@ class Service:
 
     def unmet(self, header: Header, parts: list[bytes]) -> Reply:
         return {"unmet": self.adapter.unmet(parts[0])}, []
+
+    def infer(self, header: Header, parts: list[bytes]) -> Reply:
+        import onnx
+
+        try:
+            onnx.shape_inference.infer_shapes(parts[0], strict_mode=True)
+        except onnx.shape_inference.InferenceError as error:
+            return {"error": f"onnx {onnx.__version__}: {str(error).splitlines()[0]}"}, []
+        return {}, []
 
     def lift(self, header: Header, parts: list[bytes]) -> Reply:
         return {}, self.adapter.lift(parts[0])
