@@ -50,7 +50,7 @@ struct Recipe {
   bool is_medley = false;
   /// Random operators are mostly those that this text names.
   std::string hint;
-  /// Features to do without, unless the pattern has them.
+  /// Features that the case's swarm leaves out. A pattern or another form may still bring them in.
   std::set<Feature> avoided;
 };
 

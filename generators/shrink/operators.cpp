@@ -105,6 +105,17 @@ bool keep_only(Sketch& sketch, const Site& site) {
   return true;
 }
 
+/// Moves a binding from a nested block to the end of main, as its only result.
+bool hoist(Sketch& sketch, const Site& site) {
+  const auto [block, position] = sketch.locate(site);
+  erase_range(block->bindings, position, 1);
+  Function& main = sketch.main();
+  main.body.bindings.push_back(*site.binding);
+  main.body.results = site.binding->results;
+  main.result_names.clear();
+  return true;
+}
+
 Vars data_operands(const Site& site) {
   const Binding& binding = *site.binding;
   Vars operands;
@@ -265,6 +276,8 @@ Edits remove_operators(const Original& original) {
     if (reads_only_constants(site) || !site.at_top) add_cut(Cut::ToConstants);
     if (site.in_main && !site.at_top && site.binding->kind() == OpKind::Tensor) {
       edits.emplace_back([&site](Sketch& sketch) { return keep_only(sketch, site); });
+      if (original.uses(site.function_index, site.binding->result()) == 0)
+        edits.emplace_back([&site](Sketch& sketch) { return hoist(sketch, site); });
     }
   }
   return edits;

@@ -206,9 +206,9 @@ TEST(Generator, LeansTowardsTheOperatorsThatAHintNames) {
 
 TEST(Generator, AvoidsFeaturesOnRequest) {
   const Generator generator;
-  const auto has_branch = [](const Case& made) { return has_op(made.program, OpKind::If); };
-  EXPECT_GT(percent_of(generator, {.ops = 10}, has_branch), 0);
-  EXPECT_EQ(percent_of(generator, {.ops = 10, .avoided = {Feature::Ifs, Feature::Recursion}}, has_branch), 0);
+  const auto has_loop = [](const Case& made) { return has_op(made.program, OpKind::Loop); };
+  EXPECT_GT(percent_of(generator, {.ops = 10}, has_loop), 0);
+  EXPECT_EQ(percent_of(generator, {.ops = 10, .avoided = {Feature::Loops}}, has_loop), 0);
 }
 
 TEST(Generator, WidensAScalarToATensorThatDiffersInOneElement) {
