@@ -69,7 +69,7 @@ PairJudgement judge_pair(const Module& before, const Module& after, const std::v
 bool is_same_program(const Module& valid, const Module& other);
 
 /// Inputs of `from` as inputs of `to`: matched by name where a parameter was dropped or moved, and cast where a
-/// dtype was changed. Nothing if `to` needs one that `from` lacks.
+/// dtype was changed. Nothing if `to` needs one that `from` lacks, or does not take their shapes.
 std::optional<Inputs> inputs_for(const Module& to, const Module& from, const Inputs& inputs);
 
 }  // namespace irvet

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "verifier/eval/evaluate.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/edit.h"
 #include "verifier/numerics/arithmetic.h"
@@ -175,6 +176,11 @@ std::optional<Inputs> inputs_for(const Module& to, const Module& from, const Inp
       const Arithmetic math;
       matched[i] = math.cast(math.leaf(*matched[i]), wanted.type.dtype()).mid;
     }
+  }
+  try {
+    bind_sizes(target, matched);
+  } catch (const InputError&) {
+    return std::nullopt;
   }
   return matched;
 }

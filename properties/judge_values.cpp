@@ -146,7 +146,11 @@ class ValueJudge {
   /// Nothing if these inputs cannot tell.
   std::optional<RunComparison> compare(const Inputs& inputs) {
     const std::optional<Inputs> matched = inputs_for(after_, before_, inputs);
-    if (!matched) return undecided("the inputs do not fit the new interface");
+    if (!matched) {
+      // Such as two unknown dims that now have one name, which a runtime need not hold to.
+      doubt_ = "inputs of the original do not fit the new interface";
+      return std::nullopt;
+    }
     if (overrides_dropped_default(inputs)) return undecided("an input is given for a parameter that is gone");
     if (auto comparison = compare_anchored(inputs, *matched)) return comparison;
     const Evaluation bounds = bounded_run(inputs);

@@ -109,6 +109,18 @@ TEST(Judge, AnInputMayNarrowOnlyToTheSizesThatWereValid) {
   EXPECT_EQ(judged(times("N", "Mul"), times("2", "Mul")), "same-interface");
 }
 
+TEST(Judge, InputsThatTheResultTiesToOneSizeLeaveItUndecided) {
+  const auto sum = [](const std::string& dim) {
+    return "func @main(%a: f32[" + dim + "], %b: f32[" + dim + "]) { %y = Add %a, %b  return %y }";
+  };
+  const Tensor one = Tensor::from_doubles(DType::F32, {1}, std::vector{1.0});
+  const Tensor two = Tensor::from_doubles(DType::F32, {2}, std::vector{1.0, 2.0});
+  const Judgement judgement =
+      judge_pair(parse_checked(sum("?")), parse_module(sum("N")), {{two, two}, {one, two}}, {}).judgement;
+  EXPECT_EQ(judgement.verdict, Verdict::Inconclusive);
+  EXPECT_THAT(judgement.detail, testing::HasSubstr("do not fit"));
+}
+
 TEST(Judge, ASumWhoseTermsOverflowConvictsNobody) {
   const std::string dot =
       "func @main() { %x = const bf16[2] {-3e38, 3e38} \n %w = const bf16[2] {2} \n %y = MatMul %x, %w  return %y }";
