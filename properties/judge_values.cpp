@@ -7,6 +7,7 @@
 #include "generators/inputs.h"
 #include "properties/judge_anchors.h"
 #include "properties/judge_interface.h"
+#include "properties/judge_overflow.h"
 #include "properties/judge_run.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/solver/same_shapes.h"
@@ -51,6 +52,14 @@ bool has_f64(const Module& program) {
   return std::ranges::any_of(program.functions(), [](const auto& function) {
     return std::ranges::any_of(
         function->vars, [](const VarInfo& var) { return var.type.is_tensor() && var.type.dtype() == DType::F64; });
+  });
+}
+
+bool has_unknown_result_dim(const Module& program) {
+  const Function& main = program.main();
+  return std::ranges::any_of(main.body.results, [&](Var result) {
+    const Type& type = main.type(result);
+    return type.is_tensor() && (!type.has_rank() || std::ranges::any_of(type.shape(), &Dim::is_unknown));
   });
 }
 
@@ -101,6 +110,10 @@ class ValueJudge {
   }
 
   bool is_fault(const RunComparison& comparison) const {
+    // Values that may move take with them a shape that depends on them, such as NonZero's.
+    if (comparison.property == "same-shapes" && options_.waived.contains("same-values") &&
+        has_unknown_result_dim(before_))
+      return false;
     return comparison.differs() && !options_.waived.contains(comparison.property);
   }
 
@@ -161,7 +174,7 @@ class ValueJudge {
     // A correct pass may add steps, but not a hundredfold.
     const Evaluation actual =
         evaluate(after_, *matched, {.fuel = 100 * bounds.steps + 100'000, .max_call_depth = 1'000'000});
-    if (actual.status == EvalStatus::Unsupported) return compare_with_runtime(bounds, *matched, actual.message);
+    if (actual.status == EvalStatus::Unsupported) return compare_with_runtime(inputs, bounds, *matched, actual.message);
     if (actual.status == EvalStatus::OutOfMemory) return undecided(actual.message);
     if (!actual.done()) return RunComparison{"runs", "the original runs, but the result does not: " + actual.message};
     return compare_finished(inputs, bounds, actual);
@@ -170,9 +183,18 @@ class ValueJudge {
   std::optional<RunComparison> compare_finished(const Inputs& inputs, const Evaluation& bounds,
                                                 const Evaluation& actual) {
     if (options_.waived.contains("overflow") && has_special(actual)) return undecided("the result may have overflowed");
-    if (options_.numerics != Numerics::Exact) return compare_runs(bounds, actual);
+    if (options_.numerics != Numerics::Exact) return compare_regrouped(inputs, bounds, actual);
     const Evaluation exact = evaluate(before_, inputs);
     return exact.done() ? std::optional(compare_runs(bounds, actual, &exact)) : undecided(exact.message);
+  }
+
+  std::optional<RunComparison> compare_regrouped(const Inputs& inputs, const Evaluation& bounds,
+                                                 const Evaluation& actual) {
+    RunComparison comparison = compare_runs(bounds, actual);
+    if (comparison.differs() && options_.numerics != Numerics::Exact &&
+        differs_only_by_overflow(before_, inputs, bounds, actual))
+      return undecided("the result may have overflowed");
+    return comparison;
   }
 
   /// The closer comparison that quantized programs allow.
@@ -208,7 +230,7 @@ class ValueJudge {
                                        : RuntimeResult{"there is no runtime for it"};
   }
 
-  std::optional<RunComparison> compare_with_runtime(const Evaluation& bounds, const Inputs& matched,
+  std::optional<RunComparison> compare_with_runtime(const Inputs& inputs, Evaluation bounds, const Inputs& matched,
                                                     const std::string& gap) {
     if (use_ < RuntimeUse::Comparing) return spared();
     tried_runtime_ = true;
@@ -216,7 +238,8 @@ class ValueJudge {
     if (!actual.error.empty() || actual.outputs.size() != bounds.results.size())
       return undecided(gap + "; " + actual.error);
     used_runtime_ = true;
-    return compare_results(bounds, actual.outputs);
+    bounds.effects.clear();
+    return compare_regrouped(inputs, bounds, evaluation_of(actual.outputs));
   }
 
   std::optional<RunComparison> compare_on_runtime(const Inputs& inputs, const Inputs& matched, const std::string& gap) {
@@ -248,8 +271,7 @@ class ValueJudge {
     };
     const RuntimeResult control = run_on_runtime(before_, inputs);
     if (!control.error.empty()) return used_runtime_ ? std::optional("it does not run the original") : std::nullopt;
-    // Twice, since a kernel may write into a constant and so spoil the runs after it.
-    if (differs(control) || differs(run_on_runtime(before_, inputs))) return "it disagrees with irvet on the original";
+    if (differs(control)) return "it disagrees with irvet on the original";
     const RuntimeResult result = run_on_runtime(after_, *inputs_for(after_, before_, inputs));
     const bool agrees = result.error.empty() && !differs(result) &&
                         (options_.numerics != Numerics::Exact || result.outputs == control.outputs);

@@ -38,7 +38,7 @@ class Runtime {
   /// Whether a run costs as much as hundreds of cases, so that a campaign makes it for a sample only.
   virtual bool is_slow() const { return false; }
   /// A result for each set of inputs. A crash or hang is an error. Throws Unsupported if the runtime is not there,
-  /// or cannot be given such inputs.
+  /// or cannot be given such inputs. A run that is repeated must not depend on those before it.
   virtual std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) = 0;
 
   /// Why the type inference of the target's format rejects a program that irvet's accepts. Empty if it does not.

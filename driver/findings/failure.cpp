@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/findings/trigger.h"
 #include "verifier/onnx/onnx.h"
 
 namespace irvet {
@@ -47,7 +48,8 @@ Failure smallest_set(Trial& trial, Failure failure, PassSet set, const std::func
 
 bool fails_alike(const PipelineOutcome& a, const PipelineOutcome& b) {
   const bool same_crash = a.judgement.property != "no-crash" || a.judgement.site == b.judgement.site;
-  return a.judgement.violated() && a.judgement.property == b.judgement.property && a.blamed == b.blamed && same_crash;
+  const bool same_symptom = symptom_of(a.judgement.property) == symptom_of(b.judgement.property);
+  return a.judgement.violated() && same_symptom && a.blamed == b.blamed && same_crash;
 }
 
 /// Starts from what the guilty pass was given. That is kept only if it fails as we spell it, so that it can shrink.

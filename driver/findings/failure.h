@@ -23,7 +23,7 @@ struct ShrunkFailure {
   bool finished = true;
 };
 
-/// Shrinks the case for as long as it fails the same property in the same passes.
+/// Shrinks the case for as long as it shows the same symptom in the same passes.
 ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options);
 
 }  // namespace irvet

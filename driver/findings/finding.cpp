@@ -85,7 +85,11 @@ Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize 
   if (original.passes > std::ssize(test_case.pipeline)) {
     finding.history += fmt::format(", from {} passes to {}", original.passes, test_case.pipeline.size());
   }
-  if (!reduction.finished) finding.history += "; shrinking stopped on its budget";
+  if (!reduction.finished) {
+    finding.history += "; shrinking stopped on its budget";
+    // They are then mostly chance, and would part it from the same bug shrunk in full.
+    finding.trigger.marks.clear();
+  }
 
   finding.files["case.ir"] = to_text(CaseFile{test_case, trial.options().numerics, trial.options().waived});
   const Numerics numerics = trial.numerics_of(outcome.blamed);

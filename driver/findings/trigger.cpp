@@ -59,12 +59,21 @@ std::string file_name_part(const std::string& pass) {
 }
 
 /// It is one bug whichever operator read the input.
-bool is_dropped_input(const Judgement& judgement) { return judgement.site == "input.dropped"; }
+bool is_dropped_input(const Judgement& judgement) {
+  return judgement.site == "input.dropped" || judgement.site == "input.default";
+}
+
+/// A runtime that sorts the nodes anew sees a clash between a block and what comes after it.
+bool is_refused_for_a_clash(const Judgement& judgement) {
+  return judgement.property == "runs" && judgement.detail.find("single static assignment") != std::string::npos;
+}
 
 /// A pass names and sorts all operators alike.
 bool is_of_names_or_order(const Judgement& judgement) {
   return judgement.site == "bound-twice" || judgement.site == "use-before-definition";
 }
+
+bool is_holder(const std::string& op) { return op == "if" || op == "loop" || op == "call"; }
 
 struct Touched {
   Strings ops;
@@ -80,9 +89,7 @@ Touched touched_by(const PipelineOutcome& outcome) {
     if (binding->is("Identity")) {
       has_identity = true;
     } else {
-      const bool holds =
-          binding->kind() == OpKind::If || binding->kind() == OpKind::Loop || binding->kind() == OpKind::Call;
-      (holds ? holding : computing).insert(binding->name());
+      (is_holder(binding->name()) ? holding : computing).insert(binding->name());
     }
   }
   if (!computing.empty()) return {{computing.begin(), computing.end()}, !holding.empty()};
@@ -99,7 +106,9 @@ std::string symptom_of(const std::string& property) {
 }
 
 bool Trigger::covers(const Trigger& other) const {
-  const bool has_ops = ops.empty() ? other.ops.empty() : std::ranges::includes(other.ops, ops);
+  const bool holds_them =
+      !ops.empty() && std::ranges::all_of(ops, is_holder) && std::ranges::count(other.marks, kNesting) > 0;
+  const bool has_ops = holds_them || (ops.empty() ? other.ops.empty() : std::ranges::includes(other.ops, ops));
   const auto is_blamed_there = [&](const std::string& pass) { return std::ranges::count(other.passes, pass) > 0; };
   // The other passes of a set mostly do no more than bring about what this one fails on.
   const bool has_passes = passes == other.passes || (!passes.empty() && !(ops.empty() && site.empty()) &&
@@ -132,6 +141,7 @@ Trigger trigger_of(const Failure& failure) {
   Trigger trigger{outcome.blamed, symptom_of(judgement.property)};
   if (judgement.property == "no-crash" || judgement.property == "well-formed" || is_dropped_input(judgement))
     trigger.site = judgement.site;
+  if (is_refused_for_a_clash(judgement)) return {outcome.blamed, "well-formed", "bound-twice"};
   if (!depends_on_program(judgement)) return trigger;
   // With no result to compare, every operator counts as touched. For TVM's verdict on the form, its words say more.
   if (!outcome.after && outcome.unlifted && outcome.unlifted->format != "onnx") return trigger;

@@ -129,6 +129,8 @@ Json::Members summary_json(const RunRecord& record) {
   const CampaignResult& result = record.result;
   Json::Members verdicts;
   for (const Verdict verdict : kVerdictsInOrder) verdicts.emplace_back(to_text(verdict), result.count(verdict));
+  Json::Members examples;
+  for (const auto& [verdict, example] : result.examples) examples.emplace_back(to_text(verdict), example);
   const auto pass_members = [&](const PassTally& pass) -> Json::Members {
     return {{"name", pass.name},
             {"runs", pass.runs},
@@ -150,6 +152,7 @@ Json::Members summary_json(const RunRecord& record) {
                         {"cases", result.cases},
                         {"seconds", result.seconds},
                         {"verdicts", Json::object(verdicts)},
+                        {"examples", Json::object(examples)},
                         {"elements", result.elements},
                         {"decided", result.decided},
                         {"passes", objects(result.passes, pass_members)},

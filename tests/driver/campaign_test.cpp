@@ -149,6 +149,22 @@ TEST(Trigger, LeavesOutWhatOnlyHoldsOrCarriesTheOperators) {
   EXPECT_EQ(trigger("%y = Identity %x").ops, Strings{"Identity"});
 }
 
+TEST(Trigger, OfABlockCoversWhateverIsInside) {
+  const Trigger block{{"t:fold"}, "no-crash", "SIGSEGV", {"if"}};
+  EXPECT_TRUE(block.covers({{"t:fold", "t:other"}, "no-crash", "SIGSEGV", {"Add"}, {"nesting"}}));
+  EXPECT_FALSE(block.covers({{"t:fold"}, "no-crash", "SIGSEGV", {"Add"}}));
+}
+
+TEST(Trigger, IsOneForAClashOfNamesWhoeverSeesIt) {
+  const Case test_case = parse_case_file("func @main(%x: f32[]) { %y = Neg %x  return %y }", "case").test_case;
+  const auto id = [&](const Judgement& judgement) {
+    return trigger_of({test_case, {.judgement = judgement, .before = test_case.program}}).id();
+  };
+  const std::string clash = id({Verdict::Violated, "well-formed", "", "bound-twice"});
+  EXPECT_EQ(id({Verdict::Violated, "runs", "Graph must be in single static assignment (SSA) form"}), clash);
+  EXPECT_NE(id({Verdict::Violated, "runs", "no kernel"}), clash);
+}
+
 TEST(Trigger, CoversOnlyLargerFormsOfTheSameSymptom) {
   const Trigger pad{{"t:fuse"}, "same-values", "", {"MaxPool", "Pad"}};
   EXPECT_TRUE(pad.covers({{"t:fuse"}, "same-values", "", {"Add", "MaxPool", "Pad"}}));

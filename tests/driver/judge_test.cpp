@@ -121,6 +121,46 @@ TEST(Judge, InputsThatTheResultTiesToOneSizeLeaveItUndecided) {
   EXPECT_THAT(judgement.detail, testing::HasSubstr("do not fit"));
 }
 
+TEST(Judge, RegroupingMayOverflowOnlyAtTheEndOfTheRange) {
+  const auto folded = [](const std::string& a, const std::string& b, const std::string& product, Numerics numerics) {
+    const std::string start = "func @main() { %x = const f32[2] {0, 1e-30} \n";
+    return judged(start + "%a = const f32[] {" + a + "} \n %b = const f32[] {" + b +
+                      "} \n %t = Mul %x, %a \n %y = Mul %t, %b  return %y }",
+                  start + "%c = const f32[] {" + product + "} \n %y = Mul %x, %c  return %y }", {numerics});
+  };
+  EXPECT_EQ(folded("3e38", "2", "inf", Numerics::Rounding), "inconclusive");
+  EXPECT_EQ(folded("3e38", "2", "inf", Numerics::Exact), "same-values");
+  EXPECT_EQ(folded("3e38", "2", "3e38", Numerics::Rounding), "same-values");
+  EXPECT_EQ(folded("1e20", "1e20", "inf", Numerics::Rounding), "same-values");
+}
+
+TEST(Judge, RegroupingMayTurnAnInfinityIntoNaNButIntoNothingElse) {
+  const auto giving = [](const std::string& value) {
+    return "func @main() { %y = const f32[] {" + value + "}  return %y }";
+  };
+  EXPECT_EQ(judged(giving("inf"), giving("nan")), "inconclusive");
+  EXPECT_EQ(judged(giving("inf"), giving("nan"), {Numerics::Exact}), "same-specials");
+  EXPECT_EQ(judged(giving("inf"), giving("-inf")), "same-specials");
+  EXPECT_EQ(judged(giving("1"), giving("nan")), "same-values");
+}
+
+TEST(Judge, LevelsOfAScaleOfZeroAreOpen) {
+  const auto with_scale = [](const std::string& scale) {
+    return judged("func @main() { %x = const f32[] {1} \n %s = const f32[] {" + scale +
+                      "} \n %y = QuantizeLinear %x, %s  return %y }",
+                  "func @main() { %y = const u8[] {0}  return %y }");
+  };
+  EXPECT_EQ(with_scale("0"), "inconclusive");
+  EXPECT_EQ(with_scale("0.001"), "same-values");
+}
+
+TEST(Judge, APassThatMayMoveValuesMayMoveAShapeThatDependsOnThem) {
+  const std::string before = with_x("%t = Floor %x \n %y = NonZero %t");
+  const std::string after = with_x("%y = NonZero %x");
+  EXPECT_EQ(judged(before, after), "same-shapes");
+  EXPECT_NE(judged(before, after, {Numerics::Rounding, {"same-values"}}), "same-shapes");
+}
+
 TEST(Judge, ASumWhoseTermsOverflowConvictsNobody) {
   const std::string dot =
       "func @main() { %x = const bf16[2] {-3e38, 3e38} \n %w = const bf16[2] {2} \n %y = MatMul %x, %w  return %y }";
@@ -203,12 +243,12 @@ TEST(Judge, ASmallDifferenceConvictsOnlyIfRoundingCannotHaveMadeIt) {
   EXPECT_EQ(judged(times("1.0000001"), with_x("%y = Identity %x")), "tested");
 }
 
-TEST(Judge, ARuntimeThatSpoilsItsLaterRunsConvictsNobody) {
+TEST(Judge, ADifferenceThatTheRuntimeDoesNotRepeatConvictsNobody) {
   class Spoiled : public OddRuntime {
    public:
-    Spoiled() : OddRuntime("opaque %x, name=\"Fused\"", "Neg %x") {}
+    Spoiled() : OddRuntime("opaque %x, name=\"Fused\"", "Relu %x") {}
     std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override {
-      const bool is_spoiled = !has_op(program, OpKind::Opaque) && std::exchange(has_run_, true);
+      const bool is_spoiled = has_op(program, OpKind::Opaque) && !std::exchange(has_run_, true);
       return OddRuntime::run(is_spoiled ? parse_checked(with_x("%y = Neg %x")) : program, inputs);
     }
 

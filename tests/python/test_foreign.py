@@ -8,9 +8,11 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import onnx.parser
 import pytest
 
+from irvet.worker.runtime import PlainOnnxRuntime
 from irvet.worker.service import open_adapter
 
 TARGETS = ["ort", "onnxoptimizer", "onnxscript", "onnxsim", "onnxslim", "float16"]
@@ -145,6 +147,8 @@ def fork_repro(folder):
     """The same without importing onnx again, which takes seconds."""
     if (pid := os.fork()) == 0:
         sys.argv = ["repro.py"]
+        # pytest would keep the gigabytes that a flooding pass prints.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         try:
             runpy.run_path(str(folder / "repro.py"))
         except SystemExit as stop:
@@ -185,6 +189,19 @@ def test_a_fault_is_a_finding_that_its_repro_shows_until_it_is_fixed(irvet, name
     assert fork_repro(folder) == 1
     (irvet.folder / "my passes.py").write_text(f"{PASSES}\n{name} = fine\n")
     assert fork_repro(folder) == 0
+
+
+def test_a_repeated_run_is_not_spoilt_by_a_kernel_that_writes_into_a_constant():
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 18]>
+        main (float[2,1] x) => (float[1] out) <float[1] scale = {1}, float[1] b = {0}, float[1] m = {0}, float[1] v = {1}> {
+            y, mean, variance = BatchNormalization <training_mode = 1> (x, scale, b, m, v)
+            out = Neg(variance)
+        }""").SerializeToString()
+    runtime = PlainOnnxRuntime()
+    for _ in range(3):
+        _, (out,) = runtime.run(model, [{"name": "x", "dtype": "f32", "shape": [2, 1]}], [bytes(8)])
+        assert np.frombuffer(out, np.float32) == pytest.approx([-0.9])
 
 
 def test_a_pass_may_spoil_the_model_that_it_is_given(irvet):

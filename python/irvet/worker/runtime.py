@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,17 @@ class PlainOnnxRuntime:
         self.name = f"onnxruntime {onnxruntime.__version__}"
         # The judge goes back and forth between the two programs of a pair.
         self.session_of = functools.lru_cache(maxsize=2)(plain_session)
+        self.recent_runs: deque[int] = deque(maxlen=16)
 
     def run(self, model: bytes, inputs: list[dict[str, Any]], data: list[bytes]) -> tuple[dict[str, Any], list[bytes]]:
         if any(tensor["dtype"] not in DTYPES for tensor in inputs):
             return {"unsupported": f"{self.name} cannot be given bf16 from Python"}, []
         feeds = arrays_in(inputs, data)
+        # A run is repeated to confirm it, and a kernel that writes into a constant may have spoilt the session.
+        this_run = hash((model, *data))
+        if this_run in self.recent_runs:
+            self.session_of.cache_clear()
+        self.recent_runs.append(this_run)
         try:
             session = self.session_of(model)
             if any("bfloat16" in output.type for output in session.get_outputs()):

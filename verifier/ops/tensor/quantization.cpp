@@ -72,8 +72,12 @@ Types infer_quantize(Checks& c) {
 Arrays quantize(KernelCall& call) {
   const Arithmetic& math = call.math;
   const DType precision = call.binding().attr_or("precision", is_float(call[1].dtype) ? call[1].dtype : DType::F64);
-  const Array scaled = math.div(converted(math, call[0], precision), converted(math, spread(call, 1), precision));
-  return {math.quantize(scaled, call.has(2) ? spread(call, 2) : math.scalar(call.result_dtype(), 0))};
+  const Array scale = converted(math, spread(call, 1), precision);
+  const Array scaled = math.div(converted(math, call[0], precision), scale);
+  const Array y = math.quantize(scaled, call.has(2) ? spread(call, 2) : math.scalar(call.result_dtype(), 0));
+  // Levels that are 0 apart stand for nothing, and kernels that divide in other ways disagree on them.
+  return {math.is_bounded() ? left_open(math, y, math.compare(Comparison::Equal, scale, math.scalar(precision, 0)))
+                            : y};
 }
 
 Types infer_dequantize(Checks& c) {
