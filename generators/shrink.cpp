@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "generators/shrink/reducers.h"
+#include "verifier/ir/analysis.h"
 
 namespace irvet {
 namespace {
@@ -58,9 +59,10 @@ class Shrinker {
     if (options_.should_stop && options_.should_stop()) stopped_ = true;
     std::optional<Case> candidate = stopped_ ? std::nullopt : apply_edit(*best_, reducer, edit);
     if (!candidate || !seen_.insert(fingerprint(*candidate)).second || !still_runs(*best_, *candidate)) return false;
-    stopped_ = attempts_ >= options_.max_attempts;
+    stopped_ = attempts_ >= options_.max_attempts || operators_ >= options_.max_operators;
     if (stopped_) return false;
     ++attempts_;
+    operators_ += count_ops(candidate->program);
     if (!still_fails_(*candidate)) return false;
     best_ = std::make_unique<Original>(std::move(*candidate), best_->runs() ? std::optional(true) : std::nullopt);
     if (options_.on_progress) options_.on_progress(best_->test_case());
@@ -73,6 +75,7 @@ class Shrinker {
   /// The cases that the predicate has been asked about, or that do not run.
   std::unordered_set<uint64_t> seen_;
   int64_t attempts_ = 0;
+  int64_t operators_ = 0;
   bool stopped_ = false;
 };
 

@@ -18,6 +18,8 @@ struct ShrinkOptions {
   bool spelling = true;
   /// Stop once no pass and no operator can go, which is enough to recognise a repeat.
   bool structure_only = false;
+  /// How many operators those candidates may have in all. Unlike a clock, it stops at the same place in every run.
+  int64_t max_operators = INT64_MAX;
 };
 
 struct Shrunk {

@@ -252,7 +252,10 @@ void Job::survey(Trial& trial, const Task& task, Subject& subject, const Strings
 }
 
 ShrinkOptions Job::shrink_options(bool structure_only) const {
-  return {.should_stop = [this] { return stop_.is_due(); }, .structure_only = structure_only};
+  ShrinkOptions options{.should_stop = [this] { return stop_.is_due(); }, .structure_only = structure_only};
+  // A failure that hangs on the count of values hardly shrinks, and the whole round waits for it.
+  if (options_.models.empty()) options.max_operators = structure_only ? 8'000 : 25'000;
+  return options;
 }
 
 Hit Job::triage(Trial& trial, Failure failure) const {

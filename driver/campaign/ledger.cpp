@@ -43,6 +43,12 @@ void Ledger::place(Hit hit, std::vector<Hit>& fresh) {
     if (!bug.is_finished && bug.waiting.size() < kMostWaiting) return bug.waiting.push_back(std::move(hit));
     if (bug.finding && bug.finding->trigger.needs_other_than(hit.trigger) && ++alike < kMostBugsOfATrigger) continue;
     ++bug.count;
+    // A failure that hangs on how values are numbered hardly shrinks, but a smaller case may come by itself.
+    if (bug.is_finished && bug.finding && hit.original.ops < bug.finding->ops) {
+      bug.is_finished = false;
+      hit.bug = &bug - bugs_.data();
+      fresh.push_back(std::move(hit));
+    }
     return;
   }
   hit.bug = bugs_.size();
@@ -51,10 +57,14 @@ void Ledger::place(Hit hit, std::vector<Hit>& fresh) {
 }
 
 std::vector<Hit> Ledger::add(const Hit& hit, std::optional<Finding> finding) {
-  bugs_[hit.bug].is_finished = true;
-  bugs_[hit.bug].finding = std::move(finding);
+  Bug& bug = bugs_[hit.bug];
+  bug.is_finished = true;
+  if (finding && (!bug.finding || finding->ops < bug.finding->ops)) {
+    bug.finding = std::move(finding);
+    bug.first_case = hit.case_index;
+  }
   std::vector<Hit> fresh;
-  for (Hit& repeat : std::exchange(bugs_[hit.bug].waiting, {})) place(std::move(repeat), fresh);
+  for (Hit& repeat : std::exchange(bug.waiting, {})) place(std::move(repeat), fresh);
   return fresh;
 }
 

@@ -13,7 +13,8 @@ class Ledger {
  public:
   explicit Ledger(const Suite& suite);
 
-  /// Results come in the order of their cases. Returns the hits that are not repeats, of which findings should be made.
+  /// Results come in the order of their cases. Returns the hits of which findings should be made: those that are
+  /// not repeats, and repeats that are smaller than their bug's finding.
   std::vector<Hit> add(const TaskResult& result);
   /// The finding that was made of a hit, if one could be. Returns the hits that seemed its repeats until now.
   std::vector<Hit> add(const Hit& hit, std::optional<Finding> finding);

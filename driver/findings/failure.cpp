@@ -122,9 +122,13 @@ ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options
   // The runtime and the control are first asked only about the smallest case, and about each one if they then disagree.
   const Effort quick = effort_to_repeat(judgement);
   const Effort confirmed{quick.rerun, std::max(quick.runtime, RuntimeUse::Confirming)};
-  for (const Effort& effort : {quick, confirmed}) {
+  for (Effort effort : {quick, confirmed}) {
     const auto still_fails = [&](const Case& candidate) {
-      return fails_alike(trial.run(candidate, effort), failure.outcome);
+      const PipelineOutcome outcome = trial.run(candidate, effort);
+      // A hang that lies near this bug would be waited for again and again.
+      effort.shortcuts.short_timeout |=
+          outcome.judgement.property == "terminates" && judgement.property != "terminates";
+      return fails_alike(outcome, failure.outcome);
     };
     const Shrunk shrunk = shrink(start, still_fails, options);
     const Failure smallest{shrunk.smallest, trial.run(shrunk.smallest, confirmed)};

@@ -70,7 +70,8 @@ bool is_refused_for_a_clash(const Judgement& judgement) {
 
 /// A pass names and sorts all operators alike.
 bool is_of_names_or_order(const Judgement& judgement) {
-  return judgement.site == "bound-twice" || judgement.site == "use-before-definition";
+  return judgement.site == "bound-twice" || judgement.site == "use-before-definition" ||
+         is_refused_for_a_clash(judgement);
 }
 
 bool is_holder(const std::string& op) { return op == "if" || op == "loop" || op == "call"; }
@@ -132,7 +133,7 @@ std::string Trigger::id(bool with_marks) const {
 
 bool depends_on_program(const Judgement& judgement) {
   if (judgement.property == "no-crash") return judgement.site.starts_with("SIG");
-  return judgement.property != "terminates" && !is_dropped_input(judgement);
+  return judgement.property != "terminates" && !is_dropped_input(judgement) && !is_of_names_or_order(judgement);
 }
 
 Trigger trigger_of(const Failure& failure) {
@@ -145,7 +146,7 @@ Trigger trigger_of(const Failure& failure) {
   if (!depends_on_program(judgement)) return trigger;
   // With no result to compare, every operator counts as touched. For TVM's verdict on the form, its words say more.
   if (!outcome.after && outcome.unlifted && outcome.unlifted->format != "onnx") return trigger;
-  const Touched touched = is_of_names_or_order(judgement) ? Touched() : touched_by(outcome);
+  const Touched touched = touched_by(outcome);
   trigger.ops = touched.ops;
   trigger.marks = marks_of(failure, trigger.ops);
   if (touched.is_nested) trigger.marks.insert(std::ranges::lower_bound(trigger.marks, kNesting), kNesting);

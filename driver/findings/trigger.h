@@ -32,7 +32,7 @@ struct Trigger {
 };
 
 /// Whether the program must be shrunk before its trigger is known. A crash that says where it happened needs no more,
-/// and a hang is too slow to shrink each time that it recurs.
+/// nor does a clash of names, and a hang is too slow to shrink each time that it recurs.
 bool depends_on_program(const Judgement& judgement);
 
 /// The property, with those that one fault shows as by turns taken together.

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "driver/campaign/aims.h"
+#include "driver/campaign/ledger.h"
 #include "driver/files/case_file.h"
 #include "verifier/ir/rewrite.h"
 #include "verifier/tensor/workspace.h"
@@ -147,6 +148,22 @@ TEST(Trigger, LeavesOutWhatOnlyHoldsOrCarriesTheOperators) {
   EXPECT_EQ(nested.marks, Strings{"nesting"});
   EXPECT_EQ(trigger("%y = if %c { yield %x } { %b = Identity %x  yield %b }").ops, Strings{"if"});
   EXPECT_EQ(trigger("%y = Identity %x").ops, Strings{"Identity"});
+}
+
+TEST(Ledger, ARepeatThatIsSmallerThanItsFindingTakesItsPlace) {
+  const Trigger clash{{"t:fuse"}, "well-formed", "bound-twice"};
+  Ledger ledger({});
+  const auto hit_of = [&](int ops) {
+    TaskResult result;
+    result.hits.push_back({.trigger = clash, .original = {ops}, .case_index = ops});
+    return ledger.add(result);
+  };
+  ledger.add(hit_of(90).at(0), Finding{clash, "well-formed", 40});
+  EXPECT_THAT(hit_of(50), testing::IsEmpty());
+  ledger.add(hit_of(12).at(0), Finding{clash, "well-formed", 3});
+  const std::vector<Finding> findings = ledger.result(0).findings;
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(std::tuple(findings[0].ops, findings[0].count, findings[0].first_case), std::tuple(3, 3, 12));
 }
 
 TEST(Trigger, OfABlockCoversWhateverIsInside) {

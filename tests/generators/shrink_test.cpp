@@ -210,6 +210,7 @@ TEST(Shrink, StopsAtItsBudgetWithItsBest) {
   EXPECT_EQ(calls, 5);
   EXPECT_FALSE(shrunk.finished);
   EXPECT_TRUE(fails(shrunk.smallest));
+  EXPECT_EQ(shrink(first_failure(0, fails), fails, {.max_operators = 0}).attempts, 0);
   EXPECT_EQ(shrink(shrunk.smallest, fails, {.should_stop = [] { return true; }}).attempts, 0);
 }
 
