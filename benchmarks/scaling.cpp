@@ -101,6 +101,7 @@ Cost cost_of(const std::function<void()>& work) {
 
 std::vector<std::pair<std::string, Stage>> all_stages() {
   std::vector<std::pair<std::string, Stage>> stages;
+  stages.reserve(3 + builtin_passes().size());
   stages.emplace_back("import", [](int ops) {
     return [bytes = export_onnx(program_of(ops, kOnnxEnd))] { checked(import_onnx(bytes).module); };
   });

@@ -42,7 +42,12 @@ REQUANTIZING = ["DoubleQDQPairsRemover", "WeightBiasQuantization"]
 PREPARED_BY = {
     "DynamicQuantizeMatMulFusion": ["MatMulIntegerToFloatFusion"],
     "BiasSkipLayerNormFusion": ["SkipLayerNormFusion"],
+    "AttentionFusion": ["LayerNormFusionL2"],
+    "EmbedLayerNormFusion": ["LayerNormFusionL2", "AttentionFusion"],
 }
+
+# These match some forty operators at once, which are slow to run and to shrink.
+WHOLE_LAYERS = ["AttentionFusion", "EmbedLayerNormFusion"]
 
 # `y = Relu(x)` on an f32 scalar.
 PROBE_MODEL = bytes.fromhex(
@@ -120,16 +125,17 @@ class OnnxRuntime(Adapter):
         return None
 
 
+def spec_of(name: str) -> PassSpec:
+    if name in REQUANTIZING:
+        return PassSpec(name, "Quantizes anew", waives=["same-values"])
+    earlier = [other for other in PREPARED_BY.get(name, []) if other in all_passes()]
+    return PassSpec(name, requires=earlier, cost=25 if name in WHOLE_LAYERS else 1)
+
+
 def open_target(name: str) -> Adapter:
-    passes = [
-        PassSpec(name, "Quantizes anew", waives=["same-values"])
-        if name in REQUANTIZING
-        else PassSpec(name, requires=[earlier for earlier in PREPARED_BY.get(name, []) if earlier in all_passes()])
-        for name in all_passes()
-    ]
     description = Description(
         version=f"onnxruntime {onnxruntime.__version__}",
-        passes=passes,
+        passes=[spec_of(name) for name in all_passes()],
         default_pipeline=[name for name in all_passes() if name not in REQUANTIZING],
         extends_onnx=True,
         in_python=False,
