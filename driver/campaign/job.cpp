@@ -258,13 +258,23 @@ ShrinkOptions Job::shrink_options(bool structure_only) const {
   return options;
 }
 
+ShrunkFailure Job::narrowed(Trial& trial, const Failure& failure, bool structure_only) const {
+  const ShrinkOptions options = shrink_options(structure_only);
+  ShrunkFailure shrunk = reduce(trial, failure, options);
+  const Strings& pipeline = shrunk.smallest.test_case.pipeline;
+  if (pipeline.size() != 1 || !catalog_.as_set(pipeline.front())) return shrunk;
+  // In a large program, other bugs can make it seem that the failure needs more passes than it does.
+  const Failure isolated = isolate_passes(trial, shrunk.smallest, options.should_stop);
+  return isolated.test_case.pipeline == pipeline ? shrunk : reduce(trial, isolated, options);
+}
+
 Hit Job::triage(Trial& trial, Failure failure) const {
   const auto set = catalog_.as_set(failure.test_case.pipeline.front());
   const OriginalSize original{count_ops(failure.test_case.program),
                               static_cast<int>(set ? set->members.size() : failure.test_case.pipeline.size())};
   failure = isolate_passes(trial, std::move(failure), [this] { return stop_.is_due(); });
   if (depends_on_program(failure.outcome.judgement) || !options_.models.empty()) {
-    failure = reduce(trial, failure, shrink_options(/*structure_only=*/true)).smallest;
+    failure = narrowed(trial, failure, /*structure_only=*/true).smallest;
   }
   const Judgement& judgement = failure.outcome.judgement;
   return {trigger_of(failure), to_text(CaseFile{failure.test_case}), original, judgement.property, judgement.detail};
@@ -279,7 +289,7 @@ Finding Job::finish(Trial& trial, const Hit& hit) const {
         trial.run(failure.test_case, {.runtime = is_slow && tries == 0 ? RuntimeUse::Confirming : RuntimeUse::Full});
   }
   if (failure.outcome.judgement.violated()) {
-    return make_finding(trial, reduce(trial, failure, shrink_options(/*structure_only=*/false)), hit.original);
+    return make_finding(trial, narrowed(trial, failure, /*structure_only=*/false), hit.original);
   }
   failure.outcome = {.judgement = {Verdict::Violated, hit.property,
                                    hit.detail + "\nit did not fail again when the case was rerun", hit.trigger.site},

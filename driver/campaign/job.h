@@ -42,6 +42,8 @@ class Job {
   UnmetNeed unmet_need(const Case& spelled, const PipelineOutcome& outcome) const;
   /// The least part of the case on which the pass still fires, and no pass fails.
   Case smallest_firing(Trial& trial, const Case& test_case, const std::string& pass) const;
+  /// Shrunk, and with the fewest passes that the shrunk case needs.
+  ShrunkFailure narrowed(Trial& trial, const Failure& failure, bool structure_only) const;
   Hit triage(Trial& trial, Failure failure) const;
   Finding finish(Trial& trial, const Hit& hit) const;
   ShrinkOptions shrink_options(bool structure_only) const;

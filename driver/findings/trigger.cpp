@@ -112,8 +112,10 @@ bool Trigger::covers(const Trigger& other) const {
   const bool has_ops = holds_them || (ops.empty() ? other.ops.empty() : std::ranges::includes(other.ops, ops));
   const auto is_blamed_there = [&](const std::string& pass) { return std::ranges::count(other.passes, pass) > 0; };
   // The other passes of a set mostly do no more than bring about what this one fails on.
-  const bool has_passes = passes == other.passes || (!passes.empty() && !(ops.empty() && site.empty()) &&
-                                                     std::ranges::all_of(passes, is_blamed_there));
+  const bool is_subset =
+      !passes.empty() && !(ops.empty() && site.empty()) && std::ranges::all_of(passes, is_blamed_there);
+  const bool ends_alike = passes.size() > 1 && other.passes.size() > 1 && passes.back() == other.passes.back();
+  const bool has_passes = passes == other.passes || is_subset || ends_alike;
   return has_passes && symptom == other.symptom && site == other.site && has_ops;
 }
 

@@ -166,8 +166,16 @@ Edits flatten_forms(const Original& original) {
   Edits edits;
   for (const Site& site : original.sites()) {
     if (site.binding->kind() == OpKind::Tensor) continue;
+    const auto is_unread = [&](Var result) { return original.uses(site.function_index, result) == 0; };
     for (size_t block = 0; block < std::max<size_t>(site.binding->blocks.size(), 1); ++block) {
       edits.emplace_back([&site, block](Sketch& sketch) { return flatten(sketch, site, block); });
+      if (!site.at_top || !std::ranges::any_of(site.binding->results, is_unread)) continue;
+      // What matters may lead to a result that nothing reads, and would go as dead code.
+      edits.emplace_back([&site, block](Sketch& sketch) {
+        sketch.main().body.results = site.binding->results;
+        sketch.main().result_names.clear();
+        return flatten(sketch, site, block);
+      });
     }
   }
   return edits;

@@ -16,6 +16,10 @@ namespace {
 /// Enough for a real model, and little enough that an edit which makes a loop endless costs milliseconds.
 constexpr RunLimits kLimits{.fuel = 20000, .elements = int64_t{1} << 26};
 
+bool returns_closure(const Function& main) {
+  return std::ranges::any_of(main.body.results, [&](Var var) { return main.type(var).kind() == TypeKind::Function; });
+}
+
 bool all_run(const Case& test_case) {
   if (test_case.inputs.empty()) return true;
   const InputSource source(test_case.program);
@@ -285,6 +289,8 @@ std::optional<Case> Sketch::settle() {
   if (edited &&
       ((has_ranked_results(before.main()) && !has_ranked_results(entry)) || !binds_its_sizes(settled.program)))
     return std::nullopt;
+  // Its function could then be neither inlined nor given smaller types.
+  if (returns_closure(entry) && !returns_closure(before.main())) return std::nullopt;
   for (const auto& run : runs) {
     Inputs& inputs = settled.inputs.emplace_back();
     for (const Var param : entry.body.params)

@@ -289,7 +289,13 @@ std::vector<RuntimeResult> Session::run(const Module& program, const std::vector
 std::string Session::type_objection(const Module& program) {
   if (is_relax()) return {};
   try {
-    return ask(worker_, {{"verb", "infer"}}, {source_of(program)->bytes}, kPatientTimeout).header.value("error", "");
+    // With every type stated, so that inference objects even where no result shows it.
+    const SourcePtr source = source_of(program);
+    Spelling spelling = import_onnx(source->bytes, source->folder).spelling;
+    spelling.value_info = true;
+    const std::string bytes =
+        has_op(program, OpKind::Opaque) ? source->bytes : export_onnx(program.with_source(nullptr), spelling);
+    return ask(worker_, {{"verb", "infer"}}, {bytes}, kPatientTimeout).header.value("error", "");
   } catch (const PassFailure& failure) {
     return failure.what();
   }

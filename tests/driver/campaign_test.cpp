@@ -190,6 +190,7 @@ TEST(Trigger, CoversOnlyLargerFormsOfTheSameSymptom) {
   EXPECT_FALSE(pad.covers({{"t:other"}, "same-values", "", {"MaxPool", "Pad"}}));
   EXPECT_TRUE(pad.covers({{"t:other", "t:fuse"}, "same-values", "", {"MaxPool", "Pad"}}));
   EXPECT_FALSE((Trigger{{"t:fuse"}, "same-values"}.covers({{"t:other", "t:fuse"}, "same-values"})));
+  EXPECT_TRUE((Trigger{{"t:one", "t:fuse"}, "same-values"}.covers({{"t:other", "t:fuse"}, "same-values"})));
   EXPECT_FALSE((Trigger{{}, "same-values", "", {"Pad"}}.covers(pad)));
   EXPECT_THAT((Trigger{{"../my pass.py:a/b"}}.id()), testing::MatchesRegex("a_b-[0-9a-f]{6}"));
 }

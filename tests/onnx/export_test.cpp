@@ -75,6 +75,7 @@ TEST(Spellings, EachChoiceShowsInTheModelAndKeepsTheProgram) {
       {{.names = NameStyle::Numeric}, R"(output: "1")"},
       {{.names = NameStyle::Generated}, R"("val_0")"},
       {{.names = NameStyle::Suffixed}, R"("x_0")"},
+      {{.names = NameStyle::Late}, R"(output: "7")"},
       {{.defaults = true}, R"(name: "alpha")"},
       {{.typed_data = true}, "float_data"},
       {{.empty_inputs = true}, R"(input: "")"},

@@ -204,6 +204,18 @@ def test_a_repeated_run_is_not_spoilt_by_a_kernel_that_writes_into_a_constant():
         assert np.frombuffer(out, np.float32) == pytest.approx([-0.9])
 
 
+def test_a_type_that_onnx_itself_infers_wrongly_is_not_the_fault_of_a_pass_that_states_it(irvet):
+    (irvet.folder / "infers.py").write_text("from onnx.shape_inference import infer_shapes\n")
+    (irvet.folder / "unread.ir").write_text("""func @main(%a: f32[1,1,1,1], %b: f32[1,2,1]) {
+      %unread = Einsum %a, %b, equation="ijkl,jkl->kl"
+      %y = Neg %a
+      return %y
+    }""")
+    result = irvet.json("test", "infers.py:infer_shapes", "unread.ir", "--jobs", 1, "--seed", 1)
+    assert result["findings"] == []
+    assert "types are in doubt" in result["examples"]["inconclusive"]
+
+
 def test_a_pass_may_spoil_the_model_that_it_is_given(irvet):
     result = irvet.json("test", "my passes.py:spoils_its_input", "model.ir", "--jobs", 1, "--seed", 1)
     assert (result["findings"], result["verdicts"]["tested"]) == ([], 1)

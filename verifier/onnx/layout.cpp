@@ -152,6 +152,7 @@ class Namer {
     constexpr std::string_view kSuffixes[] = {"_0", "_1", "_token_0", "_2", "_cast"};
     const size_t number = counter_++;
     if (style_ == NameStyle::Numeric) return std::to_string(number);
+    if (style_ == NameStyle::Late) return std::to_string(function_.vars.size() + number);
     if (style_ == NameStyle::Generated)
       return fmt::format("{}{}", kPrefixes[number % std::size(kPrefixes)], number / 2);
     if (style_ == NameStyle::Plain || in_scope_.empty()) return fmt::format("t{}", number);

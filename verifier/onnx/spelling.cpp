@@ -36,7 +36,7 @@ const std::vector<Choice>& choices() {
   static const std::vector<Choice> all{
       choice("constants", &Spelling::constants, {"initializers", "nodes", "short_nodes", "mixed"}, {14, 2, 2, 2}),
       choice("order", &Spelling::order, {"program", "reversed", "by_depth"}, {6, 3, 1}),
-      choice("names", &Spelling::names, {"plain", "numeric", "generated", "suffixed"}, {7, 1, 1, 1}),
+      choice("names", &Spelling::names, {"plain", "numeric", "generated", "suffixed", "late"}, {6, 1, 1, 1, 1}),
       flag("defaults", &Spelling::defaults, 0.3),
       flag("typed_data", &Spelling::typed_data, 0.25),
       flag("empty_inputs", &Spelling::empty_inputs, 0.12),

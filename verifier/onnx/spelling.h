@@ -30,6 +30,7 @@ enum class NameStyle : uint8_t {
   Numeric,    ///< `0`, `1`, ...
   Generated,  ///< `val_0`, `_v_1` and others that passes make up themselves.
   Suffixed,   ///< Another value's name with `_0`, `_1` or the like added.
+  Late,       ///< Numbers from the count of values on, where a pass that numbers its new values starts too.
 };
 
 /// The choices that the exporter makes among the ways to write one program in ONNX. The default is the plainest.
