@@ -92,6 +92,14 @@ TEST(Spellings, EachChoiceShowsInTheModelAndKeepsTheProgram) {
   }
 }
 
+TEST(Spellings, NamesDoNotHangOnVariablesThatEditsLeftBehind) {
+  const Module program = parse_checked("func @main(%x: f32[]) { %0 = Neg %x \n %y = Abs %0  return %y }");
+  Function edited = program.main();
+  edited.new_var(Type(DType::F32, {}));
+  EXPECT_EQ(export_onnx(program.with_function(edited), {.names = NameStyle::Late}),
+            export_onnx(program, {.names = NameStyle::Late}));
+}
+
 TEST(Spellings, RoundTripAsTextAndShrinkToTheDefault) {
   Random random(1);
   for (int i = 0; i < 200; ++i) {

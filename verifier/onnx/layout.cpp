@@ -89,7 +89,11 @@ Strings param_names(const Function& function) {
 
 class Namer {
  public:
-  Namer(Function& function, NameStyle style) : function_(function), style_(style), names_(function.vars.size()) {}
+  Namer(Function& function, NameStyle style)
+      : function_(function), style_(style), names_(function.vars.size()), value_count_(function.body.params.size()) {
+    // Not the size of the table of variables, which edits leave gaps in and a saved program does not.
+    for_each_binding(function.body, [&](const Binding& binding) { value_count_ += binding.results.size(); });
+  }
 
   Strings run() {
     if (function_.name == "main") {
@@ -152,7 +156,7 @@ class Namer {
     constexpr std::string_view kSuffixes[] = {"_0", "_1", "_token_0", "_2", "_cast"};
     const size_t number = counter_++;
     if (style_ == NameStyle::Numeric) return std::to_string(number);
-    if (style_ == NameStyle::Late) return std::to_string(function_.vars.size() + number);
+    if (style_ == NameStyle::Late) return std::to_string(value_count_ + number);
     if (style_ == NameStyle::Generated)
       return fmt::format("{}{}", kPrefixes[number % std::size(kPrefixes)], number / 2);
     if (style_ == NameStyle::Plain || in_scope_.empty()) return fmt::format("t{}", number);
@@ -186,6 +190,7 @@ class Namer {
   Function& function_;
   NameStyle style_;
   Strings names_;
+  size_t value_count_;
   Strings in_scope_;
   std::unordered_set<std::string> taken_;
   size_t counter_ = 0;
