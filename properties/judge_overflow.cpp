@@ -1,6 +1,7 @@
 #include "properties/judge_overflow.h"
 
 #include <cmath>
+#include <limits>
 
 #include "properties/judge_run.h"
 #include "verifier/ir/analysis.h"
@@ -11,26 +12,22 @@ namespace {
 /// An ordinary factor takes such a number out of range.
 constexpr double kHuge = 1e36;
 
-template <class Test>
-bool has_element(const Tensor* tensor, const Test& test) {
+bool is_huge(double value) { return std::isfinite(value) && std::abs(value) >= kHuge; }
+
+bool has_huge_element(const Tensor* tensor) {
   for (int64_t at = 0; tensor != nullptr && is_float(tensor->dtype()) && at < tensor->size(); ++at) {
-    if (test(tensor->as_double(at))) return true;
+    if (is_huge(tensor->as_double(at))) return true;
   }
   return false;
 }
 
 bool may_overflow(const Module& program, const Inputs& inputs) {
-  const auto is_huge = [](double value) { return std::isfinite(value) && std::abs(value) >= kHuge; };
   bool has_huge = false;
-  for (const auto& input : inputs) {
-    if (!input) continue;
-    if (has_element(&*input, [](double value) { return !std::isfinite(value); })) return false;
-    has_huge |= has_element(&*input, is_huge);
-  }
+  for (const auto& input : inputs) has_huge |= input && has_huge_element(&*input);
   for_each_binding(program, [&](const Binding& binding) {
-    for (const auto& [name, value] : binding.attrs) has_huge |= has_element(std::get_if<Tensor>(&value), is_huge);
+    for (const auto& [name, value] : binding.attrs) has_huge |= has_huge_element(std::get_if<Tensor>(&value));
   });
-  for (const VarInfo& var : program.main().vars) has_huge |= has_element(var.default_value.get(), is_huge);
+  for (const VarInfo& var : program.main().vars) has_huge |= has_huge_element(var.default_value.get());
   return has_huge;
 }
 
@@ -40,7 +37,9 @@ Tensor excused(const Tensor& expected, const Tensor& actual, bool has_huge) {
   for (int64_t at = 0; at < actual.size(); ++at) {
     const double was = expected.as_double(at);
     const double now = actual.as_double(at);
-    const bool is_excused = std::isinf(was) ? std::isnan(now) : has_huge && !std::isfinite(now);
+    // The end of the range itself is what a clamp gives for an infinity.
+    const bool was_clamped = std::abs(was) == std::numeric_limits<float>::max();
+    const bool is_excused = std::isinf(was) ? std::isnan(now) : has_huge && !std::isfinite(now) && !was_clamped;
     elements[at] = is_excused ? was : now;
   }
   return Tensor::from_doubles(actual.dtype(), actual.shape(), elements);

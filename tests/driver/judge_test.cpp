@@ -134,6 +134,17 @@ TEST(Judge, RegroupingMayOverflowOnlyAtTheEndOfTheRange) {
   EXPECT_EQ(folded("1e20", "1e20", "inf", Numerics::Rounding), "same-values");
 }
 
+TEST(Judge, AnInfiniteInputMakesNoOverflowAFaultButALostClampIsOne) {
+  const auto on = [](const std::string& before, const std::string& after) {
+    const Tensor x = Tensor::from_doubles(DType::F32, {2, 2}, std::vector<double>{0, 0, 0, -INFINITY});
+    return judge_pair(parse_checked(with_x(before)), parse_module(with_x(after)), {{x}}, {}).judgement.verdict;
+  };
+  EXPECT_EQ(on("%a = const f32[] {2} \n %b = const f32[] {3e38} \n %t = Mul %x, %a \n %y = Mul %t, %b",
+               "%c = const f32[] {inf} \n %y = Mul %x, %c"),
+            Verdict::Inconclusive);
+  EXPECT_EQ(on("%lowest = const f32[] {-3.4028235e38} \n %y = Max %x, %lowest", "%y = Identity %x"), Verdict::Violated);
+}
+
 TEST(Judge, RegroupingMayTurnAnInfinityIntoNaNButIntoNothingElse) {
   const auto giving = [](const std::string& value) {
     return "func @main() { %y = const f32[] {" + value + "}  return %y }";
