@@ -31,6 +31,8 @@ struct PassInfo {
   Strings prepared_by;
   /// What a case with it costs, beside one with a plain pass of its group. A campaign spends fewer on a dear one.
   double cost = 1;
+  /// Operators that it looks for or makes. A campaign leans towards them, as it does towards those in its name.
+  Strings mentions;
 };
 
 /// A pass broke a universal property in a way that leaves no program to judge: `no-crash`, `terminates`, or

@@ -6,12 +6,14 @@
 #include <numeric>
 
 #include "verifier/ir/analysis.h"
+#include "verifier/support/strings.h"
 
 namespace irvet {
 namespace {
 
 /// Shares of the cases.
 constexpr double kRandomPrograms = 0.08;
+constexpr double kHintedByCode = 0.15;
 constexpr double kSampledOrders = 0.12;
 constexpr double kDefaultPipeline = 0.2;
 
@@ -36,13 +38,23 @@ constexpr std::array<std::pair<const char*, Feature>, 3> kForms{
 
 std::string own_name(const std::string& pass) { return pass.substr(pass.rfind(':') + 1); }
 
-int mentioned_operators(const std::string& pass, const Module& program) {
+int mentioned_operators(const std::string& pass, const Strings& in_code, const Module& program) {
   const std::string name = own_name(pass);
   std::set<std::string> mentioned;
   for_each_binding(program, [&](const Binding& binding) {
-    if (binding.kind() == OpKind::Tensor && names_operator(name, binding.name())) mentioned.insert(binding.name());
+    if (binding.kind() != OpKind::Tensor) return;
+    if (names_operator(name, binding.name()) || std::ranges::count(in_code, binding.name()) > 0)
+      mentioned.insert(binding.name());
   });
   return static_cast<int>(mentioned.size());
+}
+
+/// A few of many operators meet more often than all of them do.
+std::string draw_hint(Random& random, const std::string& pass, Strings in_code) {
+  if (in_code.empty()) return own_name(pass);
+  random.shuffle(in_code);
+  in_code.resize(std::min<size_t>(in_code.size(), random.pick({1, 2, 2, 3, 4})));
+  return join(in_code, " ");
 }
 
 double size_of(const Module& program) {
@@ -76,13 +88,16 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
     Arm& arm = arms_.emplace_back(Arm{pipeline});
     for (const PassPtr& pass : catalog.find(pipeline)) {
       arm.cost = std::max(arm.cost, pass->info().cost);
+      arm.operators_in_code.insert(arm.operators_in_code.end(), pass->info().mentions.begin(),
+                                   pass->info().mentions.end());
       arm.is_foreign |= pass->is_foreign();
       const Target* target = catalog.target_of(pass->name());
       arm.has_fixed_cost = target != nullptr && target->is_native();
     }
     arm.mentions.push_back(0);
     for (const Pattern& pattern : options.patterns)
-      arm.mentions.push_back(pipeline.size() == 1 ? mentioned_operators(pipeline.front(), pattern.program) : 0);
+      arm.mentions.push_back(
+          pipeline.size() == 1 ? mentioned_operators(pipeline.front(), arm.operators_in_code, pattern.program) : 0);
     take_aim(arm);
     if (!arm.has_aim && arms_.size() <= suite.pool.size()) unknown_passes_.push_back(pipeline.front());
   }
@@ -283,8 +298,8 @@ Task Planner::plan_aimed(Random& random, int64_t index) {
   const Arm& aim = is_of_members ? arms_[arm_of_.at({random.pick(arm.pipeline)})] : arm;
   // Patterns are no help with a pass that none of them fires, and little with one that fires on most anything.
   const bool is_unreached = aim.total.changed == 0 && !aim.has_aim;
-  const bool is_random =
-      random.chance(kRandomPrograms + 0.3 * aim.by_source[0].firing_rate(0) + (is_unreached ? 0.1 : 0));
+  const bool is_random = random.chance(kRandomPrograms + 0.3 * aim.by_source[0].firing_rate(0) +
+                                       (is_unreached ? 0.1 : 0) + (aim.operators_in_code.empty() ? 0 : kHintedByCode));
   const size_t source = is_random ? 0 : random.weighted(random.chance(0.6) ? aim.sharp_weights : aim.source_weights);
 
   Task task{.index = index, .source = static_cast<int>(source) - 1};
@@ -302,7 +317,8 @@ Task Planner::plan_aimed(Random& random, int64_t index) {
     if (task.is_medley || record.changed > 0)
       task.copies = arm.has_fixed_cost ? random.pick({2, 3, 4, 6}) : random.pick({1, 2, 3, 4});
   }
-  if (source == 0 && !task.is_medley && random.chance(0.5)) task.hint = own_name(aim.pipeline.front());
+  if (source == 0 && !task.is_medley && random.chance(0.5))
+    task.hint = draw_hint(random, aim.pipeline.front(), aim.operators_in_code);
   task.opset = opset_for(random, arm);
   task.reruns = arm.total.changed < kAlwaysRerun || random.chance(kRerunShare);
   return task;

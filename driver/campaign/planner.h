@@ -43,8 +43,9 @@ class Planner {
     Record surveyed;
     /// Random operators first, then each pattern.
     std::vector<Record> by_source;
-    /// By source: how many of its operators the pass's name mentions.
+    /// By source: how many of its operators the pass's name or code mentions.
     std::vector<int> mentions;
+    Strings operators_in_code;
     std::vector<double> source_weights;
     /// From their squares, under which a few good patterns are not drowned by hundreds of poor ones.
     std::vector<double> sharp_weights;

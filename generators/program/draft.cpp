@@ -5,6 +5,7 @@
 
 #include "generators/values.h"
 #include "verifier/onnx/downgrade.h"
+#include "verifier/ops/tensor/einsum.h"
 
 namespace irvet {
 namespace {
@@ -172,6 +173,7 @@ void Draft::check_operator(const Binding& binding) const {
     refuse("the condition's size is open");
   if (binding.kind() != OpKind::Tensor) return;
   if (opset > 0 && !fits_opset(function_, binding, opset)) refuse("the opset cannot express it");
+  if (binding.is("Einsum") && ops::widens_a_letter(function_, binding)) refuse("ONNX infers another shape");
   if (swarm.missing_kernels) return;
   const Var subject = binding.operand(binding.op->subject_operand);
   if (subject && !vocabulary.has_kernel(*binding.op, function_.type(subject).dtype()))

@@ -89,7 +89,8 @@ TargetDescription read_description(const json& reply, const Conditions& own) {
                                   .contract = read_contract(spec, own),
                                   .changes_form = spec.at("changes_form"),
                                   .prepared_by = spec.at("requires"),
-                                  .cost = spec.at("cost")});
+                                  .cost = spec.at("cost"),
+                                  .mentions = spec.at("mentions")});
     if (spec.at("in_group")) description.group.push_back(spec.at("name"));
   }
   for (const json& kernel : reply.at("missing_kernels")) {

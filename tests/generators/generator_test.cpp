@@ -12,6 +12,7 @@
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
 #include "verifier/onnx/onnx.h"
+#include "verifier/ops/tensor/einsum.h"
 #include "verifier/text/text.h"
 
 namespace irvet {
@@ -221,6 +222,18 @@ TEST(Generator, WidensAScalarToATensorThatDiffersInOneElement) {
     });
   };
   EXPECT_GT(percent_of(Generator(), {.pattern = &square, .copies = 6}, has_odd_element), 0);
+}
+
+TEST(Generator, TellsAnEinsumWhoseShapeOnnxInfersWrongly) {
+  const auto widens = [](const std::string& operands, const std::string& equation) {
+    const Module program = parse_checked("func @main(%one: f32[1], %many: f32[3]) { %y = Einsum " + operands +
+                                         ", equation=\"" + equation + "\"  return %y }");
+    return ops::widens_a_letter(program.main(), program.main().body.bindings.front());
+  };
+  EXPECT_TRUE(widens("%one, %many", "i,i->i"));
+  EXPECT_FALSE(widens("%many, %one", "i,i->i"));
+  EXPECT_FALSE(widens("%one, %many", "i,i->"));
+  EXPECT_FALSE(widens("%one, %many", "...,...->..."));
 }
 
 TEST(Generator, LeavesMostResultsDecided) {

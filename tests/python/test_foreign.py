@@ -194,7 +194,8 @@ def test_a_fault_is_a_finding_that_its_repro_shows_until_it_is_fixed(irvet, name
 def test_a_repeated_run_is_not_spoilt_by_a_kernel_that_writes_into_a_constant():
     model = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["" : 18]>
-        main (float[2,1] x) => (float[1] out) <float[1] scale = {1}, float[1] b = {0}, float[1] m = {0}, float[1] v = {1}> {
+        main (float[2,1] x) => (float[1] out)
+        <float[1] scale = {1}, float[1] b = {0}, float[1] m = {0}, float[1] v = {1}> {
             y, mean, variance = BatchNormalization <training_mode = 1> (x, scale, b, m, v)
             out = Neg(variance)
         }""").SerializeToString()

@@ -61,6 +61,8 @@ class PassSpec:
     requires: list[str] = field(default_factory=list)
     # The time of a case with it, beside one with a plain pass.
     cost: float = 1
+    # Operators that its code names.
+    mentions: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -11,6 +11,7 @@ import onnx
 from ..repro.excerpt import Excerpt, excerpt
 from .adapter import Adapter, Description, Failed
 from .declared import Predicates
+from .mentions import operators_named_by
 from .user_file import UserPasses
 
 
@@ -41,6 +42,7 @@ class UserOnnx(Adapter):
         for name, member in passes.by_name.items():
             summary = (inspect.getdoc(member) or "").partition("\n")[0] if inspect.isfunction(member) else ""
             specs.append(self.predicates.spec(name, summary, getattr(member, "irvet_contract", None)))
+            specs[-1].mentions = operators_named_by(member)
         version = f"{passes.file} with onnx {onnx.__version__}"
         super().__init__(
             __name__, Description(version, specs, passes.pipeline, False, conditions=self.predicates.summaries())

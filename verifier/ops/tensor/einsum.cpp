@@ -1,3 +1,5 @@
+#include "verifier/ops/tensor/einsum.h"
+
 #include <algorithm>
 #include <cctype>
 #include <map>
@@ -229,6 +231,24 @@ void propose_einsum(Proposal& p) {
 }
 
 }  // namespace
+
+bool widens_a_letter(const Function& function, const Binding& einsum) {
+  const Equation equation = parse_equation(einsum);
+  std::vector<Labels> inputs;
+  std::map<int64_t, bool> starts_as_one;
+  Labels widened;
+  for (size_t i = 0; i < einsum.operands.size(); ++i) {
+    const Type& type = function.type(einsum.operands[i]);
+    if (!type.has_rank()) return false;
+    const Labels& labels = inputs.emplace_back(input_labels(equation.inputs[i], type.rank()));
+    for (size_t axis = 0; axis < labels.size(); ++axis) {
+      const bool is_one = type.shape()[axis].is(1);
+      if (starts_as_one.try_emplace(labels[axis], is_one).first->second && !is_one) widened.push_back(labels[axis]);
+    }
+  }
+  return std::ranges::any_of(output_labels(equation, inputs),
+                             [&](int64_t label) { return label > 0 && has_label(widened, label); });
+}
 
 std::vector<Op> einsum_ops() {
   return {{.name = "Einsum",
