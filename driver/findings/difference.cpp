@@ -29,6 +29,16 @@ void for_each_op(const Module& module, bool with_feeders, const std::function<vo
   }
 }
 
+std::set<const Binding*> unmatched_bindings(const Module& program, const Module& other, bool with_feeders) {
+  std::multiset<uint64_t> kept;
+  for_each_op(other, with_feeders, [&](const Binding&, uint64_t hash) { kept.insert(hash); });
+  std::set<const Binding*> unmatched;
+  for_each_op(program, with_feeders, [&](const Binding& binding, uint64_t hash) {
+    if (kept.extract(hash).empty()) unmatched.insert(&binding);
+  });
+  return unmatched;
+}
+
 std::string element_place(size_t result, const Sizes& shape, int64_t index) {
   Sizes position(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) position[axis] = index % shape[axis];
@@ -65,16 +75,12 @@ std::vector<std::array<std::string, 4>> differing_values(const PipelineOutcome& 
 }  // namespace
 
 std::set<const Binding*> touched_bindings(const Module& program, const Module& other) {
-  std::set<const Binding*> touched;
-  for (const bool with_feeders : {false, true}) {
-    if (!touched.empty()) break;
-    std::multiset<uint64_t> kept;
-    for_each_op(other, with_feeders, [&](const Binding&, uint64_t hash) { kept.insert(hash); });
-    for_each_op(program, with_feeders, [&](const Binding& binding, uint64_t hash) {
-      if (kept.extract(hash).empty()) touched.insert(&binding);
-    });
-  }
-  return touched;
+  const std::set<const Binding*> altered = unmatched_bindings(program, other, /*with_feeders=*/false);
+  return altered.empty() ? unmatched_bindings(program, other, /*with_feeders=*/true) : altered;
+}
+
+bool keeps_every_operator(const Module& before, const Module& after) {
+  return unmatched_bindings(before, after, /*with_feeders=*/false).empty();
 }
 
 Difference difference_of(const PipelineOutcome& outcome, Numerics numerics) {

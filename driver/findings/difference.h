@@ -14,6 +14,9 @@ namespace irvet {
 /// carry a fault to a result. Either program may be ill-formed.
 std::set<const Binding*> touched_bindings(const Module& program, const Module& other);
 
+/// Whether `after` has each operator of `before` unaltered, however it is wired and whatever it adds.
+bool keeps_every_operator(const Module& before, const Module& after);
+
 struct Difference {
   /// In Graphviz's DOT, with the touched operators marked. Empty for a program that is missing or too large to draw.
   std::string before_graph;

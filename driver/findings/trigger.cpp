@@ -5,6 +5,7 @@
 #include <set>
 
 #include "driver/findings/difference.h"
+#include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/hash.h"
 #include "verifier/support/strings.h"
@@ -74,6 +75,16 @@ bool is_of_names_or_order(const Judgement& judgement) {
          is_refused_for_a_clash(judgement);
 }
 
+/// A pass that does not ask what the opset has is wrong for every operator that came later.
+bool ignores_the_opset(const Judgement& judgement) { return judgement.site == "onnx.opset"; }
+
+/// Then the operators that read the constant only carry the fault.
+bool mistypes_only_a_constant(const PipelineOutcome& outcome) {
+  if (outcome.judgement.site != "stale-type" || !outcome.after) return false;
+  const std::optional<Diagnostic> fault = infer_types(*outcome.after).error;
+  return fault && fault->op == "const" && keeps_every_operator(outcome.before, *outcome.after);
+}
+
 bool is_holder(const std::string& op) { return op == "if" || op == "loop" || op == "call"; }
 
 struct Touched {
@@ -135,7 +146,8 @@ std::string Trigger::id(bool with_marks) const {
 
 bool depends_on_program(const Judgement& judgement) {
   if (judgement.property == "no-crash") return judgement.site.starts_with("SIG");
-  return judgement.property != "terminates" && !is_dropped_input(judgement) && !is_of_names_or_order(judgement);
+  return judgement.property != "terminates" && !is_dropped_input(judgement) && !is_of_names_or_order(judgement) &&
+         !ignores_the_opset(judgement);
 }
 
 Trigger trigger_of(const Failure& failure) {
@@ -149,7 +161,7 @@ Trigger trigger_of(const Failure& failure) {
   // With no result to compare, every operator counts as touched. For TVM's verdict on the form, its words say more.
   if (!outcome.after && outcome.unlifted && outcome.unlifted->format != "onnx") return trigger;
   const Touched touched = touched_by(outcome);
-  trigger.ops = touched.ops;
+  if (!mistypes_only_a_constant(outcome)) trigger.ops = touched.ops;
   trigger.marks = marks_of(failure, trigger.ops);
   if (touched.is_nested) trigger.marks.insert(std::ranges::lower_bound(trigger.marks, kNesting), kNesting);
   return trigger;

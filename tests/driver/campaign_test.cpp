@@ -182,6 +182,30 @@ TEST(Trigger, IsOneForAClashOfNamesWhoeverSeesIt) {
   EXPECT_NE(id({Verdict::Violated, "runs", "no kernel"}), clash);
 }
 
+TEST(Trigger, IsOneForEveryOperatorThatTheOpsetLacks) {
+  const auto id = [](const std::string& op, const std::string& site) {
+    const Case test_case = parse_case_file("func @main(%x: f32[]) { %y = " + op + " %x  return %y }", "case").test_case;
+    return trigger_of(
+               {test_case, {.judgement = {Verdict::Violated, "well-formed", "", site}, .before = test_case.program}})
+        .id();
+  };
+  EXPECT_EQ(id("IsInf", "onnx.opset"), id("Erf", "onnx.opset"));
+  EXPECT_NE(id("IsInf", "undefined"), id("Erf", "undefined"));
+}
+
+TEST(Trigger, LeavesOutTheReadersOfAMistypedConstant) {
+  const auto program = [](const std::string& body) {
+    return parse_case_file("func @main() {" + body + "  return %y }", "case", false).test_case;
+  };
+  const Case before = program("%c = const f32[] {1}  %y = Erf %c");
+  const auto ops = [&](const std::string& after) {
+    const Judgement stale{Verdict::Violated, "well-typed", "", "stale-type"};
+    return trigger_of({before, {.judgement = stale, .before = before.program, .after = program(after).program}}).ops;
+  };
+  EXPECT_THAT(ops("%c: f16[] = const f32[] {1}  %d = Cast %c, to=f32  %y = Erf %d"), testing::IsEmpty());
+  EXPECT_EQ(ops("%y: f16[] = const f32[] {1}"), Strings{"Erf"});
+}
+
 TEST(Trigger, CoversOnlyLargerFormsOfTheSameSymptom) {
   const Trigger pad{{"t:fuse"}, "same-values", "", {"MaxPool", "Pad"}};
   EXPECT_TRUE(pad.covers({{"t:fuse"}, "same-values", "", {"Add", "MaxPool", "Pad"}}));
