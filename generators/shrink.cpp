@@ -1,14 +1,46 @@
 #include "generators/shrink.h"
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <set>
 #include <unordered_set>
 
 #include "generators/shrink/reducers.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/ir/equality.h"
+#include "verifier/support/hash.h"
 
 namespace irvet {
 namespace {
+
+/// Each opaque node that states a shape, with the types of its operands and the values of those that may steer it.
+std::set<uint64_t> opaque_signatures(const Module& program) {
+  std::set<uint64_t> signatures;
+  for (const auto& function : program.functions()) {
+    const auto has_shape = [&](Var var) {
+      return var && function->type(var).is_tensor() && function->type(var).has_rank();
+    };
+    for_each_binding(function->body, [&](const Binding& binding) {
+      if (binding.kind() != OpKind::Opaque || std::ranges::none_of(binding.results, has_shape)) return;
+      uint64_t hash = hash_operation(binding);
+      for (const Var operand : binding.operands) {
+        if (!operand) continue;
+        const Type& type = function->type(operand);
+        hash = hash_combine(hash, hash_text(to_text(type)));
+        if (type.constant() != nullptr && !is_float(type.dtype())) hash = hash_combine(hash, type.constant()->hash());
+      }
+      signatures.insert(hash);
+    });
+  }
+  return signatures;
+}
+
+/// No rule checks what an opaque node states, so with other operands it would be a lie that a pass is blamed for.
+bool keeps_opaque_types_true(const Module& original, const Module& candidate) {
+  const std::set<uint64_t> kept = opaque_signatures(candidate);
+  return kept.empty() || std::ranges::includes(opaque_signatures(original), kept);
+}
 
 class Shrinker {
  public:
@@ -112,7 +144,7 @@ std::span<const Reducer> reducers() {
 std::optional<Case> apply_edit(const Original& original, const Reducer& reducer, const Edit& edit) {
   Sketch sketch(original);
   std::optional<Case> candidate = edit(sketch) ? sketch.settle() : std::nullopt;
-  if (!candidate) return std::nullopt;
+  if (!candidate || !keeps_opaque_types_true(original.test_case().program, candidate->program)) return std::nullopt;
   const bool is_progress = reducer.sideways ? fingerprint(*candidate) != fingerprint(original.test_case())
                                             : size_of(*candidate) < original.size();
   return is_progress ? candidate : std::nullopt;

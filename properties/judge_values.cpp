@@ -271,6 +271,8 @@ class ValueJudge {
     };
     const RuntimeResult control = run_on_runtime(before_, inputs);
     if (!control.error.empty()) return used_runtime_ ? std::optional("it does not run the original") : std::nullopt;
+    // Which readers see the damage then depends on the order of the nodes, which any pass may change.
+    if (used_runtime_ && !control.is_steady) return "it gives other values when it runs the original again";
     if (differs(control)) return "it disagrees with irvet on the original";
     const RuntimeResult result = run_on_runtime(after_, *inputs_for(after_, before_, inputs));
     const bool agrees = result.error.empty() && !differs(result) &&

@@ -12,6 +12,8 @@ struct RuntimeResult {
   /// Why the program did not load or run. Empty if it did.
   std::string error;
   std::vector<Tensor> outputs;
+  /// False if running it again gave other outputs, as when a kernel writes into an operand.
+  bool is_steady = true;
 };
 
 /// The domain of an opaque node that stands for a result which the target calls valid and irvet's checker does not.

@@ -35,6 +35,7 @@ def batches_of(sources: list[Path]) -> list[Batch]:
             or "#define" in text
             or (source.parts[0] == "tests" and "onnx_pb.h" in text)
             or source.name == "version.cpp"
+            or source.parts[0] == "fuzz"
         )
         batches = by_group.setdefault(str(source) if stands_alone else source.parts[0], [])
         batch = next((b for b in batches if len(b.sources) < LARGEST_BATCH and not b.private_names & names), None)

@@ -319,7 +319,7 @@ RuntimeResult Session::run(std::string_view model, const Strings& names, const I
   } catch (const PassFailure& failure) {
     return {failure.what()};
   }
-  RuntimeResult result{reply.header.value("error", "")};
+  RuntimeResult result{.error = reply.header.value("error", ""), .is_steady = reply.header.value("steady", true)};
   for (size_t i = 0; i < reply.parts.size(); ++i) {
     const json& output = reply.header.at("outputs").at(i);
     const DType dtype = parse_dtype(output.value("dtype", "")).value();

@@ -270,6 +270,21 @@ TEST(Judge, ADifferenceThatTheRuntimeDoesNotRepeatConvictsNobody) {
             "inconclusive");
 }
 
+TEST(Judge, ARuntimeThatIsUnsteadyOnTheOriginalConvictsNobody) {
+  class Unsteady : public OddRuntime {
+   public:
+    Unsteady() : OddRuntime("opaque %x, name=\"Fused\"", "Neg %x") {}
+    std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override {
+      return {{.outputs = OddRuntime::run(program, inputs).front().outputs, .is_steady = false}};
+    }
+  } runtime;
+  const auto to = [&](const std::string& after) {
+    return judged(with_x("%y = Relu %x"), with_x(after), {.runtime = &runtime});
+  };
+  EXPECT_EQ(to("%y: f32[2,2] = opaque %x, name=\"Fused\""), "inconclusive");
+  EXPECT_EQ(to("%y = Abs %x"), "same-values");
+}
+
 TEST(Judge, TheRuntimeAloneConvictsNobodyOnAnEmptyInput) {
   const auto with_size = [](int size) {
     const auto program = [&](std::string_view last) {

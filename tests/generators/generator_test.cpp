@@ -36,7 +36,7 @@ const std::vector<Case>& free_cases() {
 }
 
 /// Why the case is not what the generator promises, or nothing.
-std::string fault_of(const Case& test_case) {
+std::string flaw_of(const Case& test_case) {
   const Module& program = test_case.program;
   if (const auto fault = check_well_formed(program)) return to_text(*fault);
   const Inference inference = infer_types(map_stated_types(program, [](const Type& type) { return type; }));
@@ -53,7 +53,7 @@ std::string fault_of(const Case& test_case) {
 TEST(Generator, MakesProgramsThatAreValidRunAndSurviveText) {
   for (const Case& test_case : free_cases()) {
     ASSERT_EQ(test_case.inputs.size(), 3);
-    ASSERT_EQ(fault_of(test_case), "") << to_text(test_case.program);
+    ASSERT_EQ(flaw_of(test_case), "") << to_text(test_case.program);
   }
 }
 
@@ -149,7 +149,7 @@ TEST(Generator, PlantsEveryPatternBothAsItIsAndPerturbed) {
     for (int seed = 0; seed < 16; ++seed) {
       Random random(hash_combine(hash_text(pattern.name), seed));
       const Case test_case = generator.generate(random, Recipe{&pattern}, 1);
-      ASSERT_EQ(fault_of(test_case), "") << pattern.name << "\n" << to_text(test_case.program);
+      ASSERT_EQ(flaw_of(test_case), "") << pattern.name << "\n" << to_text(test_case.program);
       whole += std::ranges::includes(operators_of(test_case.program), operators_of(pattern.program)) ? 1 : 0;
       programs.insert(hash_dataflow(test_case.program));
     }

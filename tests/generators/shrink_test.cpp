@@ -180,6 +180,20 @@ TEST(Shrink, CutsAroundOpaqueNodes) {
                                  parse_checked("func @main(%x: f32[1]) {\n %y = Softmax %x\n return %y\n}")));
 }
 
+TEST(Shrink, KeepsTheOperandTypesOfAnOpaqueNodeThatStays) {
+  const Case failing = case_of(R"(func @main(%x: f32[3,4]) {
+    %a = Relu %x
+    %y: f32[3,4] = opaque %a, name="Foreign"
+    return %y
+  })");
+  const Trigger trigger = [](const Function&, const Binding& binding) {
+    return binding.kind() == OpKind::Opaque && binding.operands.size() == 1;
+  };
+  const Module smallest = shrink(failing, fails_on(trigger)).smallest.program;
+  EXPECT_EQ(count_ops(smallest), 1);
+  EXPECT_EQ(to_text(smallest.main().type(smallest.main().body.params.at(0))), "f32[3,4]");
+}
+
 TEST(Shrink, CutsALongProgramByHalvesWithTheValuesThatItHad) {
   Builder b;
   Var value = b.param(Type(DType::F32, {8, 8}), "x");

@@ -201,8 +201,9 @@ def test_a_repeated_run_is_not_spoilt_by_a_kernel_that_writes_into_a_constant():
         }""").SerializeToString()
     runtime = PlainOnnxRuntime()
     for _ in range(3):
-        _, (out,) = runtime.run(model, [{"name": "x", "dtype": "f32", "shape": [2, 1]}], [bytes(8)])
+        header, (out,) = runtime.run(model, [{"name": "x", "dtype": "f32", "shape": [2, 1]}], [bytes(8)])
         assert np.frombuffer(out, np.float32) == pytest.approx([-0.9])
+        assert not header["steady"]
 
 
 def test_a_type_that_onnx_itself_infers_wrongly_is_not_the_fault_of_a_pass_that_states_it(irvet):

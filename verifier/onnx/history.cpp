@@ -13,13 +13,13 @@ using Histories = std::map<std::string, OpHistory, std::less<>>;
 
 /// A fact about several operators, whose names are separated by spaces.
 template <class Fact>
-struct Row {
+struct FactRow {
   std::string_view ops;
   Fact fact;
 };
 
 /// For the oldest operators, the first opset with the form that they have in opset 7.
-constexpr Row<int> kFirstOpsets[] = {
+constexpr FactRow<int> kFirstOpsets[] = {
     {"ArgMax ArgMin Constant Conv ConvTranspose DepthToSpace Flatten Gather GlobalAveragePool GlobalMaxPool Hardmax "
      "Identity If LRN LogSoftmax Loop LpNormalization MatMul MaxPool MaxRoiPool Not RandomNormal RandomNormalLike "
      "RandomUniform RandomUniformLike ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin "
@@ -66,7 +66,7 @@ constexpr Row<int> kFirstOpsets[] = {
     {"DequantizePacked Expm1 GeGLU GroupedMatMul Log1p LogCumSumExp Pack Unpack", 29},
 };
 
-constexpr Row<int> kLateBf16[] = {
+constexpr FactRow<int> kLateBf16[] = {
     {"BatchNormalization CumSum", 14},
     {"GreaterOrEqual If LeakyRelu LessOrEqual Loop PRelu Where", 16},
     {"DequantizeLinear QuantizeLinear", 19},
@@ -79,17 +79,17 @@ constexpr Row<int> kLateBf16[] = {
     {"Einsum", 28},
 };
 
-constexpr Row<int> kDroppedInts[] = {{"Erf", 13}, {"ReduceLogSumExp", 28}};
+constexpr FactRow<int> kDroppedInts[] = {{"Erf", 13}, {"ReduceLogSumExp", 28}};
 
 constexpr std::string_view kLateReductions =
     "ReduceL1 ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare";
 
-constexpr Row<int> kMovedOpsets[] = {
+constexpr FactRow<int> kMovedOpsets[] = {
     {"Slice TopK", 10},    {"Clip Pad", 11}, {"Dropout", 12}, {"ReduceSum Split Squeeze Unsqueeze", 13},
     {kLateReductions, 18},
 };
 
-constexpr Row<MovedAttr> kMovedAttrs[] = {
+constexpr FactRow<MovedAttr> kMovedAttrs[] = {
     {"Clip", {"min", 1, MovedForm::Element}},        {"Clip", {"max", 2, MovedForm::Element}},
     {"Dropout", {"ratio", 1, MovedForm::Float}},     {"Pad", {"pads", 1, MovedForm::Ints}},
     {"Pad", {"value", 2, MovedForm::Element}},       {"ReduceSum Squeeze Unsqueeze", {"axes", 1, MovedForm::Ints}},
@@ -98,7 +98,7 @@ constexpr Row<MovedAttr> kMovedAttrs[] = {
     {"Split", {"split", 1, MovedForm::Ints}},        {"TopK", {"k", 1, MovedForm::OneInt}},
 };
 
-constexpr Row<NewAttr> kNewAttrs[] = {
+constexpr FactRow<NewAttr> kNewAttrs[] = {
     {"ArgMax ArgMin", {"select_last_index", 12}},
     {"AveragePool MaxPool", {"ceil_mode", 10}},
     {"AveragePool", {"dilations", 19}},
@@ -136,14 +136,14 @@ constexpr Row<NewAttr> kNewAttrs[] = {
     {"TopK", {"sorted", 11}},
 };
 
-constexpr Row<NewOperand> kNewOperands[] = {
+constexpr FactRow<NewOperand> kNewOperands[] = {
     {"Dropout", {2, 12}}, {"Pad", {3, 18}}, {"Resize", {2, 11}}, {"Resize", {3, 11}}, {"Slice", {4, 10}},
 };
 
 constexpr DTypeSet kInts8{DType::I8, DType::U8};
 constexpr DTypeSet kInts16{DType::I16, DType::U16};
 
-constexpr Row<NewDTypes> kNewDTypes[] = {
+constexpr FactRow<NewDTypes> kNewDTypes[] = {
     {"Add Div Mul Sub", {0, kInts8 | kInts16, 14}},
     {"Clip Max MaxPool Min Pow", {0, kInts, 12}},
     {"CumSum", {0, {DType::F16}, 14}},
@@ -184,14 +184,14 @@ constexpr NewValue kNewValues[] = {
 };
 
 template <class Fact, size_t Count>
-void enter(Histories& histories, const Row<Fact> (&rows)[Count], Fact OpHistory::* field) {
+void enter(Histories& histories, const FactRow<Fact> (&rows)[Count], Fact OpHistory::* field) {
   for (const auto& [ops, fact] : rows) {
     for (const std::string& op : split(ops, ' ')) histories[op].*field = fact;
   }
 }
 
 template <class Fact, size_t Count>
-void enter(Histories& histories, const Row<Fact> (&rows)[Count], std::vector<Fact> OpHistory::* field) {
+void enter(Histories& histories, const FactRow<Fact> (&rows)[Count], std::vector<Fact> OpHistory::* field) {
   for (const auto& [ops, fact] : rows) {
     for (const std::string& op : split(ops, ' ')) (histories.at(op).*field).push_back(fact);
   }

@@ -11,6 +11,9 @@ import onnxruntime
 
 from .tensors import DTYPE_NAMES, DTYPES, arrays_in, reply_with
 
+# In bytes. Below it, a second run costs little beside loading the model.
+LARGEST_RUN_TWICE = 100_000
+
 
 def plain_session(model: bytes) -> Any:
     options = onnxruntime.SessionOptions()
@@ -42,8 +45,12 @@ class PlainOnnxRuntime:
             if any("bfloat16" in output.type for output in session.get_outputs()):
                 return {"unsupported": f"{self.name} cannot give bf16 to Python"}, []
             outputs = session.run(None, feeds)
+            if not all(isinstance(output, np.ndarray) and output.dtype in DTYPE_NAMES for output in outputs):
+                return {"unsupported": "an output has a type that irvet lacks"}, []
+            header, parts = reply_with(outputs)
+            header["steady"] = len(model) > LARGEST_RUN_TWICE or reply_with(session.run(None, feeds))[1] == parts
         except Exception as error:
             return {"error": str(error).strip() or type(error).__name__}, []
-        if not all(isinstance(output, np.ndarray) and output.dtype in DTYPE_NAMES for output in outputs):
-            return {"unsupported": "an output has a type that irvet lacks"}, []
-        return reply_with(outputs)
+        if not header["steady"]:
+            self.session_of.cache_clear()
+        return header, parts
