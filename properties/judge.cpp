@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "properties/judge_interface.h"
+#include "properties/judge_run.h"
 #include "properties/judge_shapes.h"
 #include "properties/judge_values.h"
 #include "verifier/ir/equality.h"
@@ -44,6 +45,26 @@ Judgement unless_inference_differs(Judgement fault, const Module& before, const 
   if (objection.empty()) return fault;
   return {Verdict::Inconclusive, fault.property,
           fmt::format("{}\nbut the original's types are in doubt too: {}", fault.detail, objection)};
+}
+
+/// Where the format's own tools see no harm in a result, irvet may read a type rule more strictly than is meant.
+Judgement unless_harmless(Judgement fault, const Module& before, const Module& after, const std::vector<Inputs>& inputs,
+                          const JudgeOptions& options) {
+  Runtime* runtime = options.runtime;
+  if (!fault.violated() || runtime == nullptr || options.runtime_use == RuntimeUse::None || inputs.empty())
+    return fault;
+  const auto runs_alike = [&](const Inputs& given) {
+    const std::optional<Inputs> matched = inputs_for(after, before, given);
+    if (!matched) return false;
+    const RuntimeResult was = runtime->try_run(before, given);
+    const RuntimeResult now = runtime->try_run(after, *matched);
+    return was.error.empty() && now.error.empty() && was.outputs.size() == now.outputs.size() &&
+           !compare_unbounded_runs(was.outputs, now.outputs).differs();
+  };
+  if (!runtime->passes_own_checker(after) || !std::ranges::all_of(inputs, runs_alike)) return fault;
+  return {Verdict::Inconclusive, fault.property,
+          fmt::format("{}\nbut the format's checker accepts the result, and {} runs it like the original", fault.detail,
+                      runtime->name())};
 }
 
 Judgement judge_typed(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
@@ -104,7 +125,8 @@ PairJudgement judge_pair(const Module& before, const Module& after, const std::v
   const Inference inference = infer_types(after);
   if (inference.error) {
     const Judgement fault = unless_inference_differs(invalid("well-typed", *inference.error, options), before, options);
-    return {unless_kernels_differ(fault, before, inputs, options), true};
+    return {unless_harmless(unless_kernels_differ(fault, before, inputs, options), before, after, inputs, options),
+            true};
   }
   const Module& typed = inference.module;
   PairJudgement pair{.changed = hash_dataflow(before) != hash_dataflow(typed), .typed_after = typed};

@@ -46,6 +46,9 @@ class Runtime {
   /// Why the type inference of the target's format rejects a program that irvet's accepts. Empty if it does not.
   virtual std::string type_objection(const Module& /*program*/) { return {}; }
 
+  /// Whether the checker of the target's format accepts a pass's result, as the pass wrote it.
+  virtual bool passes_own_checker(const Module& /*result*/) { return false; }
+
   /// One run, in which what the runtime does not support is an error too.
   RuntimeResult try_run(const Module& program, const Inputs& inputs) {
     try {

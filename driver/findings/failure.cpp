@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "driver/files/case_file.h"
 #include "driver/findings/trigger.h"
 #include "verifier/onnx/onnx.h"
 
@@ -65,6 +66,12 @@ Failure from_guilty_pass(Trial& trial, Failure failure) {
   for (const Inputs& inputs : failure.test_case.inputs) {
     if (auto matched = inputs_for(outcome.before, failure.test_case.program, inputs))
       candidate.inputs.push_back(*matched);
+  }
+  // A lifted program may use one name in two blocks, which a saved case does not.
+  try {
+    candidate = parse_case_file(to_text(CaseFile{candidate}), "a case", true, trial.catalog().registry().ops).test_case;
+  } catch (const InputError&) {
+    return failure;
   }
   PipelineOutcome alone = trial.run(candidate, effort_to_repeat(outcome.judgement));
   if (!fails_alike(alone, outcome)) return failure;

@@ -302,6 +302,15 @@ std::string Session::type_objection(const Module& program) {
   }
 }
 
+bool Session::passes_own_checker(const Module& result) {
+  if (is_relax() || result.source() == nullptr || result.source()->format != description_.format) return false;
+  try {
+    return ask(worker_, {{"verb", "check"}}, {result.source()->bytes}, kPatientTimeout).header.at("valid");
+  } catch (const PassFailure&) {
+    return false;
+  }
+}
+
 RuntimeResult Session::run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout) {
   json listed = json::array();
   Strings elements;

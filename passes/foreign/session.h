@@ -56,6 +56,7 @@ class Session : public Runtime {
   bool is_slow() const override { return is_relax(); }
   std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override;
   std::string type_objection(const Module& program) override;
+  bool passes_own_checker(const Module& result) override;
 
  private:
   using SourcePtr = std::shared_ptr<const Source>;

@@ -25,6 +25,7 @@ TEST(Opset, IsRaisedOnlyAsFarAsTheProgramNeeds) {
   EXPECT_EQ(exported_opset(9, "%x: f32[2]", "%y = Relu %x"), 9);
   EXPECT_EQ(exported_opset(9, "%x: f32[2]", "%y = Concat %x, %x, axis=-1"), 11);
   EXPECT_EQ(exported_opset(9, "%x: bf16[2]", "%y = Relu %x"), 13);
+  EXPECT_EQ(exported_opset(9, "%y: bf16[2]", ""), 13);
   EXPECT_EQ(exported_opset(9, "%x: i32[2]", "%y = Relu %x"), 14);
   EXPECT_EQ(exported_opset(9, "%x: f32[2]", "%y = Gelu %x"), 20);
   EXPECT_EQ(exported_opset(9, "%x: f32[2]", "%y = Shape %x, start=0"), 9);

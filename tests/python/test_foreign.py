@@ -218,6 +218,25 @@ def test_a_type_that_onnx_itself_infers_wrongly_is_not_the_fault_of_a_pass_that_
     assert "types are in doubt" in result["examples"]["inconclusive"]
 
 
+@pytest.mark.parametrize(("pads", "properties"), [([0, 0], []), ([0, 1], ["well-typed"])])
+def test_a_broken_type_rule_convicts_only_if_onnx_or_its_runtime_shows_harm(irvet, pads, properties):
+    (irvet.folder / "pads.py").write_text("""
+import onnx
+
+def adds_auto_pad(model):
+    for node in model.graph.node:
+        if any(attribute.name == "pads" for attribute in node.attribute):
+            node.attribute.append(onnx.helper.make_attribute("auto_pad", "VALID"))
+    return model
+""")
+    (irvet.folder / "pool.ir").write_text(
+        f"func @main(%x: f32[1,1,3]) {{ %y = MaxPool %x, kernel_shape=[2], pads={pads}  return %y }}"
+    )
+    findings = irvet.json("test", "pads.py:adds_auto_pad", "pool.ir", "--jobs", 1, "--seed", 1)["findings"]
+    assert [finding["property"] for finding in findings] == properties
+    assert all(fork_repro(irvet.folder / finding["path"]) == 1 for finding in findings)
+
+
 def test_a_pass_may_spoil_the_model_that_it_is_given(irvet):
     result = irvet.json("test", "my passes.py:spoils_its_input", "model.ir", "--jobs", 1, "--seed", 1)
     assert (result["findings"], result["verdicts"]["tested"]) == ([], 1)

@@ -50,6 +50,13 @@ bool is_default(const Binding& binding, const std::string& name, const Attr& val
   return spec != nullptr && spec->default_value && identical(*spec->default_value, value);
 }
 
+bool has_bf16_param(const Module& module) {
+  const auto is_bf16 = [](const Type& type) { return type.is_tensor() && type.dtype() == DType::BF16; };
+  return std::ranges::any_of(module.functions(), [&](const auto& function) {
+    return std::ranges::any_of(function->types(function->body.params), is_bf16);
+  });
+}
+
 /// A binding, with all that decides which opsets can express it.
 struct Demand {
   TypedBinding typed;
@@ -244,6 +251,8 @@ int choose_opset(const Module& module, int wish, std::optional<int> fixed) {
   }
   wish = std::clamp(wish, kOldestExportedOpset, kNewestOpset);
   if (wish < 11 && std::ranges::any_of(demands, &Demand::wants_opset_11)) wish = 11;
+  // An input that only becomes a result has no operator to ask for this, but may get an Identity.
+  if (wish < 13 && has_bf16_param(module)) wish = 13;
   for (int opset = wish; opset <= kNewestOpset; ++opset) {
     if (misfit(opset) == demands.end()) return opset;
   }

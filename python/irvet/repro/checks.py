@@ -104,7 +104,13 @@ def changes_shapes(before: bytes, after: bytes) -> str | None:
 
 
 def changes_values(before: bytes, after: bytes) -> str | None:
-    expected, actual = run_both(before, after)
+    try:
+        expected, actual = run_both(before, after)
+    except Exception:
+        # No runtime takes the original, but its outputs may be stored.
+        if not stored("output"):
+            raise
+        expected, actual = run_both(after, after)
     if isinstance(actual, str):
         return actual
     # irvet's own evaluation is the more exact, and says how far rounding may move each element.
@@ -142,9 +148,11 @@ def is_invalid(before: bytes, after: bytes, adds_operators: bool = False) -> str
             return f"the result is invalid: {error}"
     # The checker lets some invalid models through.
     problem = changes_shapes(before, after)
-    if problem is None and (HERE / "after.onnx").exists() and after == (HERE / "after.onnx").read_bytes():
-        raise RuntimeError("the result is still the one in the report, but onnx and its runtimes accept it")
-    return problem
+    if problem or not (HERE / "after.onnx").exists() or after != (HERE / "after.onnx").read_bytes():
+        return problem
+    if problem := changes_values(before, after):
+        return problem
+    raise RuntimeError("the result is still the one in the report, but onnx and its runtimes accept it")
 
 
 def changes_dtypes(before: bytes, after: bytes) -> str | None:

@@ -111,6 +111,15 @@ class Service:
             return {"error": f"onnx {onnx.__version__}: {str(error).splitlines()[0]}"}, []
         return {}, []
 
+    def check(self, header: Header, parts: list[bytes]) -> Reply:
+        import onnx
+
+        try:
+            onnx.checker.check_model(parts[0], full_check=True)
+        except Exception:
+            return {"valid": False}, []
+        return {"valid": True}, []
+
     def lift(self, header: Header, parts: list[bytes]) -> Reply:
         return {}, self.adapter.lift(parts[0])
 
