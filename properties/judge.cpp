@@ -53,17 +53,18 @@ Judgement unless_harmless(Judgement fault, const Module& before, const Module& a
   Runtime* runtime = options.runtime;
   if (!fault.violated() || runtime == nullptr || options.runtime_use == RuntimeUse::None || inputs.empty())
     return fault;
-  const auto runs_alike = [&](const Inputs& given) {
-    const std::optional<Inputs> matched = inputs_for(after, before, given);
-    if (!matched) return false;
+  const auto shows_harm = [&](const Inputs& given) {
     const RuntimeResult was = runtime->try_run(before, given);
+    if (!was.error.empty()) return false;
+    const std::optional<Inputs> matched = inputs_for(after, before, given);
+    if (!matched) return true;
     const RuntimeResult now = runtime->try_run(after, *matched);
-    return was.error.empty() && now.error.empty() && was.outputs.size() == now.outputs.size() &&
-           !compare_unbounded_runs(was.outputs, now.outputs).differs();
+    return !now.error.empty() || was.outputs.size() != now.outputs.size() ||
+           compare_unbounded_runs(was.outputs, now.outputs).differs();
   };
-  if (!runtime->passes_own_checker(after) || !std::ranges::all_of(inputs, runs_alike)) return fault;
+  if (!runtime->passes_own_checker(after) || std::ranges::any_of(inputs, shows_harm)) return fault;
   return {Verdict::Inconclusive, fault.property,
-          fmt::format("{}\nbut the format's checker accepts the result, and {} runs it like the original", fault.detail,
+          fmt::format("{}\nbut the format's checker accepts the result, and {} shows no harm", fault.detail,
                       runtime->name())};
 }
 
