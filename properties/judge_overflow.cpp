@@ -2,9 +2,13 @@
 
 #include <cmath>
 #include <limits>
+#include <map>
+#include <set>
 
 #include "properties/judge_run.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/ir/equality.h"
+#include "verifier/support/hash.h"
 
 namespace irvet {
 namespace {
@@ -31,6 +35,24 @@ bool may_overflow(const Module& program, const Inputs& inputs) {
   return has_huge;
 }
 
+/// A hash for each operator, of it and all that feeds it, in which every constant is alike.
+std::multiset<uint64_t> groupings(const Module& program) {
+  std::multiset<uint64_t> all;
+  for (const auto& function : program.functions()) {
+    std::map<Var, uint64_t> hashes;
+    const Vars& params = function->body.params;
+    for (size_t i = 0; i < params.size(); ++i) hashes[params[i]] = i + 1;
+    for_each_binding(function->body, [&](const Binding& binding) {
+      if (binding.kind() == OpKind::Const) return;
+      uint64_t hash = hash_operation(binding);
+      for (const Var operand : binding.operands) hash = hash_combine(hash, hashes[operand]);
+      for (const Var result : binding.results) hashes[result] = hash;
+      all.insert(hash);
+    });
+  }
+  return all;
+}
+
 /// With the expected element in place of each that overflow explains.
 Tensor excused(const Tensor& expected, const Tensor& actual, bool has_huge) {
   std::vector<double> elements(actual.size());
@@ -47,9 +69,10 @@ Tensor excused(const Tensor& expected, const Tensor& actual, bool has_huge) {
 
 }  // namespace
 
-bool differs_only_by_overflow(const Module& original, const Inputs& inputs, const Evaluation& bounds,
-                              const Evaluation& actual) {
+bool differs_only_by_overflow(const Module& original, const Module& result, const Inputs& inputs,
+                              const Evaluation& bounds, const Evaluation& actual) {
   const bool has_huge = may_overflow(original, inputs);
+  if (!has_huge && groupings(original) == groupings(result)) return false;
   Evaluation mended = actual;
   for (size_t i = 0; i < bounds.results.size(); ++i) {
     if (bounds.results[i].kind() != ValueKind::Tensor || actual.results[i].kind() != ValueKind::Tensor) continue;

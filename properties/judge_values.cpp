@@ -192,7 +192,7 @@ class ValueJudge {
                                                  const Evaluation& actual) {
     RunComparison comparison = compare_runs(bounds, actual);
     if (comparison.differs() && options_.numerics != Numerics::Exact &&
-        differs_only_by_overflow(before_, inputs, bounds, actual))
+        differs_only_by_overflow(before_, after_, inputs, bounds, actual))
       return undecided("the result may have overflowed");
     return comparison;
   }

@@ -149,10 +149,18 @@ TEST(Judge, RegroupingMayTurnAnInfinityIntoNaNButIntoNothingElse) {
   const auto giving = [](const std::string& value) {
     return "func @main() { %y = const f32[] {" + value + "}  return %y }";
   };
-  EXPECT_EQ(judged(giving("inf"), giving("nan")), "inconclusive");
-  EXPECT_EQ(judged(giving("inf"), giving("nan"), {Numerics::Exact}), "same-specials");
-  EXPECT_EQ(judged(giving("inf"), giving("-inf")), "same-specials");
+  const std::string sum = "func @main() { %a = const f32[] {inf} \n %y = Add %a, %a  return %y }";
+  EXPECT_EQ(judged(sum, giving("nan")), "inconclusive");
+  EXPECT_EQ(judged(sum, giving("nan"), {Numerics::Exact}), "same-specials");
+  EXPECT_EQ(judged(sum, giving("-inf")), "same-specials");
   EXPECT_EQ(judged(giving("1"), giving("nan")), "same-values");
+}
+
+TEST(Judge, AnotherConstantIsNoRegrouping) {
+  const auto adding = [](const std::string& value) {
+    return "func @main() { %a = const f32[] {inf} \n %b = const f32[] {" + value + "} \n %y = Add %a, %b  return %y }";
+  };
+  EXPECT_EQ(judged(adding("inf"), adding("-inf")), "same-specials");
 }
 
 TEST(Judge, LevelsOfAScaleOfZeroAreOpen) {
