@@ -89,7 +89,8 @@ def rare(model):
     def chain(node):
         source = made_by.get(node.input[0]) if node.input else None
         return [node.op_type, *(chain(source) if source else [])]
-    assert all(chain(node)[:3] != ["Abs", "Neg", "Tanh"] for node in model.graph.node)
+    # In one string, so that the code gives no hint.
+    assert all(" ".join(chain(node)[:3]) != "Abs Neg Tanh" for node in model.graph.node)
     return model
 """
     )
