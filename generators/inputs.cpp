@@ -61,6 +61,14 @@ int64_t table_size(const Role& role, const SizeMap& sizes) {
 
 bool has_zero(const Tensor& tensor) { return !is_in_domain(tensor, Domain::NonZero); }
 
+/// The divisor of an integer division, unless it is a constant with no 0.
+Var doubtful_divisor(const Function& function, const Binding& binding) {
+  if (!binding.is("Div") && !binding.is("Mod")) return {};
+  const Type& type = function.type(binding.operand(1));
+  const bool may_be_zero = type.constant() == nullptr || has_zero(*type.constant());
+  return type.is_tensor() && is_int(type.dtype()) && may_be_zero ? binding.operand(1) : Var{};
+}
+
 /// Whether the type checker has seen enough of a value to know that it suits its role.
 bool is_known_to_fit(const Type& type, const Role& role) {
   if (role.tables.empty()) return !role.steers || type.constant() != nullptr || type.values();
@@ -114,15 +122,16 @@ InputSource::InputSource(Module program, std::map<std::string, Tensor> pinned)
   }
   for_each_definition(main.body, [&](Var var) {
     const Type& type = main.type(var);
-    const Role& role = roles_[var.id];
-    const bool may_be_zero = type.constant() == nullptr || has_zero(*type.constant());
-    if (role.domain == Domain::NonZero && type.is_tensor() && is_int(type.dtype()) && may_be_zero)
-      integer_divisors_.push_back(var);
-    always_runs_ = always_runs_ && !has_unknown_dims(type) && is_known_to_fit(type, role);
+    always_runs_ = always_runs_ && !has_unknown_dims(type) && is_known_to_fit(type, roles_[var.id]);
   });
+  for (const auto& function : program_.functions()) {
+    for_each_binding(function->body, [&](const Binding& binding) {
+      if (doubtful_divisor(*function, binding)) may_divide_by_zero_ = true;
+    });
+  }
   const bool may_repeat =
       program_.functions().size() > 1 || has_op(program_, OpKind::Loop) || has_op(program_, OpKind::Apply);
-  if (may_repeat || !integer_divisors_.empty()) always_runs_ = false;
+  if (may_repeat || may_divide_by_zero_) always_runs_ = false;
 }
 
 Inputs InputSource::draw(Random& random, int run, const SizeMap& sizes) const {
@@ -158,17 +167,17 @@ Inputs InputSource::draw(Random& random, int run, const SizeMap& sizes) const {
 
 bool InputSource::runs(const Inputs& inputs, const RunLimits& limits) const {
   const Function& main = program_.main();
-  const auto divides = [&](Var var) { return std::ranges::count(integer_divisors_, var) > 0; };
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Var param = main.body.params[i];
-    const Tensor* value = inputs[i] ? &*inputs[i] : main.vars[param.id].default_value.get();
-    if (value != nullptr && divides(param) && has_zero(*value)) return false;
-  }
   EvalOptions options{.fuel = limits.fuel + 20 * static_cast<int64_t>(main.vars.size())};
-  options.on_value = [&](const Function& function, Var var, const Array& value) {
+  options.on_value = [&](const Function&, Var, const Array& value) {
     if (value.size() > limits.elements) throw BadRun("a tensor is too large");
-    if (&function == &main && divides(var) && has_zero(value.mid)) throw BadRun("an integer is divided by 0");
   };
+  if (may_divide_by_zero_) {
+    options.on_step = [](const Pause& pause) {
+      const Var divisor = doubtful_divisor(pause.function, pause.binding);
+      if (divisor && has_zero((*pause.stack.back().values)[divisor.id].array().mid))
+        throw BadRun("an integer is divided by 0");
+    };
+  }
   try {
     const EvalStatus status = evaluate(program_, inputs, options).status;
     return status == EvalStatus::Done || status == EvalStatus::Unsupported;

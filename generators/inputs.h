@@ -45,7 +45,7 @@ class InputSource {
   Module program_;
   std::map<std::string, Tensor> pinned_;
   std::vector<Role> roles_;
-  Vars integer_divisors_;
+  bool may_divide_by_zero_ = false;
   bool always_runs_ = true;
 };
 

@@ -260,6 +260,14 @@ class ValueJudge {
     return comparison;
   }
 
+  /// Whether the original's values lie within the result's own bounds, as they do where the specification leaves the
+  /// result open. Then the difference comes from irvet's choice, and another runtime may show none.
+  bool result_allows_original(const Inputs& inputs) const {
+    const Evaluation bounds = evaluate(after_, *inputs_for(after_, before_, inputs), {.arithmetic = bounded()});
+    const Evaluation original = evaluate(before_, inputs);
+    return bounds.done() && original.done() && !compare_runs(bounds, original).differs();
+  }
+
   /// Why the target's runtime casts doubt on a difference, if it does. Then the fault may be in a kernel, or in our
   /// reading of an operator, and not in the pass.
   std::optional<std::string> runtime_objection(const Inputs& inputs) const {
@@ -270,7 +278,9 @@ class ValueJudge {
       return run.outputs.size() != bounds.results.size() || compare_results(bounds, run.outputs).differs();
     };
     const RuntimeResult control = run_on_runtime(before_, inputs);
-    if (!control.error.empty()) return used_runtime_ ? std::optional("it does not run the original") : std::nullopt;
+    if (!control.error.empty())
+      return used_runtime_ || result_allows_original(inputs) ? std::optional("it does not run the original")
+                                                             : std::nullopt;
     // Which readers see the damage then depends on the order of the nodes, which any pass may change.
     if (used_runtime_ && !control.is_steady) return "it gives other values when it runs the original again";
     if (differs(control)) return "it disagrees with irvet on the original";

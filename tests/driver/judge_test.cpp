@@ -231,6 +231,19 @@ TEST(Judge, TheTargetsRuntimeConfirmsOrCastsDoubt) {
   EXPECT_EQ(on({"opaque %x, name=\"Fused\"", "Neg %x"}, opaque), "same-values");
 }
 
+TEST(Judge, AResultThatIsLeftOpenConvictsNobodyIfTheRuntimeCannotTell) {
+  const auto pool = [](std::string_view attrs) {
+    return fmt::format(
+        "func @main(%x: f32[1,1,3]) {{ %y = AveragePool %x, kernel_shape=[2], strides=[2], {} return %y }}", attrs);
+  };
+  OddRuntime runtime("AveragePool", "");
+  const auto to = [&](std::string_view attrs) {
+    return judged(pool("ceil_mode=1"), pool(attrs), {.runtime = &runtime});
+  };
+  EXPECT_EQ(to("ceil_mode=1, count_include_pad=1"), "inconclusive");
+  EXPECT_EQ(to("pads=[0,1], count_include_pad=1"), "same-values");
+}
+
 TEST(Judge, AShapeThatAKernelGetsWrongIsNotThePassesFault) {
   const auto on = [](OddRuntime runtime, const std::string& after) {
     return judged(with_x("%y = Relu %x"), with_x(after), {.runtime = &runtime});

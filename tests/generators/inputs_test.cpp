@@ -64,6 +64,20 @@ TEST(Inputs, NeverDivideIntegersByZero) {
   for (const Inputs& inputs : runs) EXPECT_THAT(inputs[1]->to_ints(), Each(Ne(0)));
 }
 
+TEST(Inputs, ARunThatDividesAnIntegerByZeroIsRefusedInFunctionsAndLoopsToo) {
+  const InputSource called(parse_checked(R"(func @f(%d: i64[]) { %y = Mod %d, %d  return %y }
+    func @main(%x: i64[]) { %y = call %x, callee="f"  return %y })"));
+  const InputSource carried(parse_checked(R"(func @main(%x: i64[]) {
+    %once = const i64[] {1}
+    %y = loop %once, _, %x (%i, %go, %d) { %q = Div %once, %d  yield %go, %q }
+    return %y
+  })"));
+  for (const InputSource* source : {&called, &carried}) {
+    EXPECT_TRUE(source->runs({Tensor::filled(DType::I64, {}, 2)}));
+    EXPECT_FALSE(source->runs({Tensor::filled(DType::I64, {}, 0)}));
+  }
+}
+
 TEST(Inputs, CoverSignsTiesTinyLargeAndInfiniteValues) {
   std::vector<double> all;
   for (const Inputs& inputs : inputs_for("func @main(%x: f32[100]) {\n return %x\n}", 10)) {
