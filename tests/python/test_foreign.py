@@ -13,7 +13,7 @@ import onnx.parser
 import pytest
 
 from irvet.worker.runtime import PlainOnnxRuntime
-from irvet.worker.service import open_adapter
+from irvet.worker.service import crash_of, open_adapter
 
 TARGETS = ["ort", "onnxoptimizer", "onnxscript", "onnxsim", "onnxslim", "float16"]
 
@@ -235,6 +235,22 @@ def adds_auto_pad(model):
     findings = irvet.json("test", "pads.py:adds_auto_pad", "pool.ir", "--jobs", 1, "--seed", 1)["findings"]
     assert [finding["property"] for finding in findings] == properties
     assert all(fork_repro(irvet.folder / finding["path"]) == 1 for finding in findings)
+
+
+def test_an_endless_recursion_is_one_crash_wherever_the_stack_runs_out():
+    def first():
+        return 1
+
+    def second():
+        return 2
+
+    def walk(helper):
+        return helper() + walk(helper)
+
+    for helper in (first, second):
+        with pytest.raises(RecursionError) as raised:
+            walk(helper)
+        assert crash_of(raised.value, lambda _: "")["site"] == "RecursionError in test_foreign.py:walk"
 
 
 def test_a_pass_may_spoil_the_model_that_it_is_given(irvet):

@@ -8,6 +8,7 @@ import io
 import json
 import os
 import re
+import statistics
 import traceback
 from collections.abc import Callable
 
@@ -47,7 +48,9 @@ def crash_of(error: BaseException, detail: Callable[[BaseException], str]) -> He
     if native_place := re.search(r"\w+\.(?:cc|cpp|h|hpp):\d+", str(error)):
         site += " at " + native_place[0]
     elif frames:
-        site += f" in {os.path.basename(frames[-1].filename)}:{frames[-1].name}"
+        functions = [f"{os.path.basename(frame.filename)}:{frame.name}" for frame in frames]
+        # The stack may run out in any helper of the function that recurses.
+        site += " in " + (statistics.mode(functions) if isinstance(error, RecursionError) else functions[-1])
     site = f"{site}: {detail(error)}".removesuffix(": ")
     return {"crash": "\n".join(["it raised " + summary_of(error), *places[::-1][:SHOWN_FRAMES]]), "site": site}
 
