@@ -135,6 +135,9 @@ bool Trigger::needs_other_than(const Trigger& other) const {
 }
 
 bool Trigger::is_bug_of(const Trigger& other) const {
+  // A pass that mixes values up by their names does so whichever operators read them.
+  const auto needs_names = [](const Trigger& trigger) { return std::ranges::count(trigger.marks, "names") > 0; };
+  if (passes == other.passes && symptom == other.symptom && needs_names(*this) && needs_names(other)) return true;
   return covers(other) && (other.marks.empty() || !needs_other_than(other));
 }
 

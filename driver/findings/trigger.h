@@ -26,6 +26,7 @@ struct Trigger {
   /// Whether this bug needs something unusual, and the other case has none of that.
   bool needs_other_than(const Trigger& other) const;
   /// Of two cases that are shrunk in full: it covers the other, unless each needs something that the other does not.
+  /// Two that need a style of names are one, whatever their operators.
   bool is_bug_of(const Trigger& other) const;
   /// Such as `fuse_pad_into_pool-3fa1c2`. It is safe as a file name. Marks count only if they are asked for.
   std::string id(bool with_marks = false) const;

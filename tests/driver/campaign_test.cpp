@@ -182,6 +182,13 @@ TEST(Trigger, IsOneForAClashOfNamesWhoeverSeesIt) {
   EXPECT_NE(id({Verdict::Violated, "runs", "no kernel"}), clash);
 }
 
+TEST(Trigger, IsOneBugWhereverAPassMixesUpValuesByTheirNames) {
+  const Trigger add{{"t:lift"}, "same-shapes", "", {"Add"}, {"constants", "names"}};
+  EXPECT_TRUE(add.is_bug_of({{"t:lift"}, "same-shapes", "", {"Flatten"}, {"names"}}));
+  EXPECT_FALSE(add.is_bug_of({{"t:lift"}, "same-shapes", "", {"Flatten"}, {"constants"}}));
+  EXPECT_FALSE(add.is_bug_of({{"t:fuse"}, "same-shapes", "", {"Flatten"}, {"names"}}));
+}
+
 TEST(Trigger, IsOneForEveryOperatorThatTheOpsetLacks) {
   const auto id = [](const std::string& op, const std::string& site) {
     const Case test_case = parse_case_file("func @main(%x: f32[]) { %y = " + op + " %x  return %y }", "case").test_case;
