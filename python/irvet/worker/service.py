@@ -8,7 +8,6 @@ import io
 import json
 import os
 import re
-import statistics
 import traceback
 from collections.abc import Callable
 
@@ -50,7 +49,7 @@ def crash_of(error: BaseException, detail: Callable[[BaseException], str]) -> He
     elif frames:
         functions = [f"{os.path.basename(frame.filename)}:{frame.name}" for frame in frames]
         # The stack may run out in any helper of the function that recurses.
-        site += " in " + (statistics.mode(functions) if isinstance(error, RecursionError) else functions[-1])
+        site += " in " + (max(functions, key=functions.count) if isinstance(error, RecursionError) else functions[-1])
     site = f"{site}: {detail(error)}".removesuffix(": ")
     return {"crash": "\n".join(["it raised " + summary_of(error), *places[::-1][:SHOWN_FRAMES]]), "site": site}
 
