@@ -96,24 +96,6 @@ Judgement judge_typed(const Module& before, const Module& after, const std::vect
 
 }  // namespace
 
-const std::vector<UniversalProperty>& universal_properties() {
-  static const std::vector<UniversalProperty> properties{
-      {"no-crash", "The pass does not raise, exit, or return something other than a program"},
-      {"terminates", "The pass ends within its limits of time and memory"},
-      {"well-formed", "Each name in the result is bound once, before its uses, and in their scope"},
-      {"well-typed", "The result keeps every type rule, and no stated type is stale"},
-      {"runs", "The result loads and executes if the original did"},
-      {"same-interface", "The result takes the same inputs and gives the same results"},
-      {"same-dtypes", "Inputs and results keep their dtypes"},
-      {"same-shapes", "At all sizes where the original is valid, the result is too, with the same shapes"},
-      {"same-values", "Results keep their values, within the derived tolerance"},
-      {"same-specials", "An infinity that comes exactly stays what it was"},
-      {"same-effects", "The same effects happen in the same order, with the same values"},
-      {"deterministic", "The pass gives the same result each time"},
-  };
-  return properties;
-}
-
 bool is_same_program(const Module& valid, const Module& other) {
   if (structurally_equal(valid, other)) return true;
   return !check_well_formed(other) && hash_dataflow(valid) == hash_dataflow(other);

@@ -16,13 +16,6 @@ namespace irvet {
 
 using PropertyNames = std::set<std::string, std::less<>>;
 
-/// A property that every pass is held to.
-struct UniversalProperty {
-  std::string_view name;
-  std::string_view summary;
-};
-const std::vector<UniversalProperty>& universal_properties();
-
 /// A user's claim about a pair, to which every pass is held as it is to the universal ones.
 struct PairProperty {
   std::string name;

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "properties/universal.h"
 #include "verifier/eval/value.h"
 
 namespace irvet {
@@ -35,6 +36,10 @@ struct Judgement {
   /// Whether only the target's runtime can tell this: a violation rests on it, or it was spared and so nothing is
   /// known.
   bool needs_runtime = false;
+  /// The names of the doubts that kept a difference from convicting, each once.
+  Strings doubts;
+  /// The properties whose check was made, whatever came of it.
+  PropertySet checked;
 
   bool violated() const { return verdict == Verdict::Violated; }
   bool held() const { return verdict == Verdict::Proved || verdict == Verdict::Tested; }

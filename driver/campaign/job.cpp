@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "driver/files/case_file.h"
-#include "driver/files/model.h"
-#include "generators/inputs.h"
 #include "passes/context.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
@@ -15,8 +13,6 @@
 namespace irvet {
 namespace {
 
-constexpr int kInputSets = 3;
-
 /// Whether one of these passes changed the program, and that was not left in doubt.
 bool fired(const PipelineOutcome& outcome, const Strings& passes) {
   const Judgement& judgement = outcome.judgement;
@@ -26,14 +22,6 @@ bool fired(const PipelineOutcome& outcome, const Strings& passes) {
 }
 
 bool needs_no_pass(const Hit& hit) { return hit.trigger.passes.empty(); }
-
-Constraints target_constraints(const Target& target, const OpRegistry& ops) {
-  Constraints constraints = target.constraints();
-  for (const Op* op : ops.all()) {
-    if (standard_ops().find(op->name) == nullptr) constraints.forbidden_ops.insert(op->name);
-  }
-  return constraints;
-}
 
 /// Whether the pass may do something with the program. It is not judged.
 bool may_fire(const Pass& pass, const Module& program) {
@@ -48,20 +36,11 @@ bool may_fire(const Pass& pass, const Module& program) {
 
 }  // namespace
 
-Constraints constraints_for(Catalog& catalog, const Strings& pipeline) {
-  Constraints constraints = input_constraints(catalog.find(catalog.prepared(pipeline)));
-  for (const std::string& name : pipeline) {
-    if (const Target* target = catalog.target_of(name))
-      constraints.merge(target_constraints(*target, catalog.registry().ops));
-  }
-  return constraints;
-}
-
 Job::Job(Catalog& catalog, const Suite& suite, const CampaignOptions& options, const StopSignal& stop)
     : catalog_(catalog),
-      suite_(suite),
       options_(options),
       stop_(stop),
+      cases_(catalog, suite, options),
       fast_(catalog, options.test, Guard::Timer),
       isolated_(catalog, options.test, Guard::Isolate) {}
 
@@ -79,60 +58,6 @@ Reply Job::serve(const Request& request) {
   return reply;
 }
 
-Job::Maker& Job::maker_for(const Strings& pipeline) {
-  // Sampled orders are too many to keep a generator for each, but they have few sets of needs.
-  const Target* target = suite_.pool.empty() ? nullptr : catalog_.target_of(suite_.pool.front());
-  const auto has_needs = [&](const std::string& name) { return !catalog_.find(name)->info().contract.needs.empty(); };
-  const bool is_plain = !suite_.pool.empty() && ((target != nullptr && target->format() != "onnx") ||
-                                                 std::ranges::none_of(pipeline, has_needs));
-  std::set<std::string> key;
-  if (!is_plain)
-    key = suite_.pool.empty() ? std::set{join(pipeline, ",")} : input_needs(catalog_.find(catalog_.prepared(pipeline)));
-  if (const auto found = makers_.find(key); found != makers_.end()) return found->second;
-
-  const OpRegistry& ops = catalog_.registry().ops;
-  const Constraints constraints = is_plain && target != nullptr
-                                      ? target_constraints(*target, ops)
-                                      : constraints_for(catalog_, is_plain ? Strings() : pipeline);
-  return makers_.try_emplace(key, Generator(constraints, ops)).first->second;
-}
-
-const Pattern* Job::pattern_for(const Task& task) {
-  if (task.source < 0) return nullptr;
-  if (task.learned_pattern.empty()) return &options_.patterns[task.source];
-  if (!learned_.contains(task.source))
-    learned_[task.source] = {"learned", parse_checked(task.learned_pattern, "a pattern", catalog_.registry().ops)};
-  return &learned_[task.source];
-}
-
-Case Job::make_case(const Task& task) {
-  Random random(hash_combine(options_.seed, task.index));
-  Case test_case;
-  if (options_.models.empty()) {
-    Maker& maker = maker_for(task.is_survey ? Strings() : task.pipeline);
-    const Pattern* pattern = pattern_for(task);
-    if (pattern != nullptr && !maker.plantable.contains(pattern))
-      maker.plantable[pattern] = maker.generator.can_plant(*pattern);
-    const Target* target = catalog_.target_of(task.pipeline.front());
-    const Recipe recipe{.pattern = maker.plantable[pattern] ? pattern : nullptr,
-                        .ops = options_.ops,
-                        .plain = task.is_plain,
-                        .copies = task.copies,
-                        .keeps_opset = target != nullptr && target->format() == "onnx" && options_.ops == 0,
-                        .opset = task.opset,
-                        .is_medley = task.is_medley,
-                        .hint = task.hint,
-                        .avoided = task.avoided};
-    test_case = maker.generator.generate(random, recipe, kInputSets);
-  } else {
-    test_case = options_.models[task.source];
-    for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes))
-      test_case.inputs.push_back(std::move(inputs));
-  }
-  test_case.pipeline = task.pipeline;
-  return test_case;
-}
-
 TaskResult Job::run(Trial& trial, const Task& task) {
   TaskResult result{task.index};
   const auto not_judged = [&](Verdict verdict, const char* reason) {
@@ -141,7 +66,7 @@ TaskResult Job::run(Trial& trial, const Task& task) {
     result.detail = reason;
   };
   try {
-    Subject subject{make_case(task)};
+    Subject subject{cases_.make(task)};
     subject.spelled = trial.spelled(subject.drawn);
     if (task.is_survey) {
       survey(trial, task, subject, task.pipeline, result);
@@ -161,7 +86,7 @@ TaskResult Job::run(Trial& trial, const Task& task) {
 void Job::attempt(Trial& trial, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result) {
   subject.drawn.pipeline = subject.spelled.pipeline = catalog_.prepared(pipeline);
   const Case& test_case = subject.drawn;
-  PipelineOutcome outcome = trial.run(subject.spelled, effort_for(trial, task, pipeline));
+  PipelineOutcome outcome = trial.run(subject.spelled, cases_.effort_for(trial, task, pipeline));
   const Judgement& judgement = outcome.judgement;
   // A survey's program is not steered, so it is no skip if some pass's needs are not met.
   const bool is_unmet_need = task.is_survey && outcome.culprit == Culprit::Input;
@@ -191,26 +116,6 @@ void Job::attempt(Trial& trial, const Task& task, Subject& subject, const String
     if (pipeline.size() == 1 && paid && std::ranges::count(task.shy_passes, pass) > 0)
       result.learned.emplace_back(pass, to_text(smallest_firing(trial, test_case, pass).program, {.types = false}));
   }
-}
-
-Effort Job::effort_for(Trial& trial, const Task& task, const Strings& pipeline) const {
-  // One in so many cases is compiled: if only that can compare its values, and whatever it is.
-  constexpr uint64_t kComparedOneIn = 64;
-  constexpr uint64_t kCompiledOneIn = 2048;
-  Effort effort{.rerun = task.reruns || catalog_.target_of(pipeline.front()) == nullptr};
-  if (!options_.models.empty()) return effort;
-  const uint64_t lot = hash_combine(options_.seed, ~task.index);
-  if (!trial.has_slow_runtime(pipeline)) {
-    // Loading a result costs more than most passes do, and seldom shows what the checkers and the evaluator do not.
-    constexpr uint64_t kLoadedOneIn = 5;
-    if (!effort.rerun && lot % kLoadedOneIn != 0) effort.runtime = RuntimeUse::Comparing;
-    return effort;
-  }
-  const bool is_first = suite_.pool.empty() && task.index < 4;
-  if (lot % kCompiledOneIn != 0 || task.is_survey)
-    effort.runtime =
-        !task.is_survey && (is_first || lot % kComparedOneIn == 0) ? RuntimeUse::Comparing : RuntimeUse::Confirming;
-  return effort;
 }
 
 UnmetNeed Job::unmet_need(const Case& spelled, const PipelineOutcome& outcome) const {

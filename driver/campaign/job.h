@@ -1,10 +1,10 @@
 #pragma once
 
-#include <map>
 #include <set>
 #include <string>
 
 #include "driver/campaign/campaign.h"
+#include "driver/campaign/case_maker.h"
 #include "driver/campaign/messages.h"
 #include "driver/campaign/stop.h"
 
@@ -24,13 +24,6 @@ class Job {
 
  private:
   TaskResult run(Trial& trial, const Task& task);
-  Case make_case(const Task& task);
-  struct Maker {
-    Generator generator;
-    std::map<const Pattern*, bool> plantable;
-  };
-  Maker& maker_for(const Strings& pipeline);
-  const Pattern* pattern_for(const Task& task);
   /// A case, and the same as its passes will see it, which takes an export and so is made once.
   struct Subject {
     Case drawn;
@@ -38,7 +31,6 @@ class Job {
   };
   void attempt(Trial& trial, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result);
   void survey(Trial& trial, const Task& task, Subject& subject, const Strings& passes, TaskResult& result);
-  Effort effort_for(Trial& trial, const Task& task, const Strings& pipeline) const;
   UnmetNeed unmet_need(const Case& spelled, const PipelineOutcome& outcome) const;
   /// The least part of the case on which the pass still fires, and no pass fails.
   Case smallest_firing(Trial& trial, const Case& test_case, const std::string& pass) const;
@@ -49,17 +41,12 @@ class Job {
   ShrinkOptions shrink_options(bool structure_only) const;
 
   Catalog& catalog_;
-  const Suite& suite_;
   const CampaignOptions& options_;
   const StopSignal& stop_;
+  CaseMaker cases_;
   Trial fast_;
   Trial isolated_;
-  std::map<std::set<std::string>, Maker> makers_;
-  std::map<int, Pattern> learned_;
   std::set<std::string> witnessed_;
 };
-
-/// What programs must keep to for the pipeline's needs and its targets' limits. Throws InputError.
-Constraints constraints_for(Catalog& catalog, const Strings& pipeline);
 
 }  // namespace irvet

@@ -1,0 +1,108 @@
+#include "driver/campaign/case_maker.h"
+
+#include <algorithm>
+
+#include "driver/files/model.h"
+#include "generators/inputs.h"
+#include "verifier/support/strings.h"
+#include "verifier/text/text.h"
+
+namespace irvet {
+namespace {
+
+constexpr int kInputSets = 3;
+
+Constraints target_constraints(const Target& target, const OpRegistry& ops) {
+  Constraints constraints = target.constraints();
+  for (const Op* op : ops.all()) {
+    if (standard_ops().find(op->name) == nullptr) constraints.forbidden_ops.insert(op->name);
+  }
+  return constraints;
+}
+
+}  // namespace
+
+Constraints constraints_for(Catalog& catalog, const Strings& pipeline) {
+  Constraints constraints = input_constraints(catalog.find(catalog.prepared(pipeline)));
+  for (const std::string& name : pipeline) {
+    if (const Target* target = catalog.target_of(name))
+      constraints.merge(target_constraints(*target, catalog.registry().ops));
+  }
+  return constraints;
+}
+
+CaseMaker::Maker& CaseMaker::maker_for(const Strings& pipeline) {
+  // Sampled orders are too many to keep a generator for each, but they have few sets of needs.
+  const Target* target = suite_.pool.empty() ? nullptr : catalog_.target_of(suite_.pool.front());
+  const auto has_needs = [&](const std::string& name) { return !catalog_.find(name)->info().contract.needs.empty(); };
+  const bool is_plain = !suite_.pool.empty() && ((target != nullptr && target->format() != "onnx") ||
+                                                 std::ranges::none_of(pipeline, has_needs));
+  std::set<std::string> key;
+  if (!is_plain)
+    key = suite_.pool.empty() ? std::set{join(pipeline, ",")} : input_needs(catalog_.find(catalog_.prepared(pipeline)));
+  if (const auto found = makers_.find(key); found != makers_.end()) return found->second;
+
+  const OpRegistry& ops = catalog_.registry().ops;
+  const Constraints constraints = is_plain && target != nullptr
+                                      ? target_constraints(*target, ops)
+                                      : constraints_for(catalog_, is_plain ? Strings() : pipeline);
+  return makers_.try_emplace(key, Generator(constraints, ops)).first->second;
+}
+
+const Pattern* CaseMaker::pattern_for(const Task& task) {
+  if (task.source < 0) return nullptr;
+  if (task.learned_pattern.empty()) return &options_.patterns[task.source];
+  if (!learned_.contains(task.source))
+    learned_[task.source] = {"learned", parse_checked(task.learned_pattern, "a pattern", catalog_.registry().ops)};
+  return &learned_[task.source];
+}
+
+Case CaseMaker::make(const Task& task) {
+  Random random(hash_combine(options_.seed, task.index));
+  Case test_case;
+  if (options_.models.empty()) {
+    Maker& maker = maker_for(task.is_survey ? Strings() : task.pipeline);
+    const Pattern* pattern = pattern_for(task);
+    if (pattern != nullptr && !maker.plantable.contains(pattern))
+      maker.plantable[pattern] = maker.generator.can_plant(*pattern);
+    const Target* target = catalog_.target_of(task.pipeline.front());
+    const Recipe recipe{.pattern = maker.plantable[pattern] ? pattern : nullptr,
+                        .ops = options_.ops,
+                        .plain = task.is_plain,
+                        .copies = task.copies,
+                        .keeps_opset = target != nullptr && target->format() == "onnx" && options_.ops == 0,
+                        .opset = task.opset,
+                        .is_medley = task.is_medley,
+                        .hint = task.hint,
+                        .avoided = task.avoided};
+    test_case = maker.generator.generate(random, recipe, kInputSets);
+  } else {
+    test_case = options_.models[task.source];
+    for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes))
+      test_case.inputs.push_back(std::move(inputs));
+  }
+  test_case.pipeline = task.pipeline;
+  return test_case;
+}
+
+Effort CaseMaker::effort_for(Trial& trial, const Task& task, const Strings& pipeline) const {
+  // One in so many cases is compiled: if only that can compare its values, and whatever it is.
+  constexpr uint64_t kComparedOneIn = 64;
+  constexpr uint64_t kCompiledOneIn = 2048;
+  Effort effort{.rerun = task.reruns || catalog_.target_of(pipeline.front()) == nullptr};
+  if (!options_.models.empty()) return effort;
+  const uint64_t lot = hash_combine(options_.seed, ~task.index);
+  if (!trial.has_slow_runtime(pipeline)) {
+    // Loading a result costs more than most passes do, and seldom shows what the checkers and the evaluator do not.
+    constexpr uint64_t kLoadedOneIn = 5;
+    if (!effort.rerun && lot % kLoadedOneIn != 0) effort.runtime = RuntimeUse::Comparing;
+    return effort;
+  }
+  const bool is_first = suite_.pool.empty() && task.index < 4;
+  if (lot % kCompiledOneIn != 0 || task.is_survey)
+    effort.runtime =
+        !task.is_survey && (is_first || lot % kComparedOneIn == 0) ? RuntimeUse::Comparing : RuntimeUse::Confirming;
+  return effort;
+}
+
+}  // namespace irvet
