@@ -36,6 +36,8 @@ struct PassRun {
   bool changed = false;
   /// It was skipped or inconclusive, other than for being left out of a sample.
   bool undecided = false;
+  /// It left the program as it was, but wrote it in another way. That is firing too.
+  bool respelled = false;
 };
 
 struct PipelineOutcome {
