@@ -12,7 +12,7 @@
 #include "generators/generator.h"
 #include "generators/shrink.h"
 #include "passes/foreign/target.h"
-#include "properties/judge_run.h"
+#include "properties/values/comparison.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/text.h"

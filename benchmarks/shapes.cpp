@@ -10,7 +10,7 @@
 #include "generators/generator.h"
 #include "passes/blame.h"
 #include "passes/builtin/builtin.h"
-#include "properties/judge_shapes.h"
+#include "properties/same_shapes.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
 
@@ -46,8 +46,13 @@ void ask_again(Tally& tally) {
   const double start = cpu_seconds();
   // Z3's answers are remembered for each thread, so a new one repeats all of the work.
   std::thread([&] {
-    for (const auto& [before, after] : tally.pairs)
-      ++tally.questions[judge_shapes(before, after, {}).judgement.verdict];
+    const std::vector<Inputs> no_inputs;
+    const JudgeOptions options;
+    for (const auto& [before, after] : tally.pairs) {
+      Coverage covered;
+      Pair pair{before, after, no_inputs, options, covered};
+      ++tally.questions[verdict_of({observe_shapes(pair)}).verdict];
+    }
   }).join();
   tally.shape_seconds = cpu_seconds() - start;
 }

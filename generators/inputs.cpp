@@ -34,11 +34,6 @@ Profile draw_profile(Random& random, int run) {
   return kLater[(run - 3) % kLater.size()];
 }
 
-bool is_mask(std::string name) {
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  return name.find("mask") != std::string::npos;
-}
-
 /// Ones, then sometimes padding. The first of each row stays, since attention over nothing means nothing.
 Tensor draw_mask(Random& random, DType dtype, const Sizes& shape, int run) {
   const int64_t width = shape.empty() ? 1 : shape.back();
@@ -47,16 +42,6 @@ Tensor draw_mask(Random& random, DType dtype, const Sizes& shape, int run) {
     std::fill(row + random.between(1, width), row + width, 0);
   }
   return Tensor::from_ints(dtype, shape, values);
-}
-
-/// The size of the smallest table that the role indexes.
-int64_t table_size(const Role& role, const SizeMap& sizes) {
-  int64_t smallest = std::numeric_limits<int64_t>::max();
-  for (const Dim& dim : role.tables) {
-    const Dim known = dim.substitute(sizes);
-    smallest = std::min(smallest, known.is_constant() ? known.value() : 1);
-  }
-  return std::max<int64_t>(smallest, 1);
 }
 
 bool has_zero(const Tensor& tensor) { return !is_in_domain(tensor, Domain::NonZero); }
@@ -88,7 +73,50 @@ int64_t draw_size(Random& random, int tries, int64_t common) {
   return random.chance(0.5) ? common : random.between(1, 3);
 }
 
+/// With a value from the range in place of each that is outside it.
+Tensor confined(const Tensor& tensor, const Range& range, Random& random) {
+  std::vector<Number> values = numbers_of(tensor);
+  const Number low = std::max<Number>(range.low, lowest_value(tensor.dtype()));
+  const Number high = std::min<Number>(range.high, highest_value(tensor.dtype()));
+  for (Number& value : values) {
+    if (range.contains(value)) continue;
+    if (std::isfinite(range.low) && std::isfinite(range.high)) {
+      value = low + (high - low + (is_float(tensor.dtype()) ? 0 : 1)) * random.unit();
+    } else {
+      value = std::isfinite(range.low) ? low + std::abs(value) : high - std::abs(value);
+    }
+    value = std::clamp(is_float(tensor.dtype()) ? value : std::floor(value), low, high);
+  }
+  return tensor_of(tensor.dtype(), tensor.shape(), values);
+}
+
 }  // namespace
+
+bool Range::contains(const Tensor& tensor) const {
+  return std::ranges::all_of(numbers_of(tensor), [&](Number value) { return contains(value); });
+}
+
+bool are_in_ranges(const Function& main, const Inputs& inputs, const Ranges& ranges) {
+  for (size_t i = 0; !ranges.empty() && i < inputs.size(); ++i) {
+    const auto range = ranges.find(main.vars[main.body.params[i].id].name);
+    if (inputs[i] && range != ranges.end() && !range->second.contains(*inputs[i])) return false;
+  }
+  return true;
+}
+
+bool is_mask(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name.find("mask") != std::string::npos;
+}
+
+int64_t table_size(const Role& role, const SizeMap& sizes) {
+  int64_t smallest = std::numeric_limits<int64_t>::max();
+  for (const Dim& dim : role.tables) {
+    const Dim known = dim.substitute(sizes);
+    smallest = std::min(smallest, known.is_constant() ? known.value() : 1);
+  }
+  return std::max<int64_t>(smallest, 1);
+}
 
 SizeMap draw_valid_sizes(const Module& program, Random& random, const SizeMap& given) {
   const Module named = name_unknown_sizes(program);
@@ -186,16 +214,26 @@ bool InputSource::runs(const Inputs& inputs, const RunLimits& limits) const {
   }
 }
 
-std::vector<Inputs> generate_inputs(const Module& program, Random& random, int count, const SizeMap& sizes) {
+std::vector<Inputs> generate_inputs(const Module& program, Random& random, int count, const SizeMap& sizes,
+                                    const Ranges& ranges) {
   constexpr int kTries = 12;
   const InputSource source(checked(name_unknown_sizes(program)));
   const bool tries_runs = !source.always_runs() && count_ops(program) <= kMaxOpsToTry;
+  const Function& main = program.main();
+  const auto draw = [&](int run) {
+    Inputs inputs = source.draw(random, run, draw_valid_sizes(program, random, sizes));
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const auto range = ranges.find(main.vars[main.body.params[i].id].name);
+      if (inputs[i] && range != ranges.end()) inputs[i] = confined(*inputs[i], range->second, random);
+    }
+    return inputs;
+  };
   std::vector<Inputs> runs;
   for (int run = 0; run < count; ++run) {
-    const Inputs first = source.draw(random, run, draw_valid_sizes(program, random, sizes));
+    const Inputs first = draw(run);
     Inputs inputs = first;
     for (int tries = 0; tries_runs && !source.runs(inputs); ++tries) {
-      inputs = tries < kTries ? source.draw(random, run, draw_valid_sizes(program, random, sizes)) : first;
+      inputs = tries < kTries ? draw(run) : first;
       if (tries == kTries) break;
     }
     runs.push_back(std::move(inputs));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <string>
 #include <vector>
@@ -10,11 +11,35 @@
 
 namespace irvet {
 
+/// The values that an input may take, both ends included.
+struct Range {
+  long double low = -INFINITY;
+  long double high = INFINITY;
+
+  /// A NaN is only in the range of all values.
+  bool contains(long double value) const {
+    return (value >= low && value <= high) || (low == -INFINITY && high == INFINITY);
+  }
+  bool contains(const Tensor& tensor) const;
+};
+/// By the names of parameters.
+using Ranges = std::map<std::string, Range>;
+
+/// Whether each of the inputs is in the range that its parameter has, if any.
+bool are_in_ranges(const Function& main, const Inputs& inputs, const Ranges& ranges);
+
+/// Whether a parameter of this name is taken to hold 0 and 1.
+bool is_mask(std::string name);
+
+/// The size of the smallest table that the role indexes.
+int64_t table_size(const Role& role, const SizeMap& sizes);
+
 /// Several sets of inputs for any typed program, in different profiles: both signs, small dyadic values with ties,
 /// positive, tiny, large, special. Indices stay inside their tables, masks are 0 and 1, and parameters with a default
 /// are sometimes given. Named and unknown dims take the values in `sizes` (under the names of `name_unknown_sizes`),
 /// and otherwise small ones at which the program is valid. Throws Unsupported if a parameter is not a tensor.
-std::vector<Inputs> generate_inputs(const Module& program, Random& random, int count, const SizeMap& sizes = {});
+std::vector<Inputs> generate_inputs(const Module& program, Random& random, int count, const SizeMap& sizes = {},
+                                    const Ranges& ranges = {});
 
 /// Small values for the named and unknown dims of main's parameters at which the typed program is valid, as far as a
 /// search finds. Those in `given` are kept.

@@ -174,4 +174,32 @@ bool is_in_domain(const Tensor& tensor, Domain domain) {
   return true;
 }
 
+Number number_at(const Tensor& tensor, int64_t index) {
+  if (is_float(tensor.dtype())) return tensor.as_double(index);
+  if (tensor.dtype() == DType::U64) return static_cast<Number>(static_cast<uint64_t>(tensor.as_int(index)));
+  return static_cast<Number>(tensor.as_int(index));
+}
+
+std::vector<Number> numbers_of(const Tensor& tensor) {
+  std::vector<Number> values(tensor.size());
+  for (int64_t i = 0; i < tensor.size(); ++i) values[i] = number_at(tensor, i);
+  return values;
+}
+
+Number nearest_in(DType dtype, Number value) {
+  if (is_float(dtype)) return round_to(dtype, static_cast<double>(value));
+  if (std::isnan(value)) return 0;
+  const int bits = dtype == DType::Bool ? 1 : bit_width(dtype) - (kSignedInts.contains(dtype) ? 1 : 0);
+  return std::clamp<Number>(std::trunc(value), lowest_value(dtype), std::ldexp(Number{1}, bits) - 1);
+}
+
+Tensor tensor_of(DType dtype, Sizes shape, std::span<const Number> values) {
+  auto next = values.begin();
+  if (is_float(dtype)) return tabulate_floats(dtype, std::move(shape), [&] { return static_cast<double>(*next++); });
+  return tabulate<int64_t>(dtype, std::move(shape), [&] {
+    const Number value = nearest_in(dtype, *next++);
+    return value < 0 ? static_cast<int64_t>(value) : static_cast<int64_t>(static_cast<uint64_t>(value));
+  });
+}
+
 }  // namespace irvet

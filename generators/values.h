@@ -39,4 +39,14 @@ bool is_uniform(const Tensor& tensor);
 
 bool is_in_domain(const Tensor& tensor, Domain domain);
 
+/// Holds an element of any dtype exactly.
+using Number = long double;
+
+Number number_at(const Tensor& tensor, int64_t index);
+std::vector<Number> numbers_of(const Tensor& tensor);
+/// The nearest value of a float dtype. For any other, the number is truncated and saturates, and a NaN is 0.
+Number nearest_in(DType dtype, Number value);
+/// Of the values that `nearest_in` gives.
+Tensor tensor_of(DType dtype, Sizes shape, std::span<const Number> values);
+
 }  // namespace irvet

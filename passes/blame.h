@@ -29,6 +29,7 @@ struct TestOptions {
   PassContext* context = nullptr;
   RuntimeUse runtime_use = RuntimeUse::Full;
   std::vector<PairProperty> properties;
+  InputOptions inputs;
 };
 
 struct PassRun {

@@ -43,6 +43,7 @@ class Recontracted final : public Pass {
   bool is_foreign() const override { return inner_->is_foreign(); }
   Passes children() const override { return inner_->children(); }
   Runtime* runtime() const override { return inner_->runtime(); }
+  FormatTools* tools() const override { return inner_->tools(); }
 
  private:
   PassPtr inner_;

@@ -33,6 +33,8 @@ struct PassInfo {
   double cost = 1;
   /// Operators that it looks for or makes. A campaign leans towards them, as it does towards those in its name.
   Strings mentions;
+  /// Its target writes every model in a way of its own, so another spelling is not the pass's doing.
+  bool always_respells = false;
 };
 
 /// A pass broke a universal property in a way that leaves no program to judge: `no-crash`, `terminates`, or
@@ -77,6 +79,8 @@ class Pass {
   virtual Passes children() const { return {}; }
   /// The target's runtime, for a foreign pass that has one.
   virtual Runtime* runtime() const { return nullptr; }
+  /// Those of the target's format, for a foreign pass that has any.
+  virtual FormatTools* tools() const { return nullptr; }
 
  private:
   PassInfo info_;

@@ -7,11 +7,13 @@
 namespace irvet {
 namespace {
 
-Judgement violation(std::string property, std::string detail, std::string site = {}) {
-  return {.verdict = Verdict::Violated,
-          .property = std::move(property),
-          .detail = std::move(detail),
-          .site = std::move(site)};
+Seen seen_of(const Holds& holds) {
+  if (holds.verdict == Verdict::Violated) return Seen::Difference;
+  return holds.verdict <= Verdict::Tested ? Seen::Settled : Seen::Unknown;
+}
+
+bool is_respelled(const Module& before, const Module& after) {
+  return before.source() != nullptr && after.source() != nullptr && before.source()->bytes != after.source()->bytes;
 }
 
 bool fails(const Condition& condition, const Module& module) {
@@ -44,10 +46,11 @@ PipelineOutcome Referee::run_pipeline(const Passes& pipeline) {
   } catch (PipelineFailure& failure) {
     return std::move(failure.outcome);
   } catch (const Unsupported& gap) {
-    outcome_.judgement = {.verdict = Verdict::Skipped, .detail = gap.what()};
+    observations_.push_back({"", Seen::Skipped, gap.what()});
   } catch (const std::exception& error) {
-    outcome_.judgement = {.verdict = Verdict::ToolError, .detail = error.what()};
+    observations_.push_back({"", Seen::OwnFailure, error.what()});
   }
+  outcome_.judgement = verdict_of(observations_);
   outcome_.before = input_;
   return std::move(outcome_);
 }
@@ -67,7 +70,7 @@ void Referee::check_needs(const Pass& pass, const Module& before) {
     if (holds.verdict == Verdict::Violated) blame_need(pass, need, holds, before);
     // Under test, nothing that the pass went on to do could be held against it.
     if (holds.verdict != Verdict::Proved && test_ != nullptr) {
-      stop({.verdict = holds.verdict, .property = need.name, .detail = holds.detail}, Culprit::None, {}, input_);
+      stop({{need.name, Seen::Unknown, holds.detail}}, Culprit::None, {}, input_);
     }
   }
 }
@@ -79,44 +82,40 @@ void Referee::blame_need(const Pass& pass, const Condition& need, const Holds& h
   const auto breaker =
       std::find_if(steps_.rbegin(), steps_.rend(), [&](const Step& step) { return !fails(need, step.before); });
   if (breaker == steps_.rend() || (!was_ensured && fails(need, input_))) {
-    stop({.verdict = Verdict::Skipped, .property = need.name, .detail = unmet, .site = pass.name()}, Culprit::Input, {},
-         input_);
+    stop({{need.name, Seen::Skipped, unmet, pass.name()}}, Culprit::Input, {}, input_);
   }
   // A pass that broke it against its own contract was stopped right then.
   const std::string& name = breaker->pass->name();
-  stop(violation(need.name, fmt::format("{}\nit held until {}, which does not promise to preserve it", unmet, name)),
+  stop({difference(need.name, fmt::format("{}\nit held until {}, which does not promise to preserve it", unmet, name))},
        Culprit::Order, {name, pass.name()}, breaker->before, before);
 }
 
-std::optional<Judgement> Referee::check_promises(const Pass& pass, const Module& before, const Module& after) const {
+Observations Referee::observe_promises(const Pass& pass, const Module& before, const Module& after) const {
   const Contract& contract = pass.contract(context_);
-  std::optional<Judgement> worst;
-  const auto note = [&](const Condition& condition, const Holds& holds, std::string_view promise) {
-    if (is_waived(pass, condition.name) || (worst && worst->verdict >= holds.verdict)) return;
-    worst = {.verdict = holds.verdict,
-             .property = condition.name,
-             .detail = fmt::format("its contract {} {}, but {}", promise, condition.name, holds.detail)};
+  Observations seen;
+  const auto observe = [&](const Condition& condition, std::string_view promise) {
+    if (is_waived(pass, condition.name)) return;
+    const Holds holds = condition.check(after);
+    seen.push_back({condition.name, seen_of(holds)});
+    if (seen.back().seen != Seen::Settled)
+      seen.back().detail = fmt::format("its contract {} {}, but {}", promise, condition.name, holds.detail);
   };
-  for (const Condition& condition : contract.ensures) {
-    const Holds holds = condition.check(after);
-    if (holds.verdict != Verdict::Proved) note(condition, holds, "ensures");
-  }
-  if (after.is_copy_of(before)) return worst;
+  for (const Condition& condition : contract.ensures) observe(condition, "ensures");
+  if (is_untouched(before, after)) return seen;
   for (const Condition& condition : contract.preserves) {
-    if (condition.check(before).verdict != Verdict::Proved) continue;
-    const Holds holds = condition.check(after);
-    if (holds.verdict != Verdict::Proved) note(condition, holds, "preserves");
+    if (condition.check(before).verdict == Verdict::Proved) observe(condition, "preserves");
   }
-  return worst;
+  return seen;
 }
 
-std::optional<Judgement> Referee::check_properties(const Pass& pass, const Module& before, const Module& after) const {
+Observations Referee::observe_properties(const Pass& pass, const Module& before, const Module& after) const {
+  Observations seen;
   for (const PairProperty& property : test_->properties) {
     if (is_waived(pass, property.name)) continue;
-    if (std::optional<std::string> fault = property.fault(before, after))
-      return violation(property.name, std::move(*fault));
+    std::optional<std::string> fault = property.fault(before, after);
+    seen.push_back(fault ? difference(property.name, std::move(*fault)) : Observation{property.name});
   }
-  return std::nullopt;
+  return seen;
 }
 
 Module Referee::run_sequential(const Pass& pass, const Passes& children, const Module& before) {
@@ -124,7 +123,7 @@ Module Referee::run_sequential(const Pass& pass, const Passes& children, const M
   Module after = before;
   for (const PassPtr& child : context_.schedule(children)) after = context_.invoke(*child, after, *this);
   const Contract& contract = pass.contract(context_);
-  if (auto broken = check_promises(pass, before, after)) record(std::move(*broken), pass, before, after);
+  record(observe_promises(pass, before, after), pass, before, after);
   if (test_ == nullptr || after.is_copy_of(before)) return after;
 
   // Its passes have been judged already, so only a promise that is stricter than theirs is left.
@@ -134,7 +133,7 @@ Module Referee::run_sequential(const Pass& pass, const Passes& children, const M
         return inner.numerics > contract.numerics || !std::ranges::includes(contract.waives, inner.waives);
       });
   if (is_stricter) {
-    record(judge_pair(before, after, inputs_of(before), judge_options(pass)).judgement, pass, before, after);
+    record(judge_pair(before, after, inputs_of(before), judge_options(pass)).observations, pass, before, after);
   }
   if (contract.idempotent) check_idempotent(pass, before, after);
   return after;
@@ -144,16 +143,14 @@ Module Referee::run_checked(const Pass& pass, const Module& before) {
   Module after = pass.transform(before, context_);
   if (!is_untouched(before, after)) {
     if (const auto error = check_well_formed(after)) {
-      record(violation("well-formed", to_text(*error), error->label), pass, before, after);
+      record({difference("well-formed", to_text(*error), error->label)}, pass, before, after);
     }
     Inference typed = infer_types(after);
-    if (typed.error) record(violation("well-typed", to_text(*typed.error), typed.error->label), pass, before, after);
+    if (typed.error) record({difference("well-typed", to_text(*typed.error), typed.error->label)}, pass, before, after);
     after = std::move(typed.module);
     outcome_.runs.back().changed = !structurally_equal(before, after);
   }
-  if (auto broken = check_promises(pass, before, after)) {
-    record(std::move(*broken), pass, before, after);
-  }
+  record(observe_promises(pass, before, after), pass, before, after);
   return after;
 }
 
@@ -163,31 +160,25 @@ Module Referee::run_tested(const Pass& pass, const Module& before) {
   outcome_.runs.back().undecided = true;
   Module after = transform_or_blame(pass, before);
   outcome_.runs.back().undecided = false;
-  bool promises_checked = false;
-  if (!is_untouched(before, after)) {
-    JudgeOptions options = judge_options(pass);
-    options.contract = [&](const Module& typed) -> std::optional<Judgement> {
-      std::optional<Judgement> broken = check_properties(pass, before, typed);
-      if (!broken) broken = check_promises(pass, before, typed);
-      // An open promise must not keep values from being compared.
-      promises_checked = !broken || broken->violated();
-      return promises_checked ? broken : std::nullopt;
-    };
-    PairJudgement pair = judge_pair(before, after, inputs_of(before), options);
-    outcome_.runs.back().changed = pair.changed || pass.info().changes_form;
-    outcome_.runs.back().undecided =
-        !pair.judgement.held() && !pair.judgement.violated() && !pair.judgement.needs_runtime;
-    if (!pair.typed_after && !pair.judgement.violated()) {
-      // An invalid result was waived or could not be judged, and no later pass can take it.
-      pair.judgement.verdict = std::max(pair.judgement.verdict, Verdict::Skipped);
-      stop(std::move(pair.judgement), Culprit::None, {}, before, after);
-    }
-    if (pair.typed_after) after = std::move(*pair.typed_after);
-    record(std::move(pair.judgement), pass, before, after);
+  if (is_untouched(before, after)) {
+    record(observe_promises(pass, before, after), pass, before, after);
+    return after;
   }
-  if (!promises_checked) {
-    if (auto broken = check_promises(pass, before, after)) record(std::move(*broken), pass, before, after);
-  }
+  JudgeOptions options = judge_options(pass);
+  options.contract = [&](const Module& typed) {
+    Observations seen = observe_properties(pass, before, typed);
+    append(seen, observe_promises(pass, before, typed));
+    return seen;
+  };
+  PairJudgement pair = judge_pair(before, after, inputs_of(before), options);
+  PassRun& run = outcome_.runs.back();
+  run.changed = pair.changed || pass.info().changes_form;
+  run.respelled = !run.changed && !pass.info().always_respells && is_respelled(before, after);
+  run.undecided = !pair.judgement.held() && !pair.judgement.violated() && !pair.judgement.needs_runtime;
+  // An invalid result was waived or is in doubt, and no later pass can take it.
+  if (!pair.typed_after && !pair.judgement.violated()) stop(std::move(pair.observations), Culprit::None, {}, before, after);
+  if (pair.typed_after) after = std::move(*pair.typed_after);
+  record(std::move(pair.observations), pass, before, after);
   if (!outcome_.runs.back().changed) return after;
   if (test_->rerun) check_deterministic(pass, before, after);
   if (contract.idempotent) check_idempotent(pass, before, after);
@@ -195,35 +186,44 @@ Module Referee::run_tested(const Pass& pass, const Module& before) {
 }
 
 Module Referee::transform_or_blame(const Pass& pass, const Module& before) {
-  Judgement failure;
+  Observation failure;
   try {
-    return pass.transform(before, context_);
+    Module after = pass.transform(before, context_);
+    for (const char* property : {"no-crash", "terminates"}) {
+      if (!is_waived(pass, property)) observations_.push_back({property});
+    }
+    return after;
   } catch (const PassFailure& reported) {
-    failure = violation(reported.property, reported.what(), reported.site);
+    failure = difference(reported.property, reported.what(), reported.site);
     outcome_.unlifted = reported.output;
   } catch (const Unsupported&) {
     throw;
   } catch (const std::exception& error) {
     if (pass.is_foreign()) throw;
-    failure = violation("no-crash", fmt::format("it threw: {}", error.what()));
+    failure = difference("no-crash", fmt::format("it threw: {}", error.what()));
   } catch (...) {
-    failure = violation("no-crash", "it threw something that is not a std::exception");
+    failure = difference("no-crash", "it threw something that is not a std::exception");
   }
   if (is_waived(pass, failure.property)) throw Unsupported("{} is waived: {}", failure.property, failure.detail);
   outcome_.runs.back().undecided = false;
-  stop(std::move(failure), Culprit::Pass, {pass.name()}, before);
+  stop({std::move(failure)}, Culprit::Pass, {pass.name()}, before);
 }
 
 void Referee::check_deterministic(const Pass& pass, const Module& before, const Module& after) {
-  if (is_waived(pass, "deterministic") || is_same_program(after, transform_or_blame(pass, before))) return;
-  record(violation("deterministic", "a second run on the same program gave another result"), pass, before, after);
+  if (is_waived(pass, "deterministic")) return;
+  record({is_same_program(after, transform_or_blame(pass, before))
+              ? Observation{"deterministic"}
+              : difference("deterministic", "a second run on the same program gave another result")},
+         pass, before, after);
 }
 
 void Referee::check_idempotent(const Pass& pass, const Module& before, const Module& after) {
   const auto is_unmet = [&](const Condition& need) { return need.check(after).verdict != Verdict::Proved; };
   if (is_waived(pass, "idempotent") || std::ranges::any_of(pass.contract(context_).needs, is_unmet)) return;
-  if (is_same_program(after, transform_or_blame(pass, after))) return;
-  record(violation("idempotent", "a second run, on its own result, changed the program again"), pass, before, after);
+  record({is_same_program(after, transform_or_blame(pass, after))
+              ? Observation{"idempotent"}
+              : difference("idempotent", "a second run, on its own result, changed the program again")},
+         pass, before, after);
 }
 
 void Referee::check_drift() {
@@ -238,7 +238,8 @@ void Referee::check_drift() {
   Prefix prefix{.options = {.numerics = Numerics::Exact,
                             .waived = {"same-interface"},
                             .solver = test_->solver,
-                            .runtime_use = test_->runtime_use}};
+                            .runtime_use = test_->runtime_use,
+                            .inputs = {.ranges = test_->inputs.ranges}}};
   for (const Step& step : steps_) {
     if (!step.changed) continue;
     const JudgeOptions own = judge_options(*step.pass);
@@ -254,16 +255,21 @@ void Referee::check_drift() {
   }
   // Exact steps cannot add up to anything.
   if (prefixes.empty() || prefix.options.numerics == Numerics::Exact) return;
-  const auto judge = [&](const Prefix& of) {
-    return judge_pair(input_, *of.result, *inputs_, prefix.options).judgement;
+  // Each step has been checked and counted, so only a difference is news.
+  const auto differences = [&](const Prefix& of) {
+    Observations seen = judge_pair(input_, *of.result, *inputs_, prefix.options).observations;
+    std::erase_if(seen, [](const Observation& each) { return each.seen != Seen::Difference; });
+    for (Observation& each : seen) {
+      each.detail +=
+          fmt::format("\neach pass kept its own budget, but together they left '{}'", to_text(prefix.options.numerics));
+    }
+    return seen;
   };
-  if (!judge(prefixes.back()).violated()) return;
+  if (Observations of_all = differences(prefixes.back()); !any_convicts(of_all))
+    return append(observations_, std::move(of_all));
   for (Prefix& candidate : prefixes) {
-    Judgement drift = judge(candidate);
-    if (!drift.violated()) continue;
-    drift.detail +=
-        fmt::format("\neach pass kept its own budget, but together they left '{}'", to_text(prefix.options.numerics));
-    stop(std::move(drift), Culprit::Drift, std::move(candidate.passes), input_, *candidate.result);
+    if (Observations drift = differences(candidate); any_convicts(drift))
+      stop(std::move(drift), Culprit::Drift, std::move(candidate.passes), input_, *candidate.result);
   }
 }
 
@@ -276,8 +282,10 @@ JudgeOptions Referee::judge_options(const Pass& pass) const {
   JudgeOptions options{.numerics = test_->numerics.value_or(contract.numerics),
                        .waived = contract.waives,
                        .runtime = pass.runtime(),
+                       .tools = pass.tools(),
                        .solver = test_->solver,
-                       .runtime_use = test_->runtime_use};
+                       .runtime_use = test_->runtime_use,
+                       .inputs = test_->inputs};
   options.waived.insert(test_->waived.begin(), test_->waived.end());
   return options;
 }
@@ -291,20 +299,18 @@ std::vector<Inputs> Referee::inputs_of(const Module& program) const {
   return matched;
 }
 
-void Referee::record(Judgement judgement, const Pass& pass, const Module& before, const Module& after) {
-  if (judgement.violated()) stop(std::move(judgement), Culprit::Pass, {pass.name()}, before, after);
-  Judgement& total = outcome_.judgement;
-  const int64_t elements = total.elements + judgement.elements;
-  const int64_t decided = total.decided + judgement.decided;
-  if (judgement.verdict > total.verdict) total = std::move(judgement);
-  total.elements = elements;
-  total.decided = decided;
+void Referee::record(Observations seen, const Pass& pass, const Module& before, const Module& after) {
+  if (any_convicts(seen)) stop(std::move(seen), Culprit::Pass, {pass.name()}, before, after);
+  append(observations_, std::move(seen));
 }
 
-void Referee::stop(Judgement judgement, Culprit culprit, Strings blamed, const Module& before,
+void Referee::stop(Observations last, Culprit culprit, Strings blamed, const Module& before,
                    std::optional<Module> after) {
-  outcome_.judgement = std::move(judgement);
-  outcome_.culprit = culprit;
+  append(observations_, std::move(last));
+  outcome_.judgement = verdict_of(observations_);
+  // What an earlier pass has left in doubt says more than a need that the input does not meet.
+  const bool is_outweighed = culprit == Culprit::Input && outcome_.judgement.verdict != Verdict::Skipped;
+  outcome_.culprit = is_outweighed ? Culprit::None : culprit;
   outcome_.blamed = std::move(blamed);
   outcome_.before = before;
   outcome_.after = std::move(after);

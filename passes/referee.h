@@ -34,9 +34,9 @@ class Referee {
 
   void check_needs(const Pass& pass, const Module& before);
   [[noreturn]] void blame_need(const Pass& pass, const Condition& need, const Holds& holds, const Module& before);
-  /// The worst verdict on what the contract says of the output, unless it all holds.
-  std::optional<Judgement> check_promises(const Pass& pass, const Module& before, const Module& after) const;
-  std::optional<Judgement> check_properties(const Pass& pass, const Module& before, const Module& after) const;
+  /// What the contract says of the output.
+  Observations observe_promises(const Pass& pass, const Module& before, const Module& after) const;
+  Observations observe_properties(const Pass& pass, const Module& before, const Module& after) const;
   Module run_sequential(const Pass& pass, const Passes& children, const Module& before);
   Module run_checked(const Pass& pass, const Module& before);
   Module run_tested(const Pass& pass, const Module& before);
@@ -48,9 +48,9 @@ class Referee {
   bool is_waived(const Pass& pass, std::string_view property) const;
   JudgeOptions judge_options(const Pass& pass) const;
   std::vector<Inputs> inputs_of(const Module& program) const;
-  /// Takes a judgement on the pass into the outcome, and ends the run if it is a violation.
-  void record(Judgement judgement, const Pass& pass, const Module& before, const Module& after);
-  [[noreturn]] void stop(Judgement judgement, Culprit culprit, Strings blamed, const Module& before,
+  /// Keeps what was seen of the pass, and ends the run if that is a violation.
+  void record(Observations seen, const Pass& pass, const Module& before, const Module& after);
+  [[noreturn]] void stop(Observations last, Culprit culprit, Strings blamed, const Module& before,
                          std::optional<Module> after = {});
 
   PassContext& context_;
@@ -58,6 +58,7 @@ class Referee {
   const std::vector<Inputs>* inputs_ = nullptr;
   const TestOptions* test_ = nullptr;
   std::vector<Step> steps_;
+  Observations observations_;
   PipelineOutcome outcome_;
 };
 

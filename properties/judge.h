@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "generators/inputs.h"
 #include "properties/runtime.h"
 #include "properties/verdict.h"
 #include "verifier/check/check.h"
@@ -27,30 +29,70 @@ struct PairProperty {
 /// Among the waived: `same-shapes` does not cover an input of indices whose rows are empty, as a sentence of no tokens.
 inline constexpr std::string_view kEmptyTokens = "empty-tokens";
 
+/// How hard the judge looks for inputs of its own.
+enum class Search : uint8_t {
+  None,
+  /// One more run, at the constants against which the programs compare.
+  Quick,
+  /// Every source of inputs, and Z3.
+  Thorough,
+};
+
+struct InputOptions {
+  Search search = Search::None;
+  /// No input outside them is run or proved.
+  Ranges ranges;
+  /// The sizes that a search keeps to.
+  SizeMap sizes;
+  /// How many of the first sets of inputs are the user's own, on which the original must run.
+  size_t given = 0;
+};
+
 struct JudgeOptions {
   Numerics numerics = Numerics::Rounding;
   /// Universal properties that are not checked. Waiving `same-interface` leaves values compared where parameters and
   /// results can still be matched.
   PropertyNames waived;
-  /// The contract's own conditions, asked once shapes hold and before values are compared. Nothing means that they
-  /// hold.
-  std::function<std::optional<Judgement>(const Module& typed_after)> contract;
-  /// The target's runtime, for `runs` and for values behind opaque nodes. It may be null.
+  /// What the contract's own conditions say, asked once shapes hold and before values are compared.
+  std::function<Observations(const Module& typed_after)> contract;
+  /// The target's runtime, for `runs`, for opaque nodes and to confirm differences. It may be null.
   Runtime* runtime = nullptr;
+  /// It may be null.
+  FormatTools* tools = nullptr;
   SolverOptions solver;
   RuntimeUse runtime_use = RuntimeUse::Full;
-  /// Told before each set of inputs how many are done, and of how many.
-  std::function<void(size_t, size_t)> on_inputs;
+  InputOptions inputs;
+  /// Told before each set of inputs how many are done.
+  std::function<void(int64_t)> on_inputs;
+
+  bool checks(std::string_view property) const { return !waived.contains(property); }
+  /// Null unless there is one, and it may be used so far.
+  Runtime* runtime_for(RuntimeUse use) const { return runtime_use >= use ? runtime : nullptr; }
+};
+
+/// What a verdict rests on. Only a thorough search fills all of it.
+struct Coverage {
+  /// Whether Z3 has shown that the property holds at all sizes, and for values at all inputs.
+  bool shapes_proved = false;
+  bool values_proved = false;
+  /// The sets of inputs on which the programs were compared, and the values that each named size had in them.
+  int64_t runs = 0;
+  std::map<std::string, std::set<int64_t>> sizes;
+  Strings branches_not_taken;
+  Strings assumed;
+  /// How the shapes differ for a sentence of no tokens, if that is waived and they do.
+  std::string empty_tokens;
 };
 
 struct PairJudgement {
+  /// The verdict on the observations.
   Judgement judgement;
+  Observations observations;
   /// Whether `after` is more than a renaming or reordering of `before`.
   bool changed = false;
   /// `after` with its types inferred afresh, if it is valid.
   std::optional<Module> typed_after;
-  /// Of `same-shapes` alone.
-  Judgement shapes;
+  Coverage covered;
 };
 
 /// Judges what a pass made of a valid, typed program, cheapest check first, and stops at the first violation.

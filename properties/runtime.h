@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,9 @@ enum class RuntimeUse : uint8_t {
   Confirming,
   /// Also for the values of a program that the evaluator cannot run.
   Comparing,
-  /// Also for `runs`, on every result.
+  /// Also for `runs`, on a result that is another program.
+  Loading,
+  /// Also on one that is only written in another way.
   Full,
 };
 
@@ -43,12 +46,6 @@ class Runtime {
   /// or cannot be given such inputs. A run that is repeated must not depend on those before it.
   virtual std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) = 0;
 
-  /// Why the type inference of the target's format rejects a program that irvet's accepts. Empty if it does not.
-  virtual std::string type_objection(const Module& /*program*/) { return {}; }
-
-  /// Whether the checker of the target's format accepts a pass's result, as the pass wrote it.
-  virtual bool passes_own_checker(const Module& /*result*/) { return false; }
-
   /// One run, in which what the runtime does not support is an error too.
   RuntimeResult try_run(const Module& program, const Inputs& inputs) {
     try {
@@ -57,6 +54,27 @@ class Runtime {
       return {gap.what()};
     }
   }
+};
+
+/// A tool's objection to a program.
+struct Refusal {
+  /// The property that it is about: `well-formed`, `well-typed` or `runs`.
+  std::string property;
+  std::string tool;
+  std::string reason;
+};
+
+/// The checker, the loader and the type inference of a target's format. They are asked about a program as it was
+/// written, if it has a source.
+class FormatTools {
+ public:
+  virtual ~FormatTools() = default;
+  /// At most one for each property. Throws Unsupported if the format cannot express the program.
+  virtual std::vector<Refusal> refusals(const Module& program) = 0;
+  /// What inference makes of the program's values, by their names, when no type but those of its inputs is stated.
+  virtual std::map<std::string, Type> inferred_types(const Module& program) = 0;
+  /// Whether inference rejects the types that irvet gives to a valid program.
+  virtual bool rejects_types(const Module& program) = 0;
 };
 
 }  // namespace irvet

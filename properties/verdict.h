@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "properties/doubts.h"
 #include "properties/universal.h"
 #include "verifier/eval/value.h"
 
@@ -18,6 +20,40 @@ constexpr std::string_view to_text(Verdict verdict) {
   constexpr std::string_view kNames[] = {"proved", "tested", "skipped", "inconclusive", "tool_error", "violated"};
   return kNames[static_cast<int>(verdict)];
 }
+
+enum class Seen : uint8_t {
+  Settled,  ///< The property holds, and nothing is left to try.
+  Sampled,  ///< It held on what was tried.
+  Skipped,  ///< The case is outside what the pass or irvet takes.
+  Unknown,
+  Difference,
+  OwnFailure,  ///< irvet failed.
+};
+
+/// What one check saw. Checks do not give verdicts: `verdict_of` does.
+struct Observation {
+  std::string property;
+  Seen seen = Seen::Settled;
+  /// As in Judgement.
+  std::string detail;
+  std::string site;
+  std::optional<Inputs> inputs;
+  bool needs_runtime = false;
+  /// Why a difference may not be the pass's fault.
+  std::vector<Doubt> doubts;
+  int64_t elements = 0;
+  int64_t decided = 0;
+
+  bool convicts() const { return seen == Seen::Difference && doubts.empty(); }
+};
+using Observations = std::vector<Observation>;
+
+inline Observation difference(std::string property, std::string detail, std::string site = {}) {
+  return {std::move(property), Seen::Difference, std::move(detail), std::move(site)};
+}
+
+bool any_convicts(const Observations& observations);
+void append(Observations& observations, Observations more);
 
 /// A verdict with its grounds.
 struct Judgement {
@@ -44,5 +80,9 @@ struct Judgement {
   bool violated() const { return verdict == Verdict::Violated; }
   bool held() const { return verdict == Verdict::Proved || verdict == Verdict::Tested; }
 };
+
+/// The one way from observations to a verdict. A difference is a violation, or with a doubt inconclusive, whatever
+/// else held. The grounds are those of the first observation that is as bad as any.
+Judgement verdict_of(const Observations& observations);
 
 }  // namespace irvet

@@ -7,6 +7,7 @@
 #include "driver/cli.h"
 #include "driver/json.h"
 #include "driver/version.h"
+#include "driver/watch.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -27,10 +28,34 @@ irvet::CommandResult run(const std::vector<nb::bytes>& arguments, const std::str
   return irvet::run_command(words, {}, {.python = python, .servers = servers});
 }
 
+void bind_watch(nb::module_& module) {
+  using irvet::Strings;
+  nb::class_<irvet::WatchedModule>(module, "WatchedModule")
+      .def(nb::init<Strings, std::string, std::string>(), "unmet"_a, "lifted"_a = "", "saved"_a = "");
+  nb::class_<irvet::WatchedPass>(module, "WatchedPass")
+      .def(nb::init<std::string, Strings, Strings, Strings, std::string, Strings, irvet::WatchedModule,
+                    irvet::WatchedModule, std::string, std::string>(),
+           "name"_a, "needs"_a, "ensures"_a, "preserves"_a, "numerics"_a, "waives"_a, "before"_a, "after"_a, "failure"_a,
+           "failure_detail"_a);
+  nb::class_<irvet::WatchedVerdict>(module, "WatchedVerdict")
+      .def_ro("verdict", &irvet::WatchedVerdict::verdict)
+      .def_ro("held", &irvet::WatchedVerdict::held)
+      .def_ro("was_compared", &irvet::WatchedVerdict::was_compared)
+      .def_ro("broken", &irvet::WatchedVerdict::property)
+      .def_ro("culprit", &irvet::WatchedVerdict::culprit)
+      .def_prop_ro("detail", [](const irvet::WatchedVerdict& found) { return irvet::valid_utf8(found.detail); })
+      .def_prop_ro("report", [](const irvet::WatchedVerdict& found) { return irvet::valid_utf8(found.report); });
+  nb::class_<irvet::Watch>(module, "Watch")
+      .def("__init__", [](irvet::Watch* watch, const std::string& python) { new (watch) irvet::Watch({.python = python}); })
+      .def("judge", &irvet::Watch::judge)
+      .def("note", &irvet::Watch::note);
+}
+
 }  // namespace
 
 NB_MODULE(_core, module) {
   module.attr("version") = std::string(irvet::version());
+  bind_watch(module);
   nb::class_<irvet::CommandResult>(module, "CommandResult")
       .def_ro("exit_code", &irvet::CommandResult::exit_code)
       .def_ro("json", &irvet::CommandResult::json)

@@ -78,7 +78,7 @@ Case CaseMaker::make(const Task& task) {
     test_case = maker.generator.generate(random, recipe, kInputSets);
   } else {
     test_case = options_.models[task.source];
-    for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes))
+    for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes, options_.test.inputs.ranges))
       test_case.inputs.push_back(std::move(inputs));
   }
   test_case.pipeline = task.pipeline;
@@ -90,12 +90,18 @@ Effort CaseMaker::effort_for(Trial& trial, const Task& task, const Strings& pipe
   constexpr uint64_t kComparedOneIn = 64;
   constexpr uint64_t kCompiledOneIn = 2048;
   Effort effort{.rerun = task.reruns || catalog_.target_of(pipeline.front()) == nullptr};
-  if (!options_.models.empty()) return effort;
+  effort.search = options_.models.empty() ? Search::Quick : Search::Thorough;
+  if (!options_.models.empty()) {
+    effort.given_inputs = options_.models[task.source].inputs.size();
+    return effort;
+  }
   const uint64_t lot = hash_combine(options_.seed, ~task.index);
   if (!trial.has_slow_runtime(pipeline)) {
     // Loading a result costs more than most passes do, and seldom shows what the checkers and the evaluator do not.
     constexpr uint64_t kLoadedOneIn = 5;
-    if (!effort.rerun && lot % kLoadedOneIn != 0) effort.runtime = RuntimeUse::Comparing;
+    constexpr uint64_t kRespelledOneIn = 8 * kLoadedOneIn;
+    if (!effort.rerun && lot % kRespelledOneIn != 0)
+      effort.runtime = lot % kLoadedOneIn == 0 ? RuntimeUse::Loading : RuntimeUse::Comparing;
     return effort;
   }
   const bool is_first = suite_.pool.empty() && task.index < 4;

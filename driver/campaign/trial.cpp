@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/foreign/memory_watch.h"
+#include "properties/runs.h"
 
 namespace irvet {
 namespace {
@@ -52,6 +53,8 @@ PipelineOutcome Trial::run(const Case& test_case, Effort effort) {
   TestOptions options = options_;
   options.rerun &= effort.rerun;
   options.runtime_use = std::min(options.runtime_use, effort.runtime);
+  options.inputs.search = effort.search;
+  options.inputs.given = effort.given_inputs;
   Passes passes;
   for (const std::string& name : test_case.pipeline) passes.push_back(find(name, test_case.program));
   try {
@@ -76,7 +79,8 @@ PipelineOutcome Trial::run_for(const Case& test_case, std::string_view property)
 }
 
 Effort effort_to_repeat(const Judgement& violation) {
-  const RuntimeUse needed = violation.property == "runs" ? RuntimeUse::Full : RuntimeUse::Comparing;
+  const bool is_refusal = violation.property == "runs" || violation.site == kCheckerSite;
+  const RuntimeUse needed = is_refusal ? RuntimeUse::Full : RuntimeUse::Comparing;
   return {violation.property == "deterministic",
           violation.needs_runtime ? needed : RuntimeUse::None,
           {.no_control = true, .short_timeout = violation.property == "terminates"}};

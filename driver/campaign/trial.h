@@ -17,6 +17,10 @@ struct Effort {
   bool rerun = true;
   RuntimeUse runtime = RuntimeUse::Full;
   Shortcuts shortcuts;
+  /// What a search finds is put among the case's inputs, so only its first run needs one.
+  Search search = Search::None;
+  /// As in InputOptions.
+  size_t given_inputs = 0;
 };
 
 /// The least that can show this violation again. A difference that the evaluator sees, or a hang, then goes

@@ -1,9 +1,12 @@
+#include <algorithm>
+
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
 #include "driver/findings/report.h"
 #include "driver/terminal.h"
-#include "generators/inputs.h"
+#include "passes/foreign/onnx_tools.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/support/strings.h"
 
 namespace irvet {
 namespace {
@@ -15,92 +18,149 @@ std::string headline(const Judgement& judgement) {
   return fmt::format("tested: no difference was found{}{}\n", judgement.detail.empty() ? "" : "; ", judgement.detail);
 }
 
+/// Says what is proved of a pair that held.
+void add_proofs(const Coverage& covered, const JudgeOptions& options, Output& output) {
+  const auto add = [&](const char* key, bool is_proved) {
+    output.json.emplace_back(key, to_text(is_proved ? Verdict::Proved : Verdict::Tested));
+  };
+  if (options.checks("same-shapes")) {
+    const std::string& exception = covered.empty_tokens;
+    if (covered.shapes_proved)
+      output.text += fmt::format("  the shapes are proved to be the same at all sizes{}\n", exception.empty() ? "" : " but one kind");
+    if (!exception.empty()) {
+      output.text += fmt::format(
+          "  they differ if a row of indices is empty, which --all-sizes counts as a violation\n  {}\n", exception);
+      output.json.emplace_back("empty_tokens", exception);
+    }
+    add("shapes", covered.shapes_proved);
+  }
+  if (!options.checks("same-values")) return;
+  if (covered.values_proved) {
+    output.text += fmt::format("  the values are proved to be the same for all inputs{}\n",
+                               options.inputs.ranges.empty() ? "" : " in the given ranges");
+  }
+  add("values", covered.values_proved);
+}
+
+void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool should_load, Output& output) {
+  const Coverage& covered = pair.covered;
+  Strings parts{fmt::format("{} sets of inputs", covered.runs)};
+  Json::Members sizes;
+  for (const auto& [name, values] : covered.sizes) {
+    const int64_t least = *values.begin();
+    const int64_t most = *values.rbegin();
+    parts.push_back(least == most ? fmt::format("{}={}", name, least) : fmt::format("{} from {} to {}", name, least, most));
+    sizes.emplace_back(name, Json::array({values.begin(), values.end()}));
+  }
+  Strings assumed = covered.assumed;
+  for (const auto& [name, range] : options.inputs.ranges)
+    assumed.push_back(fmt::format("{} is from {:g} to {:g}", name, range.low, range.high));
+  Strings unchecked;
+  if (should_load && pair.judgement.held() && options.checks("runs") && !pair.judgement.checked.contains("runs"))
+    unchecked.emplace_back("runs");
+
+  output.json.emplace_back("covered", Json::object({{"runs", covered.runs},
+                                                    {"sizes", Json::object(sizes)},
+                                                    {"branches_not_taken", covered.branches_not_taken},
+                                                    {"assumed", assumed},
+                                                    {"checked", pair.judgement.checked.names()},
+                                                    {"unchecked", unchecked}}));
+  if (pair.judgement.violated()) return;
+  if (!covered.branches_not_taken.empty()) parts.push_back("but not " + join(covered.branches_not_taken, ", nor "));
+  if (covered.runs > 0) output.text += fmt::format("  covered: {}\n", join(parts, ", "));
+  if (!assumed.empty()) output.text += fmt::format("  assumed: {}\n", join(assumed, "; "));
+  if (!unchecked.empty()) {
+    output.text += fmt::format("  not checked: that the result loads and runs, since {}\n",
+                               options.runtime == nullptr ? "onnxruntime is not installed"
+                                                          : options.runtime->name() + " does not take the original");
+  }
+}
+
 class CheckCommand : public Command {
  public:
   Help help() const override {
     return {"check", "Judge whether one program is a correct transformation of another",
-            "irvet check model.onnx optimized.onnx\n  irvet check model.onnx half.onnx --numerics f16"};
+            "irvet check model.onnx optimized.onnx\n  irvet check model.onnx half.onnx --numerics f16\n"
+            "  irvet check model.onnx optimized.onnx --inputs sample.npz --range image=0:255"};
   }
 
   Flags flags() override {
     return Flags{{"BEFORE", &before_path_, "The original", true},
                  {"AFTER", &after_path_, "What was made of it", true},
                  {"--seed", &seed_, "For generated inputs. Default: 0"},
-                 {"--runs", &runs_, "How many sets of inputs to generate. Default: 12, or 3 for a large model"},
+                 {"--runs", &runs_,
+                  "How many sets of inputs to draw before the search. Default: 12, or 3 for a large model"},
                  {"--all-sizes", &all_sizes_,
                   "Cover inputs of indices with empty rows too, such as a sentence of no tokens"}} +
-           contract_.flags() + shapes_.flags() + worker_flags(workers_);
+           contract_.flags() + shapes_.flags() + inputs_.flags() + ranges_.flags() + worker_flags(workers_);
   }
 
   Output run(bool /*json*/) override {
     Catalog catalog = new_catalog();
     StatusLine status;
     const TestOptions test = contract_.options(registry());
-    const Case before = load_model(before_path_, catalog).test_case;
-    const UncheckedModel after = is_saved_by_tvm(after_path_)
-                                     ? UncheckedModel{load_model(after_path_, catalog).test_case.program}
-                                     : load_unchecked_model(after_path_, registry().ops);
+    Case before = load_model(before_path_, catalog).test_case;
+    const UncheckedModel after = load_unchecked_model(after_path_, catalog);
+    inputs_.add_to(before, catalog);
+
     JudgeOptions options{test.numerics.value_or(Numerics::Rounding), test.waived};
     if (!all_sizes_) options.waived.emplace(kEmptyTokens);
     options.solver = test.solver;
-    options.runtime = runtime_for(catalog, before.program, after.program);
-    // A slow runtime is asked only where the evaluator cannot tell, or sees a difference.
-    if (options.runtime != nullptr && options.runtime->is_slow()) options.runtime_use = RuntimeUse::Comparing;
-    options.on_inputs = [&](size_t done, size_t of) {
-      status.show(fmt::format("comparing values on inputs {} of {}", done + 1, of));
+    options.inputs = {Search::Thorough, ranges_.ranges({&before, 1}), shapes_.sizes(before.program), before.inputs.size()};
+    options.on_inputs = [&](int64_t done) {
+      if (status.is_due()) status.show(fmt::format("comparing values on inputs {}", done + 1));
     };
+    const bool is_onnx = use_runtime(catalog, before.program, after.program, options);
 
-    const PairJudgement pair = after.error ? PairJudgement{{Verdict::Violated, "well-formed", to_text(*after.error)}}
-                                           : judge_pair(before.program, after.program, inputs(before), options);
+    PairJudgement pair;
+    if (after.error) {
+      pair.judgement = verdict_of({difference("well-formed", to_text(*after.error))});
+    } else {
+      pair = judge_pair(before.program, after.program, with_drawn_inputs(before, options.inputs), options);
+    }
     const Judgement& judgement = pair.judgement;
     Output output{exit_code(judgement.verdict), headline(judgement), {{"verdict", to_text(judgement.verdict)}}};
     if (judgement.violated()) output.text += pair_report(before.program, after.program, judgement, options.numerics);
-    if (judgement.held() && !options.waived.contains("same-shapes")) {
-      const bool proved = pair.shapes.verdict == Verdict::Proved;
-      const std::string& exception = pair.shapes.detail;
-      if (proved)
-        output.text += fmt::format("  the shapes are proved to be the same at all sizes{}\n",
-                                   exception.empty() ? "" : " but one kind");
-      if (!exception.empty()) {
-        output.text += fmt::format(
-            "  they differ if a row of indices is empty, which --all-sizes counts as a violation\n  {}\n", exception);
-        output.json.emplace_back("empty_tokens", exception);
-      }
-      output.json.emplace_back("shapes", to_text(proved ? Verdict::Proved : Verdict::Tested));
-    }
-    if (judgement.elements > 0)
+    if (judgement.held()) add_proofs(pair.covered, options, output);
+    if (judgement.elements > 0 && !judgement.violated())
       output.text += fmt::format("  {} of {} compared elements were decided\n", judgement.decided, judgement.elements);
+    add_coverage(pair, options, is_onnx, output);
     if (!judgement.held()) output.json.emplace_back("property", judgement.property);
-    output.json.insert(
-        output.json.end(),
-        {{"detail", judgement.detail}, {"elements", judgement.elements}, {"decided", judgement.decided}});
+    output.json.insert(output.json.end(), {{"detail", judgement.detail},
+                                           {"doubts", judgement.doubts},
+                                           {"elements", judgement.elements},
+                                           {"decided", judgement.decided}});
     return output;
   }
 
  private:
-  std::vector<Inputs> inputs(const Case& model) const {
+  std::vector<Inputs> with_drawn_inputs(const Case& model, const InputOptions& limits) const {
     const auto count = static_cast<int>(runs_.value_or(runs_for(model.program)));
     Random random(seed_.value_or(0));
     std::vector<Inputs> all = model.inputs;
     try {
-      for (Inputs& generated : generate_inputs(model.program, random, count, shapes_.sizes(model.program)))
-        all.push_back(std::move(generated));
+      std::ranges::move(generate_inputs(model.program, random, count, limits.sizes, limits.ranges), std::back_inserter(all));
     } catch (const Unsupported& gap) {
       fmt::print(stderr, "irvet: no inputs can be generated: {}\n", gap.what());
     }
     return all;
   }
 
-  /// Values behind an operator that irvet does not model can only be compared on a runtime.
-  static Runtime* runtime_for(Catalog& catalog, const Module& before, const Module& after) {
-    if (before.source() != nullptr && before.source()->format != "onnx") return catalog.target("tvm").runtime();
-    if (!has_op(before, OpKind::Opaque) && !has_op(after, OpKind::Opaque)) return nullptr;
-    try {
-      return catalog.target("ort").runtime();
-    } catch (const InputError& missing) {
-      fmt::print(stderr, "irvet: some operators are not modelled, and {}\n", missing.what());
-      return nullptr;
+  /// The pair gets the runtime and the tools that a pass on its format would. Says whether that is ONNX.
+  static bool use_runtime(Catalog& catalog, const Module& before, const Module& after, JudgeOptions& options) {
+    if (before.source() != nullptr && before.source()->format != "onnx") {
+      options.runtime = catalog.target("tvm").runtime();
+      // It is slow, so it is asked only where the evaluator cannot tell, or sees a difference.
+      options.runtime_use = RuntimeUse::Comparing;
+      return false;
     }
+    const auto is_onnx = [](const Module& program) { return program.source() != nullptr || has_op(program, OpKind::Opaque); };
+    if (!is_onnx(before) && !is_onnx(after)) return false;
+    if (const Target* plain = plain_target(catalog)) {
+      options.runtime = plain->runtime();
+      options.tools = plain->onnx_tools();
+    }
+    return after.source() != nullptr;
   }
 
   std::string before_path_;
@@ -109,6 +169,8 @@ class CheckCommand : public Command {
   std::optional<int64_t> runs_;
   ContractFlags contract_;
   ShapeFlags shapes_;
+  InputFlags inputs_;
+  RangeFlags ranges_;
   bool all_sizes_ = false;
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
+#include "driver/files/inputs.h"
 #include "driver/files/model.h"
+#include "generators/values.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/strings.h"
 
@@ -20,6 +22,25 @@ Sizes parse_sizes(const std::string& text, const std::string& flag) {
     sizes.push_back(size);
   }
   return sizes;
+}
+
+Range parse_range(const std::string& text, const std::string& flag) {
+  const Strings ends = split(text, ':');
+  const auto read = [&](const std::string& end, Number if_left_out) {
+    char* rest = nullptr;
+    const Number value = std::strtold(end.c_str(), &rest);
+    if (*rest != '\0' || std::isnan(value)) throw InputError("--range {}: '{}' is not a number", flag, end);
+    return end.empty() ? if_left_out : value;
+  };
+  if (ends.size() != 2) throw InputError("--range {}: expected NAME=LOW:HIGH", flag);
+  return {read(ends[0], -INFINITY), read(ends[1], INFINITY)};
+}
+
+/// With ends that are values of the dtype, so that 0.1 is in a range up to 0.1.
+Range in_dtype(Range range, DType dtype) {
+  if (is_float(dtype)) return {nearest_in(dtype, range.low), nearest_in(dtype, range.high)};
+  return {std::max(std::ceil(range.low), nearest_in(dtype, -INFINITY)),
+          std::min(std::floor(range.high), nearest_in(dtype, INFINITY))};
 }
 
 }  // namespace
@@ -75,6 +96,46 @@ SizeMap ShapeFlags::sizes(const Module& program) const {
     if (!fits) throw InputError("--shape {}: that does not fit {}", flag, to_text(type.substitute(sizes).shape()));
   }
   return sizes;
+}
+
+Flags InputFlags::flags() {
+  return {{"--inputs", &paths_, "Inputs of your own: an .npz file, or a folder of .npy or .pb files"}};
+}
+
+std::vector<Inputs> InputFlags::inputs(const Module& program, Catalog& catalog) const {
+  std::vector<Inputs> all;
+  for (const std::string& path : paths_) std::ranges::move(load_inputs(path, program, catalog), std::back_inserter(all));
+  return all;
+}
+
+void InputFlags::add_to(Case& model, Catalog& catalog) const {
+  const std::vector<Inputs> given = inputs(model.program, catalog);
+  model.inputs.insert(model.inputs.begin(), given.begin(), given.end());
+}
+
+Flags RangeFlags::flags() { return {{"--range", &ranges_, "NAME=LOW:HIGH: the values that an input may take"}}; }
+
+Ranges RangeFlags::ranges(std::span<const Case> models) const {
+  Ranges ranges;
+  for (const std::string& flag : ranges_) {
+    const std::string name = flag.substr(0, flag.rfind('='));
+    const Range stated = parse_range(flag.substr(std::min(name.size() + 1, flag.size())), flag);
+    if (ranges.contains(name)) throw InputError("--range {}: {} has a range already", flag, name);
+    Strings known;
+    for (const Case& model : models) {
+      const Function& main = model.program.main();
+      for (const Var param : main.body.params) {
+        known.push_back(main.vars[param.id].name);
+        if (known.back() != name || !main.type(param).is_tensor()) continue;
+        const Range range = ranges[name] = in_dtype(stated, main.type(param).dtype());
+        if (range.low > range.high) throw InputError("--range {}: it holds no {}", flag, main.type(param).dtype());
+      }
+      if (!std::ranges::all_of(model.inputs, [&](const Inputs& given) { return are_in_ranges(main, given, ranges); }))
+        throw InputError("--range {}: a given input is outside it", flag);
+    }
+    if (!ranges.contains(name)) throw InputError("--range {}: no model has an input '{}'{}", flag, name, did_you_mean(name, known));
+  }
+  return ranges;
 }
 
 }  // namespace irvet

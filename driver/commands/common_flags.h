@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "driver/campaign/settings.h"
@@ -34,6 +35,31 @@ class ShapeFlags {
 
  private:
   Strings shapes_;
+};
+
+/// `--inputs`.
+class InputFlags {
+ public:
+  Flags flags();
+  bool is_given() const { return !paths_.empty(); }
+  /// Throws InputError if they do not fit the program.
+  std::vector<Inputs> inputs(const Module& program, Catalog& catalog) const;
+  /// Puts them before the model's own.
+  void add_to(Case& model, Catalog& catalog) const;
+
+ private:
+  Strings paths_;
+};
+
+/// `--range`.
+class RangeFlags {
+ public:
+  Flags flags();
+  /// Throws InputError unless each names an input of some model, and holds all that is given for it.
+  Ranges ranges(std::span<const Case> models) const;
+
+ private:
+  Strings ranges_;
 };
 
 Flags operator+(Flags a, const Flags& b);

@@ -3,10 +3,11 @@
 
 #include "driver/commands/common_flags.h"
 #include "driver/debugger.h"
+#include "driver/files/inputs.h"
 #include "driver/files/model.h"
 #include "driver/terminal.h"
 #include "generators/inputs.h"
-#include "properties/judge_run.h"
+#include "properties/values/comparison.h"
 #include "verifier/support/files.h"
 #include "verifier/text/lexer.h"
 #include "verifier/text/text.h"
@@ -30,21 +31,35 @@ class EvalCommand : public Command {
 
   Flags flags() override {
     return Flags{{"MODEL", &model_path_, "The program", true},
-                 {"--inputs", &inputs_folder_,
-                  "A folder of input_N.pb. Default: the model's own inputs, else generated ones"},
                  {"--outputs", &outputs_folder_, "A folder for output_N.pb"},
                  {"--expect", &expect_folder_, "A folder of output_N.pb to judge against the derived tolerance"},
                  {"--debug", &debug_, "Pause at each debug, with a prompt"},
                  {"--scalar", &scalar_, "Use the plain scalar path, and not SIMD"},
                  {"--fuel", &fuel_, "How many bindings and iterations may run. Default: 20000000"},
                  {"--seed", &seed_, "For generated inputs. Default: 0"}} +
-           shapes_.flags();
+           inputs_.flags() + shapes_.flags() + worker_flags(workers_);
   }
 
   Output run(bool json) override {
     Catalog catalog = new_catalog();
     const Case model = load_model(model_path_, catalog).test_case;
-    const Inputs inputs = choose_inputs(model);
+    const std::vector<Inputs> sets = choose_inputs(model, catalog);
+    if (sets.size() == 1) return run_on(model, sets.front(), outputs_folder_, json);
+    if (!expect_folder_.empty()) throw InputError("--expect is for one set of inputs, and {} are given", sets.size());
+    Output all;
+    std::vector<Json> runs;
+    for (const Inputs& inputs : sets) {
+      const std::string name = fmt::format("test_data_set_{}", runs.size());
+      const Output one = run_on(model, inputs, outputs_folder_.empty() ? "" : outputs_folder_ + "/" + name, json);
+      all.text += fmt::format("{}:\n{}", name, one.text);
+      runs.push_back(Json::object(one.json));
+    }
+    all.json = {{"runs", Json::array(runs)}};
+    return all;
+  }
+
+ private:
+  Output run_on(const Case& model, const Inputs& inputs, const std::string& outputs_folder, bool json) const {
     EvalOptions options{.arithmetic = {.simd = !scalar_}};
     options.fuel = fuel_.value_or(options.fuel);
     Debugger debugger(model.program, std::cin, json ? std::cerr : std::cout);
@@ -60,7 +75,7 @@ class EvalCommand : public Command {
     try {
       const Evaluation evaluation = evaluate(model.program, inputs, options);
       require_done(evaluation);
-      Output output = report(model.program, evaluation);
+      Output output = report(model.program, evaluation, outputs_folder);
       if (!expect_folder_.empty()) judge_expected(model.program, inputs, output);
       return output;
     } catch (const Debugger::Quit&) {
@@ -68,15 +83,14 @@ class EvalCommand : public Command {
     }
   }
 
- private:
-  Inputs choose_inputs(const Case& model) const {
-    if (!inputs_folder_.empty()) return load_inputs(inputs_folder_, model.program);
-    if (!model.inputs.empty()) return model.inputs.front();
+  std::vector<Inputs> choose_inputs(const Case& model, Catalog& catalog) const {
+    if (inputs_.is_given()) return inputs_.inputs(model.program, catalog);
+    if (!model.inputs.empty()) return {model.inputs.front()};
     Random random(seed_.value_or(0));
-    return generate_inputs(model.program, random, 1, shapes_.sizes(model.program)).front();
+    return generate_inputs(model.program, random, 1, shapes_.sizes(model.program));
   }
 
-  Output report(const Module& program, const Evaluation& evaluation) const {
+  static Output report(const Module& program, const Evaluation& evaluation, const std::string& outputs_folder) {
     const Strings& names = program.main().result_names;
     Output output;
     std::vector<Json> results;
@@ -86,10 +100,10 @@ class EvalCommand : public Command {
       results.emplace_back(to_text(evaluation.results[i]));
     }
     output.json = {{"results", Json::array(results)}, {"effects", evaluation.effects.size()}};
-    if (outputs_folder_.empty()) return output;
+    if (outputs_folder.empty()) return output;
     const std::vector<Tensor> tensors = evaluation.tensors();
     for (const auto& [name, bytes] : tensor_files("output", names, {tensors.begin(), tensors.end()}))
-      write_file(outputs_folder_ + "/" + name, bytes);
+      write_file(outputs_folder + "/" + name, bytes);
     return output;
   }
 
@@ -105,8 +119,10 @@ class EvalCommand : public Command {
     const RunComparison comparison = compare_runs(bounds, evaluation_of(given));
     const int64_t elements = std::accumulate(comparison.elements.begin(), comparison.elements.end(), int64_t{0});
     const int64_t decided = std::accumulate(comparison.decided.begin(), comparison.decided.end(), int64_t{0});
-    Verdict verdict = comparison.borderline || (decided == 0 && elements > 0) ? Verdict::Inconclusive : Verdict::Tested;
-    if (comparison.differs() && !comparison.borderline) verdict = Verdict::Violated;
+    Observation seen{"same-values", decided == 0 && elements > 0 ? Seen::Unknown : Seen::Sampled};
+    if (comparison.differs()) seen = difference(comparison.property, comparison.detail);
+    if (comparison.borderline) seen.doubts = {Doubt::SmallDifference};
+    const Verdict verdict = verdict_of({seen}).verdict;
 
     output.code = exit_code(verdict);
     output.text += fmt::format("{}: {} of {} elements were decided\n", to_text(verdict), decided, elements);
@@ -117,7 +133,7 @@ class EvalCommand : public Command {
   }
 
   std::string model_path_;
-  std::string inputs_folder_;
+  InputFlags inputs_;
   std::string outputs_folder_;
   std::string expect_folder_;
   bool debug_ = false;

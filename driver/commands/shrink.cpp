@@ -46,7 +46,7 @@ class ShrinkCommand : public Command {
                   "which is not 0"},
                  {"-o,--out", &out_, "Where the smallest model so far is kept. Default: shrunk.onnx or shrunk.ir"},
                  {"--time", &seconds_, "Stop after so many seconds"}} +
-           contract_.flags() + shapes_.flags() + worker_flags(workers_);
+           contract_.flags() + shapes_.flags() + inputs_.flags() + worker_flags(workers_);
   }
 
   Output run(bool /*json*/) override {
@@ -58,6 +58,7 @@ class ShrinkCommand : public Command {
     if (out_.empty()) out_ = "shrunk" + extension;
     if (fs::exists(out_) && fs::equivalent(out_, model_path_))
       throw InputError("{} is the model itself; name another file with -o", out_);
+    inputs_.add_to(model, catalog);
     Random random(0);
     for (Inputs& inputs : generate_inputs(model.program, random, 3, shapes_.sizes(model.program)))
       model.inputs.push_back(std::move(inputs));
@@ -87,9 +88,11 @@ class ShrinkCommand : public Command {
 
  private:
   Shrunk under_passes(Catalog& catalog, Case model, const ShrinkOptions& options, Output& output) const {
-    Trial trial(catalog, contract_.options(registry()), Guard::Isolate);
+    TestOptions test = contract_.options(registry());
+    test.inputs.sizes = shapes_.sizes(model.program);
+    Trial trial(catalog, test, Guard::Isolate);
     model.pipeline = catalog.pipeline(passes_);
-    const Failure failure{model, trial.run(model)};
+    const Failure failure{model, trial.run(model, {.search = Search::Thorough})};
     const Judgement& judgement = failure.outcome.judgement;
     if (!judgement.violated()) {
       throw InputError("{} does not fail on {}, so there is nothing to shrink (the verdict is {})", passes_,
@@ -131,6 +134,7 @@ class ShrinkCommand : public Command {
   std::optional<double> seconds_;
   ContractFlags contract_;
   ShapeFlags shapes_;
+  InputFlags inputs_;
 };
 
 }  // namespace

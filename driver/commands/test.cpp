@@ -22,7 +22,7 @@ class TestCommand : public Command {
                   .value = &settings_.mutated,
                   .help = "Models to cut more patterns from",
                   .takes_many = true}} +
-           run_.flags() + reports_.flags() + contract_.flags() + shapes_.flags() + worker_flags(workers_);
+           run_.flags() + reports_.flags() + contract_.flags() + shapes_.flags() + inputs_.flags() + ranges_.flags() + worker_flags(workers_);
   }
 
   Output run(bool /*json*/) override {
@@ -32,6 +32,9 @@ class TestCommand : public Command {
     CampaignOptions options = run_.options(settings_, catalog);
     options.test.solver = {contract_.dump_folder};
     for (const Case& model : options.models) options.sizes.merge(shapes_.sizes(model.program));
+    if (inputs_.is_given() && options.models.empty()) throw InputError("--inputs needs a MODEL");
+    for (Case& model : options.models) inputs_.add_to(model, catalog);
+    options.test.inputs = {.ranges = ranges_.ranges(options.models), .sizes = options.sizes};
     options.only_surveys = !aims_path_.empty();
     const Suite suite = catalog.suite(passes_);
     reports_.default_to("irvet-findings");
@@ -50,6 +53,8 @@ class TestCommand : public Command {
   ReportFlags reports_;
   ContractFlags contract_;
   ShapeFlags shapes_;
+  InputFlags inputs_;
+  RangeFlags ranges_;
 };
 
 }  // namespace

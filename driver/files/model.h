@@ -13,7 +13,7 @@ namespace irvet {
 
 /// A valid, typed program, with whatever inputs, pipeline and spelling come with it.
 CaseFile load_model(const std::string& path, const OpRegistry& ops = standard_ops());
-/// The same, or a module in TVM's JSON.
+/// The same, or a module in TVM's JSON. What only ONNX's own tools know of a model is asked of a worker.
 CaseFile load_model(const std::string& path, Catalog& catalog);
 
 /// How many sets of inputs to generate for a given model. A small one is cheap to run on every profile of inputs.
@@ -26,19 +26,17 @@ struct UncheckedModel {
 };
 
 /// A program that may be invalid, such as the output of a pass.
-UncheckedModel load_unchecked_model(const std::string& path, const OpRegistry& ops = standard_ops());
+UncheckedModel load_unchecked_model(const std::string& path);
+UncheckedModel load_unchecked_model(const std::string& path, Catalog& catalog);
+
+/// For ONNX's tools. Null if there is no interpreter, and none was asked for.
+const Target* plain_target(Catalog& catalog);
 
 /// Whether the path ends in `.json`, as a module that TVM saved does.
 bool is_saved_by_tvm(const std::string& path);
 
 /// Writes ONNX if the path ends in `.onnx`, and the text form otherwise.
 void save_model(const std::string& path, const Module& program, const Spelling& spelling = {});
-
-/// A folder's `input_N.pb`, matched to main's parameters by name, else by position.
-Inputs load_inputs(const std::string& folder, const Module& program);
-
-/// A folder's `output_N.pb`, in order.
-std::vector<Tensor> load_outputs(const std::string& folder);
 
 /// Files in ONNX's test layout, by name: `PREFIX_N.pb`, such as `input_0.pb`. Tensors that are left out get no file.
 std::vector<std::pair<std::string, std::string>> tensor_files(const std::string& prefix, const Strings& names,

@@ -6,7 +6,7 @@
 
 #include "driver/files/model.h"
 #include "driver/findings/report.h"
-#include "properties/judge_run.h"
+#include "properties/values/comparison.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/numerics/compare.h"
 #include "verifier/support/files.h"

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "driver/version.h"
-#include "properties/judge_divergence.h"
+#include "properties/values/divergence.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/onnx/onnx.h"
 #include "verifier/support/strings.h"

@@ -6,6 +6,7 @@
 #include "passes/foreign/memory_watch.h"
 #include "passes/foreign/onnx_format.h"
 #include "passes/foreign/relax_format.h"
+#include "passes/foreign/request.h"
 #include "passes/foreign/shortcuts.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/strings.h"
@@ -16,27 +17,6 @@ namespace {
 using nlohmann::json;
 
 constexpr double kDefaultTimeout = 5;
-/// For work that is not under test, such as importing the target.
-constexpr double kPatientTimeout = 300;
-
-struct Reply {
-  json header;
-  Strings parts;
-};
-
-Reply ask(Worker& worker, const json& header, std::vector<std::string_view> parts, double timeout,
-          double megabytes = INFINITY) {
-  const std::string text = header.dump(-1, ' ', false, json::error_handler_t::replace);
-  parts.insert(parts.begin(), text);
-  Strings frame = worker.call(parts, timeout, megabytes);
-  Reply reply{json::parse(frame.front())};
-  reply.parts.assign(std::make_move_iterator(frame.begin() + 1), std::make_move_iterator(frame.end()));
-  if (reply.header.contains("internal"))
-    throw InternalError("the worker failed: {}", reply.header.value("internal", ""));
-  if (reply.header.contains("unsupported")) throw Unsupported(reply.header.value("unsupported", ""));
-  if (reply.header.contains("usage")) throw InputError(reply.header.value("usage", ""));
-  return reply;
-}
 
 /// Two seconds more for each whole megabyte, and for each hundred values.
 double default_timeout(const Module& module, const std::string& bytes) {
@@ -47,6 +27,12 @@ double default_timeout(const Module& module, const std::string& bytes) {
 /// Lists a tensor for a request, whose parts must then hold its elements.
 json described(const std::string& name, const Tensor& tensor) {
   return {{"name", name}, {"dtype", to_text(tensor.dtype())}, {"shape", tensor.shape()}};
+}
+
+Tensor tensor_in(const WorkerReply& reply, size_t position) {
+  const json& listed = reply.header.at("outputs").at(position);
+  return Tensor::from_bytes(parse_dtype(listed.value("dtype", "")).value(), listed.at("shape").get<Sizes>(),
+                            reply.parts[position]);
 }
 
 /// `own` has the conditions that the worker checks. Any other is one of irvet's named ones.
@@ -74,6 +60,7 @@ TargetDescription read_description(const json& reply, const Conditions& own) {
                                 .default_pipeline = reply.at("default_pipeline").get<Strings>(),
                                 .runs_sets = reply.at("runs_sets"),
                                 .control = read_contract(reply.at("control"), own),
+                                .of_default = read_contract(reply.at("default"), own),
                                 .extends_onnx = reply.at("extends_onnx"),
                                 .in_python = reply.at("in_python"),
                                 .constraints = is_relax ? relax_constraints(reply.at("operators")) : onnx_constraints(),
@@ -90,7 +77,8 @@ TargetDescription read_description(const json& reply, const Conditions& own) {
                                   .changes_form = spec.at("changes_form"),
                                   .prepared_by = spec.at("requires"),
                                   .cost = spec.at("cost"),
-                                  .mentions = spec.at("mentions")});
+                                  .mentions = spec.at("mentions"),
+                                  .always_respells = description.runs_sets});
     if (spec.at("in_group")) description.group.push_back(spec.at("name"));
   }
   for (const json& kernel : reply.at("missing_kernels")) {
@@ -129,10 +117,10 @@ InputError not_installed(const std::string& target, const std::string& python, c
 }  // namespace
 
 Session::Session(const std::string& target, const WorkerOptions& options)
-    : target_(target), options_(options), worker_(options, target) {
+    : target_(target), options_(options), worker_(options, target), onnx_tools_(worker_) {
   json reply;
   try {
-    reply = ask(worker_, {{"verb", "describe"}}, {}, kPatientTimeout).header;
+    reply = ask(worker_, {{"verb", "describe"}}, {}).header;
   } catch (const PassFailure& failure) {
     throw InputError("cannot load {}: {}", target, failure.site);
   }
@@ -157,7 +145,7 @@ Module Session::spell(const Module& program, const Spelling& spelling) {
   if (program.source() != nullptr && program.source()->format == description_.format) return program;
   if (!is_relax()) return spelled_in_onnx(program, spelling);
   const SourcePtr source = relax_source(program, spelling);
-  const Strings texts = ask(worker_, {{"verb", "lift"}}, {source->bytes}, kPatientTimeout).parts;
+  const Strings texts = ask(worker_, {{"verb", "lift"}}, {source->bytes}).parts;
   Module lifted = lift_relax(texts.at(0), texts.at(1), source);
   if (has_op(lifted, OpKind::Opaque)) throw Unsupported("irvet cannot lift what it built in Relax");
   return lifted;
@@ -166,16 +154,16 @@ Module Session::spell(const Module& program, const Spelling& spelling) {
 Module Session::load(const std::string& bytes) {
   const SourcePtr source = saved_relax_source(bytes);
   try {
-    const Strings texts = ask(worker_, {{"verb", "lift"}}, {source->bytes}, kPatientTimeout).parts;
+    const Strings texts = ask(worker_, {{"verb", "lift"}}, {source->bytes}).parts;
     return lift_relax(texts.at(0), texts.at(1), source);
   } catch (const PassFailure& failure) {
     throw InputError("{} cannot load it: {}", description_.version, failure.what());
   }
 }
 
-std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const SourcePtr& source, double timeout,
-                                         bool again) {
-  Reply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}, {"again", again}}, {source->bytes}, timeout,
+std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const Module& module,
+                                         const SourcePtr& source, double timeout, bool again) {
+  WorkerReply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}, {"again", again}}, {source->bytes}, timeout,
                     options_.pass_memory.value_or(default_pass_memory(source->bytes.size())));
   if (reply.header.contains("crash")) {
     throw PassFailure("no-crash", reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
@@ -187,8 +175,13 @@ std::optional<Module> Session::transform(Worker& worker, const Strings& passes, 
   }
   if (reply.parts.empty()) return std::nullopt;
   if (is_relax()) return lift_relax(reply.parts.at(0), reply.parts.at(1), relax_source_after(*source, passes));
-  return lift_onnx_result(std::move(reply.parts.front()),
-                          description_.extends_onnx ? OnnxDialect::Extended : OnnxDialect::Standard);
+  // Types behind an opaque node matter only if the original has one too. Otherwise all of the result is run at once.
+  Module result = lift_onnx_result(std::move(reply.parts.front()),
+                                   description_.extends_onnx ? OnnxDialect::Extended : OnnxDialect::Standard, onnx_tools_,
+                                   /*observes_types=*/has_op(module, OpKind::Opaque));
+  // The library that the pass is written for has only saved the model in its own way.
+  if (reply.header.value("idle", false) && is_same_program(module, result)) return std::nullopt;
+  return result;
 }
 
 bool Session::control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout,
@@ -198,7 +191,7 @@ bool Session::control_gives(const Module& result, const Module& module, const So
   if (control_.first != source) {
     control_ = {source, std::nullopt};
     try {
-      control_.second = transform(worker_, {}, source, timeout, false).value_or(module.with_source(source));
+      control_.second = transform(worker_, {}, module, source, timeout, false).value_or(module.with_source(source));
     } catch (const PassFailure&) {
       return false;
     }
@@ -219,11 +212,11 @@ Module Session::apply(const Strings& passes, const Module& module, bool by_form)
   const bool on_twin = again && description_.in_python && !options_.servers.contains(target_);
   if (on_twin && !twin_) {
     twin_ = std::make_unique<Worker>(options_, target_, 1);
-    ask(*twin_, {{"verb", "describe"}}, {}, kPatientTimeout);
+    ask(*twin_, {{"verb", "describe"}}, {});
   }
   // A pass that keeps state between calls would pass if the two workers went in step.
-  if (on_twin) transform(*twin_, passes, source, timeout, again);
-  const std::optional<Module> result = transform(on_twin ? *twin_ : worker_, passes, source, timeout, again);
+  if (on_twin) transform(*twin_, passes, module, source, timeout, again);
+  const std::optional<Module> result = transform(on_twin ? *twin_ : worker_, passes, module, source, timeout, again);
   const bool has_control =
       description_.runs_sets && !shortcuts.no_control && !passes.empty() && passes != Strings{"default"};
   return !result || (has_control && control_gives(*result, module, source, timeout, by_form)) ? module : *result;
@@ -235,7 +228,7 @@ Holds Session::check(const std::string& condition, const Module& module) {
   auto known = std::ranges::find(unmet_, source, &decltype(unmet_)::value_type::first);
   if (known == unmet_.end()) {
     unmet_.emplace_front(source,
-                         ask(worker_, {{"verb", "unmet"}}, {source->bytes}, kPatientTimeout).header.at("unmet"));
+                         ask(worker_, {{"verb", "unmet"}}, {source->bytes}).header.at("unmet"));
     unmet_.resize(std::min(unmet_.size(), kKept));
     known = unmet_.begin();
   }
@@ -244,7 +237,7 @@ Holds Session::check(const std::string& condition, const Module& module) {
 
 std::pair<std::string, std::string> Session::print_and_save(const Source& source) {
   try {
-    const Strings texts = ask(worker_, {{"verb", "show"}}, {source.bytes}, kPatientTimeout).parts;
+    const Strings texts = ask(worker_, {{"verb", "show"}}, {source.bytes}).parts;
     return {texts.at(0), texts.at(1)};
   } catch (const PassFailure& failure) {
     return {fmt::format("({} cannot print it: {})", description_.version, failure.site), ""};
@@ -258,8 +251,16 @@ std::string Session::pack(const NamedTensors& tensors) {
     listed.push_back(described(name, tensor));
     elements.push_back(tensor.to_bytes());
   }
-  return ask(worker_, {{"verb", "pack"}, {"tensors", listed}}, {elements.begin(), elements.end()}, kPatientTimeout)
+  return ask(worker_, {{"verb", "pack"}, {"tensors", listed}}, {elements.begin(), elements.end()})
       .parts.at(0);
+}
+
+NamedTensors Session::unpack(std::string_view file) {
+  const WorkerReply reply = ask(worker_, {{"verb", "unpack"}}, {file});
+  NamedTensors tensors;
+  for (size_t i = 0; i < reply.parts.size(); ++i)
+    tensors.emplace_back(reply.header.at("names").at(i), tensor_in(reply, i));
+  return tensors;
 }
 
 std::string Session::repro_script(const ReproRequest& request) {
@@ -272,7 +273,7 @@ std::string Session::repro_script(const ReproRequest& request) {
                     {"numerics", to_text(request.numerics)},
                     {"timeout", request.property == "terminates" ? options_.pass_timeout.value_or(kDefaultTimeout)
                                                                  : kPatientTimeout}};
-  return ask(worker_, header, {}, kPatientTimeout).parts.at(0);
+  return ask(worker_, header, {}).parts.at(0);
 }
 
 std::vector<RuntimeResult> Session::run(const Module& program, const std::vector<Inputs>& inputs) {
@@ -287,30 +288,6 @@ std::vector<RuntimeResult> Session::run(const Module& program, const std::vector
   return results;
 }
 
-std::string Session::type_objection(const Module& program) {
-  if (is_relax()) return {};
-  try {
-    // With every type stated, so that inference objects even where no result shows it.
-    const SourcePtr source = source_of(program);
-    Spelling spelling = import_onnx(source->bytes, source->folder).spelling;
-    spelling.value_info = true;
-    const std::string bytes =
-        has_op(program, OpKind::Opaque) ? source->bytes : export_onnx(program.with_source(nullptr), spelling);
-    return ask(worker_, {{"verb", "infer"}}, {bytes}, kPatientTimeout).header.value("error", "");
-  } catch (const PassFailure& failure) {
-    return failure.what();
-  }
-}
-
-bool Session::passes_own_checker(const Module& result) {
-  if (is_relax() || result.source() == nullptr || result.source()->format != description_.format) return false;
-  try {
-    return ask(worker_, {{"verb", "check"}}, {result.source()->bytes}, kPatientTimeout).header.at("valid");
-  } catch (const PassFailure&) {
-    return false;
-  }
-}
-
 RuntimeResult Session::run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout) {
   json listed = json::array();
   Strings elements;
@@ -322,18 +299,14 @@ RuntimeResult Session::run(std::string_view model, const Strings& names, const I
   std::vector<std::string_view> parts{model};
   parts.insert(parts.end(), elements.begin(), elements.end());
 
-  Reply reply;
+  WorkerReply reply;
   try {
     reply = ask(worker_, {{"verb", "run"}, {"inputs", listed}}, std::move(parts), timeout);
   } catch (const PassFailure& failure) {
     return {failure.what()};
   }
   RuntimeResult result{.error = reply.header.value("error", ""), .is_steady = reply.header.value("steady", true)};
-  for (size_t i = 0; i < reply.parts.size(); ++i) {
-    const json& output = reply.header.at("outputs").at(i);
-    const DType dtype = parse_dtype(output.value("dtype", "")).value();
-    result.outputs.push_back(Tensor::from_bytes(dtype, output.at("shape").get<Sizes>(), reply.parts[i]));
-  }
+  for (size_t i = 0; i < reply.parts.size(); ++i) result.outputs.push_back(tensor_in(reply, i));
   return result;
 }
 

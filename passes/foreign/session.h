@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "passes/foreign/onnx_tools.h"
 #include "passes/foreign/target.h"
 #include "passes/foreign/worker.h"
 
@@ -19,6 +20,8 @@ struct TargetDescription {
   bool runs_sets = false;
   /// Of a run with no pass.
   Contract control;
+  /// What the target's usual call adds to the contracts of its passes.
+  Contract of_default;
   /// Whether its results may have operators that it adds to ONNX's own domain.
   bool extends_onnx = false;
   /// Whether its passes are Python, and so may depend on the hash seed.
@@ -50,13 +53,15 @@ class Session : public Runtime {
   Module load(const std::string& bytes);
   std::pair<std::string, std::string> print_and_save(const Source& source);
   std::string pack(const NamedTensors& tensors);
+  NamedTensors unpack(std::string_view file);
   std::string repro_script(const ReproRequest& request);
 
   std::string name() override { return description_.runtime_name; }
   bool is_slow() const override { return is_relax(); }
   std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override;
-  std::string type_objection(const Module& program) override;
-  bool passes_own_checker(const Module& result) override;
+
+  /// Null for another format.
+  OnnxTools* onnx_tools() { return is_relax() ? nullptr : &onnx_tools_; }
 
  private:
   using SourcePtr = std::shared_ptr<const Source>;
@@ -65,8 +70,8 @@ class Session : public Runtime {
   /// The module's own if it is in the target's format, without a copy.
   SourcePtr source_of(const Module& module) const;
   /// Nothing if the program comes back as it went.
-  std::optional<Module> transform(Worker& worker, const Strings& passes, const SourcePtr& source, double timeout,
-                                  bool again);
+  std::optional<Module> transform(Worker& worker, const Strings& passes, const Module& module,
+                                  const SourcePtr& source, double timeout, bool again);
   bool control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout, bool by_form);
   Holds check(const std::string& condition, const Module& module);
   RuntimeResult run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout);
@@ -74,6 +79,7 @@ class Session : public Runtime {
   std::string target_;
   WorkerOptions options_;
   Worker worker_;
+  OnnxTools onnx_tools_;
   /// Has another hash seed, and takes the second of two like calls in a row: the one that checks `deterministic`.
   std::unique_ptr<Worker> twin_;
   Strings last_passes_;

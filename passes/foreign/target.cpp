@@ -22,6 +22,7 @@ class ForeignPass : public Pass {
   }
   bool is_foreign() const override { return true; }
   Runtime* runtime() const override { return session_->name().empty() ? nullptr : session_.get(); }
+  FormatTools* tools() const override { return session_->onnx_tools(); }
 
  private:
   std::shared_ptr<Session> session_;
@@ -51,6 +52,9 @@ class WorkerTarget : public Target {
     if (description.runs_sets) {
       PassInfo info{full_name("default"), "The default pipeline, as the target runs it",
                     contract_of(default_pipeline_)};
+      loosen(info.contract, description.of_default);
+      info.contract.needs = description.of_default.needs;
+      info.always_respells = true;
       own_names_[info.name] = "default";
       whole_ = std::make_shared<ForeignPass>(std::move(info), session_, Strings{"default"});
     }
@@ -63,7 +67,8 @@ class WorkerTarget : public Target {
   const Passes& default_pipeline() const override { return default_pipeline_; }
   PassPtr whole() const override { return whole_; }
   Constraints constraints() const override { return session_->description().constraints; }
-  Runtime* runtime() const override { return passes_.front()->runtime(); }
+  Runtime* runtime() const override { return session_->name().empty() ? nullptr : session_.get(); }
+  OnnxTools* onnx_tools() const override { return session_->onnx_tools(); }
 
   const std::string& format() const override { return session_->description().format; }
   Module spell(const Module& program, const Spelling& spelling) const override {
@@ -74,13 +79,15 @@ class WorkerTarget : public Target {
     return session_->print_and_save(source);
   }
   std::string pack(const NamedTensors& tensors) const override { return session_->pack(tensors); }
+  NamedTensors unpack(std::string_view file) const override { return session_->unpack(file); }
 
   PassPtr together(const Passes& passes) const override {
     if (!whole_) return nullptr;
     Strings own;
     for (const PassPtr& pass : passes) own.push_back(own_name(pass->name()));
-    return std::make_shared<ForeignPass>(PassInfo{full_name("{" + join(own, "+") + "}"), "", contract_of(passes)},
-                                         session_, own);
+    PassInfo info{full_name("{" + join(own, "+") + "}"), "", contract_of(passes)};
+    info.always_respells = true;
+    return std::make_shared<ForeignPass>(std::move(info), session_, own);
   }
 
   std::string repro_script(const ReproRequest& request) const override {
@@ -150,7 +157,7 @@ bool is_users_target(const std::string& name) {
 std::shared_ptr<Target> open_target(const std::string& name, const WorkerOptions& options) {
   Strings known;
   for (const TargetInfo& target : known_targets()) known.push_back(target.name);
-  if (std::ranges::count(known, name) == 0 && !is_users_target(name)) {
+  if (std::ranges::count(known, name) == 0 && !is_users_target(name) && name != kPlainTarget) {
     throw InputError("unknown target '{}'{}", name, did_you_mean(name, known));
   }
   return std::make_shared<WorkerTarget>(name, options);

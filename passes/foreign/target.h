@@ -11,6 +11,11 @@
 
 namespace irvet {
 
+class OnnxTools;
+
+/// A target with no passes, for ONNX's tools and NumPy alone.
+inline constexpr const char* kPlainTarget = "plain";
+
 struct WorkerOptions {
   /// The interpreter that has the target. Empty for the one beside the running program, else `python3`.
   std::string python;
@@ -75,6 +80,8 @@ class Target {
   virtual Constraints constraints() const = 0;
   /// Null if the environment has none.
   virtual Runtime* runtime() const = 0;
+  /// Null for another format.
+  virtual OnnxTools* onnx_tools() const = 0;
 
   /// That of its sources: `onnx` or `relax`.
   virtual const std::string& format() const = 0;
@@ -86,6 +93,8 @@ class Target {
   virtual std::pair<std::string, std::string> print_and_save(const Source& source) const = 0;
   /// As an `.npz` file.
   virtual std::string pack(const NamedTensors& tensors) const = 0;
+  /// The arrays of an `.npz` file, or the one of an `.npy` file, which has no name. Throws InputError.
+  virtual NamedTensors unpack(std::string_view file) const = 0;
 
   /// A script that imports the target but not irvet, and exits 1 while the bug is there and 0 once it is fixed.
   /// Beside it lie `before.onnx` and `test_data_set_0/`. That holds `input_N.pb`, and where irvet could evaluate the

@@ -6,9 +6,11 @@ with tvm.transform.PassContext(instruments=[irvet.tvm.instrument()]):
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import re
+import sys
 import tempfile
 import warnings
 from collections import Counter
@@ -20,7 +22,7 @@ import tvm
 import tvm_ffi
 from tvm import relax
 
-from . import api
+from . import _core, api
 from .contracts import TVM_CONTRACTS, contract
 from .relax.conditions import CONDITIONS, unmet_conditions
 from .relax.contracts import contract_of
@@ -35,7 +37,7 @@ __all__ = ["Checker", "PassViolation", "Violation", "contract", "instrument"]
 
 @dataclass(frozen=True)
 class Violation:
-    # A pass's name, or `the input`.
+    # A pass's name.
     culprit: str
     property: str
     detail: str
@@ -59,30 +61,24 @@ tvm_ffi.register_error(PassViolation)
 class Running:
     name: str
     before: Any
-    # None for a pass that promises only a well-formed result.
-    spec: PassSpec | None
-    was_well_formed: bool
-    unmet: set[str]
-    # Why the pass is not held to its contract this time.
-    excuse: str = ""
-    # Who is at fault then, if it raises.
-    excused_by: str = ""
+    # None if it was given no well-formed Relax, and so promises nothing.
+    unmet: list[str] | None
     has_inner_passes: bool = False
 
 
 @dataclass
 class Checker:
-    """What an instrument knows. `counts` has the passes that were checked, by how far that went."""
+    """Tells irvet's own referee what each pass did. `counts` has the passes, by how far they were checked."""
 
     out: Path
     raises: bool
     compares: bool
     violations: list[Violation] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+    held: bool = True
     stack: list[Running] = field(default_factory=list)
     predicates: Predicates = field(default_factory=Predicates)
-    # By condition: the last pass after which it stopped holding.
-    broken_by: dict[str, str] = field(default_factory=dict)
+    watch: _core.Watch = field(default_factory=lambda: _core.Watch(sys.executable))
 
     def __post_init__(self) -> None:
         # Each predicate is watched from the start, so that the pass which breaks it can be named later.
@@ -91,8 +87,8 @@ class Checker:
         if unknown := named - {*CONDITIONS, *self.predicates.by_name}:
             raise api.Error(f"unknown conditions {sorted(unknown)}; those for Relax are {', '.join(CONDITIONS)}")
 
-    def unmet(self, module: Any) -> set[str]:
-        return unmet_conditions(module) | set(self.predicates.unmet(module))
+    def unmet(self, module: Any) -> list[str]:
+        return sorted({*unmet_conditions(module), *self.predicates.unmet(module)})
 
     def spec_of(self, name: str) -> PassSpec | None:
         """A pass of TVM's that irvet has no contract for may change the meaning on purpose."""
@@ -104,94 +100,68 @@ class Checker:
         is_relax = any(isinstance(function, relax.Function) for function in module.functions.values())
         if self.stack and is_relax:
             self.stack[-1].has_inner_passes = True
-        is_sound = is_relax and form_fault(module) is None
-        running = Running(name, module.clone(), self.spec_of(name), is_sound, self.unmet(module) if is_sound else set())
-        for need in running.unmet.intersection(running.spec.needs if running.spec else ()):
-            running.excused_by = self.broken_by.get(need, "the input")
-            how = "was lost in" if need in self.broken_by else "does not hold of"
-            running.excuse = f"{name} needs {need}, which {how} {running.excused_by}"
-            # TVM's own passes often get by without what irvet takes them to need.
-            if name in self.declared:
-                self.report(running.excused_by, need, running.excuse, module, None)
+        unmet = self.unmet(module) if is_relax and form_fault(module) is None else None
+        running = Running(name, module.clone(), unmet)
+        # TVM's own passes often get by without what irvet takes them to need, so theirs count only if they raise.
+        if unmet is not None and name in self.declared:
+            self.judge(running, PassSpec(name, needs=self.declared[name].needs))
         self.stack.append(running)
 
     def after(self, module: Any, name: str) -> None:
         # A pass may have caught the exception of one that it ran.
         while (running := self.stack.pop()).name != name:
             pass
-        if not running.was_well_formed:
+        if running.unmet is None:
             return
         if fault := form_fault(module):
             # An inner pass that did it has been reported already.
             if not (running.has_inner_passes and self.violations):
-                self.report(name, "well-formed", fault, running.before, module)
+                self.judge(running, PassSpec(name), module, failure=("well-formed", fault))
             return
-        unmet = self.unmet(module)
-        if not running.has_inner_passes:
-            self.broken_by.update(dict.fromkeys(unmet - running.unmet, name))
-        spec = None if running.excuse else running.spec
-        for promise in (
-            unmet.intersection(spec.ensures + [kept for kept in spec.preserves if kept not in running.unmet])
-            if spec
-            else ()
-        ):
-            self.report(
-                name,
-                promise,
-                f"its contract promises {promise}, which does not hold of its result",
-                running.before,
-                module,
-            )
-        if tvm_ffi.structural_equal(running.before, module):
-            self.counts["unchanged"] += 1
-        elif (
-            spec is None
-            or not self.compares
-            or name in MOVING_WEIGHTS
-            or (running.has_inner_passes and not spec.summary and name not in self.declared)
-        ):
-            self.counts["form only"] += 1
+        spec = self.spec_of(name)
+        if spec is not None and set(spec.needs) & set(running.unmet):
+            spec = None
+        is_wrapper = running.has_inner_passes and name not in self.declared and not (spec and spec.summary)
+        is_changed = not tvm_ffi.structural_equal(running.before, module)
+        compares = is_changed and self.compares and spec is not None and not is_wrapper and name not in MOVING_WEIGHTS
+        found = self.judge(running, spec or PassSpec(name), module, compares=compares)
+        if not compares:
+            self.counts["form only" if is_changed else "unchanged"] += 1
+        elif not found.was_compared:
+            self.counts["not lifted"] += 1
+            self.held = False
         else:
-            self.counts[self.compare(name, spec, running.before, module)] += 1
-
-    def compare(self, name: str, spec: PassSpec, before: Any, after: Any) -> str:
-        options: dict[str, Any] = {"numerics": spec.numerics, "waive": spec.waives}
-        try:
-            with tempfile.TemporaryDirectory() as scratch:
-                paths = [Path(scratch, "before.ir"), Path(scratch, "after.ir")]
-                for path, module in zip(paths, (before, after)):
-                    path.write_text(lift_module(module))
-                comparison = api.check(*paths, **options)
-            # That takes a worker, but TVM's own runtime must agree before a pass is blamed.
-            if comparison.verdict == "violated":
-                comparison = api.check(before, after, **options)
-        except Exception:
-            return "not lifted"
-        if comparison.verdict == "violated":
-            self.report(
-                name,
-                str(comparison.property),
-                comparison.report.strip().splitlines()[-1].strip(),
-                before,
-                after,
-                comparison.report,
-            )
-        return "compared" if comparison.verdict != "inconclusive" else "inconclusive"
+            self.counts["compared" if found.held or found.verdict == "violated" else "inconclusive"] += 1
 
     def left(self) -> None:
         """A pass that has begun and not ended has raised, and its exception is on its way to the caller."""
         running, self.stack = (self.stack[-1] if self.stack else None), []
-        if running is None or self.violations:
-            return
-        if running.was_well_formed:
-            detail = f"{running.name} raised" + (
-                f"; {running.excuse}" if running.excuse else " on a well-formed module"
-            )
-            self.report(running.excused_by or running.name, "no-crash", detail, running.before, None, raises=False)
+        if running is not None and running.unmet is not None and not self.violations:
+            failure = ("no-crash", f"{running.name} raised on a well-formed module")
+            self.judge(running, self.spec_of(running.name) or PassSpec(running.name), failure=failure)
 
-    def report(
-        self, culprit: str, broken: str, detail: str, before: Any, after: Any, more: str = "", raises: bool = True
-    ) -> None:
+    def judge(
+        self,
+        running: Running,
+        spec: PassSpec,
+        after: Any = None,
+        compares: bool = False,
+        failure: tuple[str, str] = ("", ""),
+    ) -> _core.WatchedVerdict:
+        was = running.unmet or []
+        now = was if after is None or failure[0] else self.unmet(after)
+        sides = [watched(module if compares else None, unmet) for module, unmet in ((running.before, was), (after, now))]
+        contract = (spec.needs, spec.ensures, spec.preserves, spec.numerics, spec.waives)
+        found = self.watch.judge(_core.WatchedPass(running.name, *contract, sides[0], sides[1], *failure))
+        if not running.has_inner_passes:
+            self.watch.note(running.name, was, now)
+        self.held &= found.held
+        if found.verdict == "violated":
+            raises = failure[0] != "no-crash"
+            self.report(found.culprit, found.broken, found.detail, running.before, after, found.report, raises)
+        return found
+
+    def report(self, culprit: str, broken: str, detail: str, before: Any, after: Any, more: str, raises: bool) -> None:
         files = {
             "before.json": tvm.ir.save_json(before),
             **({} if after is None else {"after.json": tvm.ir.save_json(after)}),
@@ -218,6 +188,14 @@ class Checker:
         warnings.warn(str(violation), stacklevel=1)
 
 
+def watched(module: Any, unmet: list[str]) -> _core.WatchedModule:
+    """A module that cannot be lifted must never break the build."""
+    with contextlib.suppress(Exception):
+        if module is not None:
+            return _core.WatchedModule(unmet, lift_module(module), tvm.ir.save_json(module))
+    return _core.WatchedModule(unmet)
+
+
 def save_folder(folder: Path, files: dict[str, str]) -> None:
     """Whole or not at all. One that is there has the same module."""
     if folder.exists():
@@ -238,6 +216,10 @@ class Instrument:
         self.violations = checker.violations
         self.counts = checker.counts
 
+    @property
+    def held(self) -> bool:
+        return self.checker.held
+
     def run_before_pass(self, module: Any, info: Any) -> None:
         self.checker.before(module, str(info.name))
 
@@ -252,6 +234,6 @@ def instrument(out: str | os.PathLike[str] = "irvet-findings", *, raises: bool =
     """A `PassInstrument` that checks the form and the contract around each Relax pass, and names the one at fault.
 
     It raises `PassViolation` there, or with `raises=False` warns and goes on. With `compares`, modules that irvet can
-    lift are also compared in shapes and values. Afterwards, its `violations` and `counts` say what it saw.
+    lift are also compared in shapes and values. Afterwards, its `held`, `violations` and `counts` say what it saw.
     """
     return Instrument(Checker(Path(out), raises, compares))

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "generators/inputs.h"
-#include "properties/judge_divergence.h"
+#include "properties/values/divergence.h"
 #include "verifier/eval/evaluate.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/text/text.h"

@@ -49,6 +49,11 @@ struct EvalOptions {
   /// Called with each result of a constant or tensor operator, which it may replace. Unlike the other two, it does not
   /// keep dead values alive.
   std::function<void(const Function&, Var, Array&)> on_value;
+  /// Called when a branch or an iteration begins.
+  std::function<void(const Block&)> on_block;
+  /// Gives the results of an opaque node, or of an operator that draws random numbers, from its operands. Nothing
+  /// leaves the binding to the evaluator. It may throw what a kernel may.
+  std::function<std::optional<Values>(const Function&, const Binding&, const Values&)> stand_in;
 };
 
 enum class EvalStatus : uint8_t {

@@ -9,6 +9,7 @@
 #include "verifier/numerics/movement.h"
 #include "verifier/ops/checks.h"
 #include "verifier/ops/kernel_call.h"
+#include "verifier/ops/op.h"
 #include "verifier/tensor/workspace.h"
 #include "verifier/text/text.h"
 
@@ -164,6 +165,7 @@ class Interpreter {
     if (options_.on_step) options_.on_step(pause());
     switch (binding.kind()) {
       case OpKind::Tensor:
+        if (binding.op->traits.draws && run_stand_in(binding)) return;
         return run_kernel(binding);
       case OpKind::Const:
         define_leaf(binding.result(), binding.attr<Tensor>("value"));
@@ -193,6 +195,7 @@ class Interpreter {
       case OpKind::Apply:
         return call(read(binding.operands[0]), read(std::span(binding.operands).subspan(1)));
       case OpKind::Opaque:
+        if (run_stand_in(binding)) return;
         throw Unsupported("irvet does not model {}", binding.attr<std::string>("name"));
     }
   }
@@ -205,6 +208,15 @@ class Interpreter {
     advance();
   }
 
+  bool run_stand_in(const Binding& binding) {
+    if (!options_.stand_in) return false;
+    Values operands;
+    for (const Var operand : binding.operands) operands.push_back(operand ? read(operand) : Value());
+    std::optional<Values> results = options_.stand_in(*frame().function, binding, operands);
+    if (results) complete(std::move(*results));
+    return results.has_value();
+  }
+
   void run_debug(const Binding& binding) {
     const Value value = read(binding.operands[0]);
     evaluation_.effects.push_back({binding.attr<std::string>("label"), value});
@@ -214,12 +226,17 @@ class Interpreter {
     complete({value});
   }
 
-  static int64_t scalar_of(const Value& value) {
+  static void require_one_element(const Value& value) {
     if (value.array().size() != 1) throw RunError("expected one element, but got {}", value.array().size());
+  }
+
+  static int64_t scalar_of(const Value& value) {
+    require_one_element(value);
     return decided_value(value.array()).as_int(0);
   }
 
   void enter_block(const Block& block, Values arguments, std::unique_ptr<LoopState> loop = nullptr) {
+    if (options_.on_block) options_.on_block(block);
     bind(block.params, std::move(arguments));
     frame().blocks.push_back({&block, 0, std::move(loop)});
   }
@@ -274,6 +291,8 @@ class Interpreter {
   /// The state is the condition, then the carried values.
   void iterate(std::unique_ptr<LoopState> loop, Values state) {
     const Binding& binding = top().binding();
+    // A condition is a scalar even where the count has ended the loop.
+    require_one_element(state.front());
     bool goes_on = loop->iteration < loop->count;
     if (goes_on && scalar_of(state.front()) == 0) {
       // With no condition operand ONNX's text ignores the block's, and ONNX Runtime obeys it.

@@ -137,6 +137,8 @@ struct Source {
   std::string bytes;
   /// The folder against which the bytes' external data is resolved, or empty.
   std::string folder;
+  /// The types that the bytes state for main's results, which callers read. Empty if the format states none.
+  Types stated_results;
 };
 
 /// A set of functions and data types: immutable, and cheap to copy. The function `main` is the entry, and the named

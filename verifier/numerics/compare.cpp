@@ -53,6 +53,20 @@ bool are_equal(const Tensor& expected, const Tensor& actual, int64_t index) {
   return is_float(expected.dtype()) || is_float(actual.dtype()) || expected.as_int(index) == actual.as_int(index);
 }
 
+bool have_same_bits(const Tensor& expected, const Tensor& actual, int64_t index) {
+  const double before = expected.as_double(index);
+  const double after = actual.as_double(index);
+  if (std::isnan(before) && std::isnan(after)) return true;
+  return are_equal(expected, actual, index) && std::signbit(before) == std::signbit(after);
+}
+
+/// The ball is the expected element's, and is decided.
+double radii_from(Ball ball, const Tensor& expected, const Tensor& actual, int64_t index) {
+  if (are_equal(expected, actual, index)) return 0;
+  const double distance = std::abs(actual.as_double(index) - ball.mid);
+  return ball.radius > 0 && !std::isnan(distance) ? distance / ball.radius : INFINITY;
+}
+
 double root_mean_square(const Balls& balls, int64_t size) {
   double squares = 0;
   double count = 0;
@@ -83,11 +97,7 @@ Agreement compare_within_bounds(const Array& expected, const Tensor& actual) {
   for (int64_t i = 0; i < expected.size(); ++i) {
     const Ball ball = balls[i];
     if (!ball.is_decided()) continue;
-    double radii = 0;
-    if (!are_equal(expected.mid, actual, i)) {
-      const double distance = std::abs(actual.as_double(i) - ball.mid);
-      radii = ball.radius > 0 && !std::isnan(distance) ? distance / ball.radius : INFINITY;
-    }
+    const double radii = radii_from(ball, expected.mid, actual, i);
     agreement.worst_radii = std::max(agreement.worst_radii, radii);
     const bool differs = radii > kAllowedRadii;
     if (differs) count_difference(agreement, expected.dtype, expected.mid, actual, i, ball.reach());
@@ -103,14 +113,26 @@ Agreement compare_exactly(const Tensor& expected, const Tensor& actual, const Ar
   for (int64_t i = 0; i < expected.size(); ++i) {
     if (bounds != nullptr && Balls(*bounds).radius(i) == kUndecided) continue;
     ++agreement.decided;
-    const double before = expected.as_double(i);
-    const double after = actual.as_double(i);
-    if (std::isnan(before) && std::isnan(after)) continue;
-    if (are_equal(expected, actual, i) && std::signbit(before) == std::signbit(after)) continue;
+    if (have_same_bits(expected, actual, i)) continue;
     agreement.worst_radii = INFINITY;
     count_difference(agreement, expected.dtype(), expected, actual, i, 0);
   }
   return agreement;
+}
+
+std::vector<double> radii_apart(const Array& expected, const Tensor& actual, const Tensor* exact) {
+  ensure(expected.shape() == actual.shape(), "compared tensors have one shape");
+  const Balls balls(expected);
+  std::vector<double> radii(actual.size());
+  for (int64_t i = 0; i < actual.size(); ++i) {
+    if (!balls[i].is_decided()) continue;
+    if (exact == nullptr) {
+      radii[i] = radii_from(balls[i], expected.mid, actual, i);
+    } else if (!have_same_bits(*exact, actual, i)) {
+      radii[i] = INFINITY;
+    }
+  }
+  return radii;
 }
 
 }  // namespace irvet

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "verifier/numerics/array.h"
 
@@ -32,5 +33,9 @@ Agreement compare_within_bounds(const Array& expected, const Tensor& actual);
 /// Judges two concrete runs of the same shape, for passes that claim to be exact: 0 and -0 differ, and NaNs are
 /// alike. Elements that are undecided in `bounds`, if it is given, accept anything.
 Agreement compare_exactly(const Tensor& expected, const Tensor& actual, const Array* bounds = nullptr);
+
+/// For each element, how many radii it is from what was expected: 0 if it is undecided, and infinite if it must be
+/// exact and is not. With `exact`, that is a concrete run whose very bits are expected.
+std::vector<double> radii_apart(const Array& expected, const Tensor& actual, const Tensor* exact = nullptr);
 
 }  // namespace irvet

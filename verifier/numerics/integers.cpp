@@ -80,6 +80,8 @@ Array bounded_integers(Unary function, const Array& x) {
   const bool negates = function == Unary::Abs || function == Unary::Neg;
   for (int64_t i = 0; i < x.size(); ++i) {
     const Ball ball = balls[i];
+    // A NaN that was given, and not computed, is one in every correct run.
+    if (is_predicate && x.lineage.signed_zeros && std::isnan(ball.mid)) continue;
     if (!ball.is_decided() || (negates && kOverflowIsOpen.contains(x.dtype) && ball.mid == lowest_value(x.dtype))) {
       set_radius(result, i, kUndecided);
     } else if (ball.radius > 0 && !is_predicate) {

@@ -58,7 +58,7 @@ Opsets model_opsets(const onnx::ModelProto& model) {
 
 }  // namespace
 
-OnnxImport import_onnx(std::string bytes, const std::string& folder, OnnxDialect dialect) {
+OnnxImport import_onnx(std::string bytes, const std::string& folder, OnnxDialect dialect, const NamedTypes& observed) {
   if (bytes.empty()) throw InputError("not an ONNX model: it is empty");
   onnx::ModelProto model;
   if (!model.ParseFromString(bytes)) throw InputError("not an ONNX model, or one that is cut short");
@@ -69,10 +69,10 @@ OnnxImport import_onnx(std::string bytes, const std::string& folder, OnnxDialect
   }
 
   const Opsets opsets = model_opsets(model);
-  ModelImport shared{model, dialect};
+  ModelImport shared{model, dialect, observed};
   auto main = std::make_shared<const Function>(GraphLifter(shared, "main", opsets).lift_main());
   shared.functions.push_back(std::move(main));
-  const auto source = std::make_shared<const Source>(Source{"onnx", std::move(bytes)});
+  const auto source = std::make_shared<const Source>(Source{"onnx", std::move(bytes), "", shared.stated_results});
 
   SpellingSurvey survey;
   survey.add(model.graph());

@@ -37,6 +37,12 @@ Type stacked(const Type& type) {
   return {type.dtype(), std::move(shape)};
 }
 
+/// Of a count or a condition.
+bool is_at_most_zero(const Type& type) {
+  const std::optional<Shape> values = type.is_tensor() ? type.values() : std::nullopt;
+  return values && values->size() == 1 && (values->front() <= 0).is_true();
+}
+
 Type join_if_typed(const Type& a, const Type& b) { return a.is_none() || b.is_none() ? Type() : join(a, b).plain(); }
 
 }  // namespace
@@ -99,15 +105,17 @@ void GraphLifter::define_outputs(const onnx::NodeProto& node, const Vars& result
   }
 }
 
-void GraphLifter::state_type(const onnx::ValueInfoProto& info) {
-  Type type = read_type(info.type());
-  if (type.has_rank()) {
-    Shape shape = type.shape();
-    for (Dim& dim : shape) {
-      if (!dim.is_constant() && !shared_.size_names.contains(dim.name().value_or(""))) dim = Dim::unknown();
-    }
-    type = Type(type.dtype(), std::move(shape));
+Type GraphLifter::with_known_sizes(const Type& type) const {
+  if (!type.has_rank()) return type;
+  Shape shape = type.shape();
+  for (Dim& dim : shape) {
+    if (!dim.is_constant() && !shared_.size_names.contains(dim.name().value_or(""))) dim = Dim::unknown();
   }
+  return {type.dtype(), std::move(shape)};
+}
+
+void GraphLifter::state_type(const onnx::ValueInfoProto& info) {
+  Type type = with_known_sizes(read_type(info.type()));
   Type& stated = scopes_.back().stated[info.name()];
   if (stated.is_tensor() && type.is_tensor() && !consistent(stated, type)) {
     report("stated-type", fmt::format("'{}' is stated to be both {} and {}", info.name(), stated, type));
@@ -211,7 +219,10 @@ Function GraphLifter::lift_main() {
   Function& main = draft_.function;
   main.body.results = close_graph(graph);
   main.body.bindings = std::move(draft_.bindings);
-  for (const onnx::ValueInfoProto& output : graph.output()) main.result_names.push_back(output.name());
+  for (const onnx::ValueInfoProto& output : graph.output()) {
+    main.result_names.push_back(output.name());
+    shared_.stated_results.push_back(with_known_sizes(read_type(output.type())));
+  }
 
   // ONNX needs the rank of every output, so what inference cannot find again must be kept.
   const Types stated = main.types(main.body.results);
@@ -377,7 +388,11 @@ void GraphLifter::lift_loop(const onnx::NodeProto& node) {
   for (size_t i = 2; i < operands.size(); ++i) {
     params.push_back(operands[i].is_tensor() ? Type::unranked(operands[i].dtype()) : Type());
   }
-  const Block& body = binding.blocks.emplace_back(lift_subgraph(node, "body", params));
+  const int faults_before = draft_.shape_faults;
+  Block& body = binding.blocks.emplace_back(lift_subgraph(node, "body", params));
+  const bool never_runs = is_at_most_zero(operands[0]) || is_at_most_zero(operands[1]);
+  const bool is_whole = body.params.size() == params.size() && body.results.size() + 1 >= params.size();
+  if (never_runs && is_whole && draft_.shape_faults > faults_before) body = idle_body(body, params);
   for (size_t i = 0; i < std::min<size_t>(2, body.params.size()); ++i) {
     // It has no type if a faulty node took its name.
     const Type taken = draft_.inferred(body.params[i]);
@@ -392,6 +407,26 @@ void GraphLifter::lift_loop(const onnx::NodeProto& node) {
     results.push_back(i + 1 < operands.size() ? join_if_typed(operands[i + 1], yielded[i]) : stacked(yielded[i]));
   }
   finish_binding(std::move(binding), node, results);
+}
+
+/// Stands for the body of a loop that never runs, which need not fit the shapes.
+Block GraphLifter::idle_body(const Block& body, const Types& params) {
+  Block idle;
+  for (const Type& type : params) {
+    idle.params.push_back(draft_.new_var());
+    draft_.set_inferred(idle.params.back(), type);
+  }
+  idle.results.assign(idle.params.begin() + 1, idle.params.end());
+  const std::span<const Var> scanned = std::span(body.results).subspan(idle.results.size());
+  if (!std::ranges::all_of(scanned, [&](Var item) { return draft_.function.type(item).sizes().has_value(); }))
+    throw Unsupported("the shape of what a loop stacks is not known");
+  std::vector<Binding> outer = std::exchange(draft_.bindings, {});
+  for (const Var item : scanned) {
+    const Type type = draft_.function.type(item);
+    idle.results.push_back(draft_.constant(Tensor::filled(type.dtype(), *type.sizes(), 0)));
+  }
+  idle.bindings = std::exchange(draft_.bindings, std::move(outer));
+  return idle;
 }
 
 void GraphLifter::lift_call(const onnx::NodeProto& node, const onnx::FunctionProto& callee) {
@@ -450,6 +485,9 @@ void GraphLifter::lift_opaque(const onnx::NodeProto& node) {
     binding.results.push_back(declare(output));
     Type& type = draft_.function.vars[binding.results.back().id].type;
     if (type.is_none()) type = constant_type(node);
+    const auto observed = shared_.call_stack.empty() ? shared_.observed.find(output) : shared_.observed.end();
+    if (observed != shared_.observed.end() && (type.is_none() || (type.is_tensor() && !type.has_rank())))
+      type = with_known_sizes(observed->second);
     if (type.is_none()) type = Type::opaque();
   }
   const Types results = draft_.function.types(binding.results);

@@ -23,6 +23,8 @@ struct ModelImport {
 
   const onnx::ModelProto& model;
   OnnxDialect dialect;
+  const NamedTypes& observed;
+  Types stated_results;
   std::optional<Diagnostic> error;
   /// Those of the graph's inputs. Any other name of a dim says nothing.
   std::set<std::string> size_names;
@@ -57,6 +59,7 @@ class GraphLifter {
   Var declare(const std::string& name);
   Var declare_local(const std::string& name);
   void define_outputs(const onnx::NodeProto& node, const Vars& results);
+  Type with_known_sizes(const Type& type) const;
   void state_type(const onnx::ValueInfoProto& info);
   Type stated_type(const std::string& name) const;
 
@@ -74,6 +77,7 @@ class GraphLifter {
   void lift_operator(const onnx::NodeProto& node, int opset);
   void lift_if(const onnx::NodeProto& node);
   void lift_loop(const onnx::NodeProto& node);
+  Block idle_body(const Block& body, const Types& params);
   void lift_call(const onnx::NodeProto& node, const onnx::FunctionProto& callee);
   const ModelImport::Instance& instantiate(const onnx::FunctionProto& callee, const onnx::NodeProto& call,
                                            const Types& operands);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,10 +29,19 @@ enum class OnnxDialect : uint8_t {
   Extended,
 };
 
-/// Lifts a model. What irvet does not model becomes opaque. External data is read from inside `folder` only, and the
-/// source is then the model with that data in it. Throws InputError if the bytes are not a model, or its external data
-/// cannot be read.
-OnnxImport import_onnx(std::string bytes, const std::string& folder = {}, OnnxDialect dialect = OnnxDialect::Standard);
+/// By the names of values.
+using NamedTypes = std::map<std::string, Type>;
+
+/// Lifts a model. What irvet does not model becomes opaque, and its results have the types that the model states, or
+/// else those in `observed`. External data is read from inside `folder` only, and the source is then the model with
+/// that data in it. Throws InputError if the bytes are not a model, or its external data cannot be read.
+OnnxImport import_onnx(std::string bytes, const std::string& folder = {}, OnnxDialect dialect = OnnxDialect::Standard,
+                       const NamedTypes& observed = {});
+
+/// The distribution, such as `normal`, of an operator that draws other numbers on each run. Empty for any other.
+std::string_view distribution_of(const Binding& binding);
+/// Such an operator, made to draw the numbers that every one of its distribution draws with this seed.
+Binding with_seed(Binding binding, uint16_t seed);
 
 /// Writes a valid, typed program. Throws Unsupported if ONNX cannot express it.
 std::string export_onnx(const Module& module, const Spelling& spelling = {});

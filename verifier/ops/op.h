@@ -53,6 +53,8 @@ struct Traits {
   bool moves_data = false;
   /// The result's shape depends on element values, as NonZero's does.
   bool data_dependent_shape = false;
+  /// It may draw random numbers, so two like bindings need not agree.
+  bool draws = false;
 };
 
 /// All that irvet knows of an operator. The parser, printer, checkers, evaluator and generator read only this.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "verifier/ir/equality.h"
+#include "verifier/ops/op.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -68,12 +69,34 @@ std::string read_key(size_t read) { return fmt::format("read {}", read); }
 
 void ElementQuery::assume(const Element& condition) { query_.require(term(condition).text); }
 
-bool ElementQuery::require_different(const Element& before, const Element& after) {
+bool ElementQuery::require_different(const Element& before, const Element& after, Gap gap) {
   const Term was = term(before);
   const Term now = term(after);
   query_.require(was.defined);
-  query_.require(fmt::format("(not (and {} (= {} {})))", now.defined, was.text, now.text));
+  query_.require(fmt::format("(not (and {} {}))", now.defined, alike(before.dtype, was.text, now.text, gap)));
   return was.text != now.text || (now.defined != "true" && now.defined != was.defined);
+}
+
+void ElementQuery::require_between(size_t read, const Tensor& low, const Tensor& high) {
+  const DType dtype = low.dtype();
+  if (dtype == DType::Bool) return;
+  const std::string x = unknown(dtype, read_key(classes_[read]));
+  query_.require(fmt::format("(not (or {} {}))", less(dtype, x, literal(low)), less(dtype, literal(high), x)));
+  if (is_float(dtype)) query_.require(equal(dtype, x, x));
+}
+
+void ElementQuery::require_magnitude(size_t read, const Tensor& least) {
+  const std::string x = unknown(least.dtype(), read_key(classes_[read]));
+  query_.require(fmt::format("(or (fp.isZero {0}) (fp.geq (fp.abs {0}) {1}))", x, literal(least)));
+}
+
+std::string ElementQuery::alike(DType dtype, const std::string& was, const std::string& now, Gap gap) const {
+  std::string same = fmt::format("(= {} {})", was, now);
+  if (gap == Gap::Bits || !is_float(dtype)) return same;
+  if (gap == Gap::Value) return fmt::format("(or {} {})", same, equal(dtype, was, now));
+  return fmt::format(
+      "(or (fp.isNaN {0}) (fp.isInfinite {0}) (fp.leq (fp.abs (fp.sub RNE {0} {1})) (fp.mul RNE (fp.abs {0}) {2})))", was,
+      now, number(dtype, 0x1p-7));
 }
 
 Tensor ElementQuery::value(size_t read, DType dtype, const SmtAnswer& answer) const {

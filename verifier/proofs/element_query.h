@@ -9,6 +9,13 @@
 
 namespace irvet {
 
+/// How far two floats must be apart to differ.
+enum class Gap : uint8_t {
+  Bits,
+  Value,  ///< 0 and -0 are alike.
+  Gross,  ///< The first is finite, and the second is not within 1% of it.
+};
+
 /// Asks whether two elements can differ. Over Theory::Bits integers are bit-vectors and floats are IEEE 754's, with 0
 /// and -0 apart and all NaNs alike. Over Theory::Reals floats are real numbers.
 ///
@@ -21,7 +28,11 @@ class ElementQuery {
 
   void assume(const Element& condition);
   /// Requires that the two differ where ONNX specifies the first. False if they are one and the same formula.
-  bool require_different(const Element& before, const Element& after);
+  bool require_different(const Element& before, const Element& after, Gap gap = Gap::Bits);
+  /// Requires that a read lies between two scalars of its dtype.
+  void require_between(size_t read, const Tensor& low, const Tensor& high);
+  /// Requires that a float read is 0, or at least this large.
+  void require_magnitude(size_t read, const Tensor& least);
 
   const SmtQuery& query() const { return query_; }
   /// What a read gives in a model, as a scalar.
@@ -50,6 +61,7 @@ class ElementQuery {
   std::optional<Term> arithmetic(std::string_view op, DType dtype, const std::vector<std::string>& x);
   std::string extremum(bool largest, DType dtype, const std::string& a, const std::string& b);
   std::string less(DType dtype, const std::string& a, const std::string& b) const;
+  std::string alike(DType dtype, const std::string& was, const std::string& now, Gap gap) const;
   std::string equal(DType dtype, const std::string& a, const std::string& b) const;
 
   std::vector<size_t> classes_;

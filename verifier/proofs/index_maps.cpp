@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "verifier/ops/op.h"
+
 namespace irvet {
 namespace {
 
@@ -65,22 +67,28 @@ Index broadcast_index(const Index& index, const Shape& result, const Shape& oper
   return {std::move(inner)};
 }
 
+bool can_trace(const Binding& binding) {
+  constexpr std::string_view kMapped[] = {"CastLike", "Concat", "Expand",  "Flatten", "Gather",    "Pad",      "Reshape",
+                                          "Slice",    "Split",  "Squeeze", "Tile",    "Transpose", "Unsqueeze"};
+  if (binding.is("Pad") && binding.attr<std::string>("mode") != "constant") return false;
+  return binding.op->traits.elementwise || std::ranges::count(kMapped, binding.name()) > 0;
+}
+
 Element ElementTracer::at(Var var, const Index& index) {
-  const Type& type = instance_.type(var);
-  if (const std::optional<Binding>& binding = instance_.operations[var.id]) {
-    if (binding->op->traits.moves_data) return moved(*binding, type, index);
-    return elementwise(*binding, type, index);
-  }
-  const RuleBinding* constant = rule_.definition(var);
-  if (constant != nullptr && constant->fill)
-    return {.dtype = type.dtype(), .constant = constant->fill->in(type.dtype())};
-  if (var > rule_.pattern.result) throw Unsupported("a list of integers is used as data");
+  // An element is a tree, in which a shared value counts once for each use.
+  constexpr int kMostSteps = 1000;
+  if (++steps_ > kMostSteps) throw Unsupported("an element takes over {} steps", kMostSteps);
+  const Type& type = flow_.type(var);
+  if (const Binding* binding = flow_.operation(var))
+    return binding->op->traits.moves_data ? moved(*binding, var, index) : elementwise(*binding, type, index);
+  if (std::optional<Tensor> known = flow_.element(var, index))
+    return {.dtype = type.dtype(), .constant = std::move(known)};
   reads_.push_back({var, index});
   return {.dtype = type.dtype(), .read = reads_.size() - 1};
 }
 
 Element ElementTracer::only_element(Var var) {
-  return var ? at(var, {Shape(instance_.type(var).shape().size()), 0}) : Element();
+  return var ? at(var, {Shape(flow_.type(var).shape().size()), 0}) : Element();
 }
 
 Element ElementTracer::elementwise(const Binding& binding, const Type& result, const Index& index) {
@@ -94,14 +102,15 @@ Element ElementTracer::elementwise(const Binding& binding, const Type& result, c
     const bool is_bound = !operand || (i > 0 && binding.is("Clip"));
     element.operands.push_back(
         is_bound ? only_element(operand)
-                 : at(operand, broadcast_index(index, result.shape(), instance_.type(operand).shape())));
+                 : at(operand, broadcast_index(index, result.shape(), flow_.type(operand).shape())));
   }
   return element;
 }
 
-Element ElementTracer::moved(const Binding& binding, const Type& result, const Index& index) {
+Element ElementTracer::moved(const Binding& binding, Var var, const Index& index) {
+  const Type& result = flow_.type(var);
   const Var x = binding.operands.front();
-  const Type& source = instance_.type(x);
+  const Type& source = flow_.type(x);
   if (binding.is("Identity") || binding.is("Expand"))
     return at(x, broadcast_index(index, result.shape(), source.shape()));
   Index reshaped{.offset = index.offset_in(result.shape())};
@@ -118,6 +127,8 @@ Element ElementTracer::moved(const Binding& binding, const Type& result, const I
   }
   if (binding.is("Transpose")) return at(x, {transposed(binding, coordinates)});
   if (binding.is("Slice")) return at(x, {sliced(binding, std::move(coordinates))});
+  if (binding.is("Gather")) return at(x, {gathered(binding, coordinates)});
+  if (binding.is("Split")) return at(x, {unsplit(binding, var, std::move(coordinates))});
   if (binding.is("Concat")) return concatenated(binding, std::move(coordinates));
   if (binding.is("Pad")) return padded(binding, std::move(coordinates));
   if (!binding.is("Tile")) throw Unsupported("{} has no index map", binding.name());
@@ -126,7 +137,7 @@ Element ElementTracer::moved(const Binding& binding, const Type& result, const I
 }
 
 Shape ElementTracer::sliced(const Binding& binding, Shape coordinates) const {
-  const Type& source = instance_.type(binding.operands[0]);
+  const Type& source = flow_.type(binding.operands[0]);
   const Shape starts = list(binding.operands[1]);
   const Sizes which = axes(binding.operand(3), source.rank(), starts.size());
   const Shape steps = binding.operand(4) ? list(binding.operand(4)) : Shape(starts.size(), 1);
@@ -139,11 +150,34 @@ Shape ElementTracer::sliced(const Binding& binding, Shape coordinates) const {
   return coordinates;
 }
 
+Shape ElementTracer::gathered(const Binding& binding, const Shape& coordinates) const {
+  const Type& table = flow_.type(binding.operands[0]);
+  const Type& indices = flow_.type(binding.operands[1]);
+  const int64_t axis = from_front(binding.attr<int64_t>("axis"), table.rank());
+  const auto first = coordinates.begin() + axis;
+  const Dim offset = Index{Shape(first, first + indices.rank())}.offset_in(indices.shape());
+  const Shape rows = list(binding.operands[1]);
+  if (rows.empty()) throw Unsupported("Gather takes no row");
+  Dim row = rows.front();
+  for (int64_t i = 1; i < std::ssize(rows); ++i) row = if_then_else(offset == i, rows[i], row);
+  Shape source(coordinates.begin(), first);
+  source.push_back(if_then_else(row < 0, row + table.dim(axis), row));
+  source.insert(source.end(), first + indices.rank(), coordinates.end());
+  return source;
+}
+
+Shape ElementTracer::unsplit(const Binding& binding, Var part, Shape coordinates) const {
+  const int64_t axis = from_front(binding.attr<int64_t>("axis"), std::ssize(coordinates));
+  for (auto earlier = binding.results.begin(); *earlier != part; ++earlier)
+    coordinates[axis] = coordinates[axis] + flow_.type(*earlier).dim(axis);
+  return coordinates;
+}
+
 Element ElementTracer::concatenated(const Binding& binding, Shape coordinates) {
   const int64_t axis = from_front(binding.attr<int64_t>("axis"), std::ssize(coordinates));
   size_t part = 0;
   for (; part + 1 < binding.operands.size(); ++part) {
-    const Dim& size = instance_.type(binding.operands[part]).dim(axis);
+    const Dim& size = flow_.type(binding.operands[part]).dim(axis);
     if (decide_(coordinates[axis] < size)) break;
     coordinates[axis] = coordinates[axis] - size;
   }
@@ -151,7 +185,7 @@ Element ElementTracer::concatenated(const Binding& binding, Shape coordinates) {
 }
 
 Element ElementTracer::padded(const Binding& binding, Shape coordinates) {
-  const Type& source = instance_.type(binding.operands[0]);
+  const Type& source = flow_.type(binding.operands[0]);
   const Shape pads = list(binding.operands[1]);
   const Sizes which = axes(binding.operand(3), source.rank(), source.rank());
   Cond inside = true;
@@ -168,8 +202,8 @@ Element ElementTracer::padded(const Binding& binding, Shape coordinates) {
 }
 
 Shape ElementTracer::list(Var var) const {
-  const std::optional<Shape> values = instance_.type(var).values();
-  if (!values) throw Unsupported("%{} steers an operator, and depends on data", rule_.vars[var.id].name);
+  const std::optional<Shape> values = flow_.type(var).values();
+  if (!values) throw Unsupported("%{} steers an operator, and depends on data", flow_.name(var));
   return *values;
 }
 

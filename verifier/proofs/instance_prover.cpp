@@ -10,32 +10,32 @@
 namespace irvet {
 namespace {
 
-Conds with(Conds conditions, const Cond& last) {
-  conditions.push_back(last);
-  return conditions;
-}
-
 Cond all_of(const Conds& conditions) {
   Cond all = true;
   for (const Cond& condition : conditions) all = all && condition;
   return all;
 }
 
-Cond same_place(const Index& a, const Index& b, const Shape& shape) {
-  const Cond by_offset = a.offset_in(shape) == b.offset_in(shape);
-  if (!a.coordinates || !b.coordinates || by_offset.is_true()) return by_offset;
-  Cond by_coordinates = true;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    by_coordinates = by_coordinates && (*a.coordinates)[axis] == (*b.coordinates)[axis];
-  }
-  return by_coordinates;
-}
+class InstanceFlow final : public Dataflow {
+ public:
+  InstanceFlow(const Rule& rule, const Instance& instance) : rule_(rule), instance_(instance) {}
 
-Cond is_inside(const Shape& coordinates, const Shape& shape) {
-  Cond inside = true;
-  for (size_t axis = 0; axis < shape.size(); ++axis) inside = inside && coordinates[axis] < shape[axis];
-  return inside;
-}
+  const Type& type(Var var) const override { return instance_.type(var); }
+  std::string name(Var var) const override { return rule_.vars[var.id].name; }
+  const Binding* operation(Var var) const override {
+    return instance_.operations[var.id] ? &*instance_.operations[var.id] : nullptr;
+  }
+  std::optional<Tensor> element(Var leaf, const Index& /*index*/) const override {
+    const RuleBinding* constant = rule_.definition(leaf);
+    if (constant != nullptr && constant->fill) return constant->fill->in(type(leaf).dtype());
+    if (leaf > rule_.pattern.result) throw Unsupported("a list of integers is used as data");
+    return std::nullopt;
+  }
+
+ private:
+  const Rule& rule_;
+  const Instance& instance_;
+};
 
 bool computes(const Element& element) { return element.operation != nullptr; }
 
@@ -50,18 +50,10 @@ std::optional<ElementQuery> pose(Theory theory, const std::vector<size_t>& class
 
 }  // namespace
 
-Satisfiable InstanceProver::satisfiable(const Conds& conditions) {
-  if (std::ranges::any_of(conditions, &Cond::is_false)) return Satisfiable::No;
-  if (std::ranges::any_of(conditions, &Cond::is_unknown)) return Satisfiable::Unknown;
-  const std::string key = join(conditions, ";", [](const Cond& condition) { return to_text(condition); });
-  if (const auto found = answers_.find(key); found != answers_.end()) return found->second;
-  const std::string question = fmt::format("A question about the sizes in rule {}", in_quotes(rule_.name));
-  return answers_[key] = find_sizes(conditions, question, options_).satisfiable;
-}
-
-bool InstanceProver::follows(const Conds& assumed, const Cond& claim) {
-  return satisfiable(with(assumed, !claim)) == Satisfiable::No;
-}
+InstanceProver::InstanceProver(const Rule& rule, const SolverOptions& options)
+    : rule_(rule),
+      options_(options),
+      facts_(fmt::format("A question about the sizes in rule {}", in_quotes(rule.name)), options) {}
 
 std::optional<Counterexample> InstanceProver::confirm(const Instance& instance, RunSetup setup) const {
   // Elements that the solver did not choose are random, and a guard may refuse them.
@@ -76,7 +68,7 @@ std::optional<Counterexample> InstanceProver::confirm(const Instance& instance, 
 
 std::optional<Counterexample> InstanceProver::prove_shapes(const Instance& instance) {
   if (!instance.gap.empty()) throw Unsupported(instance.gap);
-  if (follows(instance.assumed, all_of(instance.claimed))) return std::nullopt;
+  if (facts_.follows(instance.assumed, all_of(instance.claimed))) return std::nullopt;
   for (const Cond& claim : instance.claimed) {
     const FoundSizes found = smallest_sizes(with(instance.assumed, !claim), "Can a rule change a shape?", options_);
     if (found.satisfiable == Satisfiable::No) continue;
@@ -92,44 +84,17 @@ std::optional<Counterexample> InstanceProver::prove_values(const Instance& insta
     throw Unsupported("a rank depends on sizes or data");
   }
   const Shape& shape = instance.type(rule_.pattern.result).shape();
-  Shape coordinates;
-  for (size_t axis = 0; axis < shape.size(); ++axis) coordinates.push_back(Dim::named(fmt::format("?index{}", axis)));
-  const Dim offset = Dim::named("?offset");
   Choices sides;
   do {
-    Case place{instance,
-               {coordinates, offset},
-               with(instance.assumed, is_inside(coordinates, shape)),
-               offset == Index{coordinates}.offset_in(shape)};
-    if (std::optional<Counterexample> witness = prove_case(place, sides)) return witness;
+    ElementPlace place = ElementPlace::anywhere_in(shape, instance.assumed);
+    if (std::optional<Counterexample> witness = prove_case(instance, place, sides)) return witness;
   } while (sides.advance());
   return std::nullopt;
 }
 
-std::vector<size_t> InstanceProver::classify(const Case& place, const std::vector<Read>& reads) {
-  std::vector<size_t> classes;
-  for (const Read& read : reads) {
-    const auto coincides = [&](size_t other) {
-      if (classes[other] != other || reads[other].leaf != read.leaf) return false;
-      const Cond same = same_place(reads[other].index, read.index, place.instance.type(read.leaf).shape());
-      return follows(place.assumed, same) || follows(with(place.assumed, place.offset_fits), same);
-    };
-    size_t first = 0;
-    while (first < classes.size() && !coincides(first)) ++first;
-    classes.push_back(first);
-  }
-  return classes;
-}
-
-std::optional<Counterexample> InstanceProver::prove_case(Case& place, Choices& sides) {
-  const Instance& instance = place.instance;
-  ElementTracer tracer(rule_, instance, [&](const Cond& condition) {
-    if (follows(place.assumed, condition)) return true;
-    if (follows(place.assumed, !condition)) return false;
-    const bool holds = sides.pick(2) == 0;
-    place.assumed.push_back(holds ? condition : !condition);
-    return holds;
-  });
+std::optional<Counterexample> InstanceProver::prove_case(const Instance& instance, ElementPlace& place, Choices& sides) {
+  const InstanceFlow flow(rule_, instance);
+  ElementTracer tracer(flow, [&](const Cond& condition) { return place.decide(condition, facts_, sides); });
   const Element before = tracer.at(rule_.pattern.result, place.index);
   const Element after = tracer.at(rule_.replacement.result, place.index);
   // A guard holds of all its elements. The one that lines up with this element of the result is the one of use.
@@ -138,12 +103,12 @@ std::optional<Counterexample> InstanceProver::prove_case(Case& place, Choices& s
     const Type& type = instance.type(test.result);
     if (type.dtype() != DType::Bool) return std::nullopt;
     const Index index = broadcast_index(place.index, instance.type(rule_.pattern.result).shape(), type.shape());
-    if (follows(place.assumed, is_inside(index.coordinates_in(type.shape()), type.shape()))) {
+    if (facts_.follows(place.assumed, is_inside(index.coordinates_in(type.shape()), type.shape()))) {
       guards.push_back(tracer.at(test.result, index));
     }
   }
 
-  const std::vector<size_t> classes = classify(place, tracer.reads());
+  const std::vector<size_t> classes = place.classify(tracer.reads(), flow, facts_);
   std::optional<ElementQuery> query;
   Theory theory = rule_.licence == Numerics::Exact ? Theory::Bits : Theory::Reals;
   try {
@@ -168,14 +133,13 @@ std::optional<Counterexample> InstanceProver::prove_case(Case& place, Choices& s
   std::vector<Tensor> values;
   for (const Read& read : tracer.reads())
     values.push_back(query->value(values.size(), instance.type(read.leaf).dtype(), answer));
-  if (std::optional<Counterexample> witness = confirm_values(place, tracer.reads(), values)) return witness;
-  if (satisfiable(place.assumed) == Satisfiable::No) return std::nullopt;
+  if (std::optional<Counterexample> witness = confirm_values(instance, place, tracer.reads(), values)) return witness;
+  if (facts_.satisfiable(place.assumed) == Satisfiable::No) return std::nullopt;
   throw Unsupported("the formulas do not show that the values agree, and no run shows that they differ");
 }
 
-std::optional<Counterexample> InstanceProver::confirm_values(const Case& place, const std::vector<Read>& reads,
+std::optional<Counterexample> InstanceProver::confirm_values(const Instance& instance, const ElementPlace& place, const std::vector<Read>& reads,
                                                              const std::vector<Tensor>& values) {
-  const Instance& instance = place.instance;
   Conds wanted = with(place.assumed, place.offset_fits);
   for (size_t i = 0; i < reads.size(); ++i) {
     for (size_t k = 0; k < i; ++k) {

@@ -35,7 +35,8 @@ struct ShapeAnswer {
 };
 
 /// Whether, wherever `before` is valid, `after` is valid too and its results have the same dims. Both are well-typed,
-/// have as many results, and have had their unknown sizes named.
+/// have as many results, and have had their unknown sizes named. An opaque node is taken to be valid, and to have the
+/// types that it states.
 ShapeAnswer same_shapes(const Inference& before, const Inference& after, const SolverOptions& options = {});
 
 /// A few sizes at which `before` is valid and at which a dim or constraint of either program changes its behaviour,

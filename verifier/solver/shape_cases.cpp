@@ -33,7 +33,8 @@ ShapeCases checked_cases(const Inference& program, const SizeMap& sizes) {
   }
   const Function& main = program.module.main();
   ShapeCase only{.constraints = program.constraints, .results = main.types(main.body.results)};
-  if (has_op(program.module, OpKind::Opaque)) only.constraints.push_back({"opaque", Cond::unknown(), ""});
+  // An opaque node is taken at its stated types.
+  std::erase_if(only.constraints, [](const Constraint& constraint) { return constraint.label == "opaque"; });
   return {std::move(only)};
 }
 

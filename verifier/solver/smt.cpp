@@ -35,6 +35,8 @@ std::vector<Strategy> strategies(Theory theory) {
       return {{nullptr, 6, 20'000, seconds(2)}, {nullptr, 2, 300'000, seconds(2)}};
     case Theory::Bits:
       return {{"qffpbv", 0, 40'000'000, seconds(60)}};
+    case Theory::QuickBits:
+      return {{"qffpbv", 0, 3'000'000, seconds(10)}};
     case Theory::Reals:
       break;
   }
@@ -138,12 +140,13 @@ SmtAnswer solve(const SmtQuery& query, const SolverOptions& options) {
   script += query.body;
   if (!options.dump_folder.empty()) dump(query, script, options.dump_folder);
 
-  // Only a memo: answers are a function of the script.
+  // Only a memo: answers are a function of the theory and the script.
   constexpr size_t kMaxRemembered = 4096;
   thread_local std::unordered_map<std::string, SmtAnswer> remembered;
-  if (const auto found = remembered.find(script); found != remembered.end()) return found->second;
+  std::string key = fmt::format("{};{}", static_cast<int>(query.theory), script);
+  if (const auto found = remembered.find(key); found != remembered.end()) return found->second;
   if (remembered.size() == kMaxRemembered) remembered.clear();
-  return remembered.emplace(script, solve_afresh(query, script)).first->second;
+  return remembered.emplace(std::move(key), solve_afresh(query, script)).first->second;
 }
 
 std::string smt_integer(int64_t value) {

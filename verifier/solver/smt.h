@@ -13,7 +13,13 @@ struct SolverOptions {
 };
 
 /// Each has a strategy and a resource limit of its own.
-enum class Theory : uint8_t { Integers, Bits, Reals };
+enum class Theory : uint8_t {
+  Integers,
+  Bits,
+  /// As Bits, for a question that is worth a second at most.
+  QuickBits,
+  Reals,
+};
 
 struct SmtQuery {
   Theory theory = Theory::Integers;

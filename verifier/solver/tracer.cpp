@@ -137,7 +137,9 @@ Tracer::TracedList Tracer::run_binding(Frame& frame, const Binding& binding) {
     case OpKind::Loop:
       return run_loop(frame, binding);
     case OpKind::Opaque:
-      return give_up(frame, binding);
+      types = frame.function.types(binding.results);
+      for (Type& type : types) type = type.substitute(sizes_);
+      break;
     default:
       return run_composite(frame, binding);
   }
@@ -158,8 +160,9 @@ uint64_t Tracer::shape_origin(const Binding& binding, const TracedList& operands
   uint64_t origin = hash_operation(binding);
   for (size_t i = 0; i < operands.size(); ++i) {
     const Type& type = operands[i].type;
-    const OperandSpec& spec = *binding.op->operand_spec(i);
-    const bool is_data = !spec.steers && spec.indexes < 0 && !binding.op->traits.data_dependent_shape;
+    const OperandSpec* spec = binding.kind() == OpKind::Opaque ? nullptr : binding.op->operand_spec(i);
+    const bool is_data =
+        spec != nullptr && !spec->steers && spec->indexes < 0 && !binding.op->traits.data_dependent_shape;
     // An integer may be part of a shape, and then its value shows in the result's type.
     const bool only_shape_counts =
         is_data && type.has_rank() && is_float(type.dtype()) && std::ranges::none_of(type.shape(), &Dim::is_unknown);

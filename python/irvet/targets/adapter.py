@@ -41,6 +41,8 @@ class Runtime(Protocol):
 
     def run(self, model: bytes, inputs: list[Header], data: list[bytes]) -> Reply: ...
 
+    def load_error(self, model: bytes) -> str | None: ...
+
 
 @dataclass
 class PassSpec:
@@ -74,6 +76,8 @@ class Description:
     runs_sets: bool = True
     # The contract of a run with no pass, which every other run includes.
     control: PassSpec = field(default_factory=lambda: PassSpec(""))
+    # What the usual call needs, and changes on purpose, beyond the passes of its pipeline.
+    default: PassSpec = field(default_factory=lambda: PassSpec(""))
     # Whether results may have operators that the target adds to ONNX's own domain.
     extends_onnx: bool = False
     # Whether the passes are Python, so that their results may depend on the interpreter's hash seed.

@@ -49,8 +49,9 @@ def optimizers() -> list[str]:
 
 
 def transform(data: bytes, passes: list[str]) -> bytes:
-    skipped = [] if passes == ["default"] else ["constant_folding", "shape_inference", *optimizers()]
-    skipped = [name for name in skipped if name not in passes]
+    if passes == ["default"]:
+        return bytes(onnxsim.simplify(onnx.load_from_string(data))[0].SerializeToString())
+    skipped = [name for name in ["constant_folding", "shape_inference", *optimizers()] if name not in passes]
     model, _ = onnxsim.simplify(
         onnx.load_from_string(data),
         skipped_optimizers=[name for name in skipped if name in optimizers()],
@@ -69,6 +70,8 @@ def open_target(name: str) -> Adapter:
         f"onnxsim {onnxsim.__version__}",
         passes,
         names,
+        # It turns defaults into constants.
+        default=PassSpec("", waives=["input.dropped"]),
         in_python=False,
         control_rewrites=True,
         control_removes=["Add", "MatMul"],

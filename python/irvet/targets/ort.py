@@ -88,7 +88,7 @@ def all_passes() -> list[str]:
 
 
 def transform(data: bytes, passes: list[str]) -> bytes:
-    disabled = REQUANTIZING if passes == ["default"] else [name for name in all_passes() if name not in passes]
+    disabled = [] if passes == ["default"] else [name for name in all_passes() if name not in passes]
     return optimize_without(data, disabled)
 
 
@@ -137,6 +137,7 @@ def open_target(name: str) -> Adapter:
         version=f"onnxruntime {onnxruntime.__version__}",
         passes=[spec_of(name) for name in all_passes()],
         default_pipeline=[name for name in all_passes() if name not in REQUANTIZING],
+        default=PassSpec("", waives=["requantizing"]),
         extends_onnx=True,
         in_python=False,
         control_rewrites=True,

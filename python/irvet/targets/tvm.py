@@ -209,6 +209,10 @@ class Tvm(Adapter):
             return {"unsupported": "an output has a type that irvet lacks"}, []
         return reply_with(outputs)
 
+    def load_error(self, model: bytes) -> str | None:
+        """A module is not loaded apart from being run."""
+        return None
+
     def refusal(self, data: bytes, error: BaseException) -> str | None:
         return None
 

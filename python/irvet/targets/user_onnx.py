@@ -9,27 +9,29 @@ from typing import Any
 import onnx
 
 from ..repro.excerpt import Excerpt, excerpt
-from .adapter import Adapter, Description, Failed
+from .adapter import Adapter, Description, Failed, Reply
 from .declared import Predicates
 from .mentions import operators_named_by
 from .user_file import UserPasses
 
 
-def call(function: Any, model: onnx.ModelProto) -> Any:
+def call(function: Any, model: onnx.ModelProto) -> tuple[Any, bool]:
+    """The result, and whether the pass says that it has left the model alone."""
     ir = sys.modules.get("onnx_ir")
     if ir is not None and isinstance(function, ir.passes.PassBase):
-        return ir.to_proto(function(ir.from_proto(model)).model)
+        result = function(ir.from_proto(model))
+        return ir.to_proto(result.model), not result.modified
     if ir is not None and hasattr(function, "apply_to_model"):
-        function.apply_to_model(lifted := ir.from_proto(model))
-        return ir.to_proto(lifted)
-    return function(model)
+        count = function.apply_to_model(lifted := ir.from_proto(model))
+        return ir.to_proto(lifted), not count
+    return function(model), False
 
 
 TRANSFORM = """\
 def transform(data: bytes, passes: list[str]) -> bytes:
     model = onnx.load_from_string(data)
     for name in passes:
-        model = call(PASSES[name], model)
+        model, _ = call(PASSES[name], model)
         assert isinstance(model, onnx.ModelProto)
     return model.SerializeToString()"""
 
@@ -48,13 +50,14 @@ class UserOnnx(Adapter):
             __name__, Description(version, specs, passes.pipeline, False, conditions=self.predicates.summaries())
         )
 
-    def transform(self, data: bytes, passes: list[str]) -> bytes:
+    def apply(self, data: bytes, passes: list[str], again: bool) -> Reply:
         (name,) = passes
-        result = call(self.passes.by_name[name], onnx.load_from_string(data))
+        result, is_idle = call(self.passes.by_name[name], onnx.load_from_string(data))
         if not isinstance(result, onnx.ModelProto):
             kind = "None" if result is None else type(result).__name__
             raise Failed(f"it returned {kind}, not an onnx.ModelProto", "wrong result")
-        return bytes(result.SerializeToString())
+        saved = result.SerializeToString()
+        return {"idle": is_idle}, [] if saved == data else [saved]
 
     def unmet(self, data: bytes) -> list[str]:
         return self.predicates.unmet(onnx.load_from_string(data))

@@ -13,14 +13,17 @@ from .tensors import DTYPE_NAMES, DTYPES, arrays_in, reply_with
 
 # In bytes. Below it, a second run costs little beside loading the model.
 LARGEST_RUN_TWICE = 100_000
+# Below it, a model is most likely one operator of a larger one.
+LARGEST_NODE = 600
 
 
-def plain_session(model: bytes) -> Any:
+def plain_session(model: bytes, saved_to: str = "") -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.enable_cpu_mem_arena = False
+    options.optimized_model_filepath = saved_to
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
 
 
@@ -28,8 +31,26 @@ class PlainOnnxRuntime:
     def __init__(self) -> None:
         self.name = f"onnxruntime {onnxruntime.__version__}"
         # The judge goes back and forth between the two programs of a pair.
-        self.session_of = functools.lru_cache(maxsize=2)(plain_session)
+        self.of_programs = functools.lru_cache(maxsize=2)(plain_session)
+        self.of_nodes = functools.lru_cache(maxsize=64)(plain_session)
         self.recent_runs: deque[int] = deque(maxlen=16)
+
+    def session_of(self, model: bytes) -> Any:
+        # A random operator starts from its seed only in a fresh session.
+        if len(model) <= LARGEST_RUN_TWICE and b"seed" in model:
+            return plain_session(model)
+        return self.of_programs(model) if len(model) > LARGEST_NODE else self.of_nodes(model)
+
+    def forget_sessions(self) -> None:
+        self.of_programs.cache_clear()
+        self.of_nodes.cache_clear()
+
+    def load_error(self, model: bytes) -> str | None:
+        try:
+            self.session_of(model)
+        except Exception as error:
+            return str(error).strip() or type(error).__name__
+        return None
 
     def run(self, model: bytes, inputs: list[dict[str, Any]], data: list[bytes]) -> tuple[dict[str, Any], list[bytes]]:
         if any(tensor["dtype"] not in DTYPES for tensor in inputs):
@@ -38,7 +59,7 @@ class PlainOnnxRuntime:
         # A run is repeated to confirm it, and a kernel that writes into a constant may have spoilt the session.
         this_run = hash((model, *data))
         if this_run in self.recent_runs:
-            self.session_of.cache_clear()
+            self.forget_sessions()
         self.recent_runs.append(this_run)
         try:
             session = self.session_of(model)
@@ -52,5 +73,5 @@ class PlainOnnxRuntime:
         except Exception as error:
             return {"error": str(error).strip() or type(error).__name__}, []
         if not header["steady"]:
-            self.session_of.cache_clear()
+            self.forget_sessions()
         return header, parts

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import importlib
+import importlib.util
 import io
 import json
 import os
 import re
 import traceback
 from collections.abc import Callable
+from typing import Any
 
 from ..repro.script import repro_script
 from ..targets.adapter import Adapter, Failed, Header, OwnFault, Reply, Untranslatable, UsageError
@@ -59,6 +61,13 @@ def encode(header: Header) -> bytes:
     return json.dumps(header, ensure_ascii=False).encode(errors="replace")
 
 
+def with_onnx(question: Callable[[Any], Header]) -> Reply:
+    """An interpreter that lacks onnx has nothing to say."""
+    if importlib.util.find_spec("onnx") is None:
+        return {"rejected": False}, []
+    return question(importlib.import_module(".onnx_tools", __package__)), []
+
+
 class Service:
     def __init__(self, target: str, make_adapter: Callable[[str], Adapter] = open_adapter) -> None:
         self.load_error: Header | None = None
@@ -104,23 +113,22 @@ class Service:
     def unmet(self, header: Header, parts: list[bytes]) -> Reply:
         return {"unmet": self.adapter.unmet(parts[0])}, []
 
-    def infer(self, header: Header, parts: list[bytes]) -> Reply:
-        import onnx
-
-        try:
-            onnx.shape_inference.infer_shapes(parts[0], strict_mode=True)
-        except onnx.shape_inference.InferenceError as error:
-            return {"error": f"onnx {onnx.__version__}: {str(error).splitlines()[0]}"}, []
-        return {}, []
+    def load(self, header: Header, parts: list[bytes]) -> Reply:
+        if self.runtime is None or (reason := self.runtime.load_error(parts[0])) is None:
+            return {}, []
+        return {"refusals": [{"property": "runs", "tool": self.runtime.name, "reason": reason}]}, []
 
     def check(self, header: Header, parts: list[bytes]) -> Reply:
-        import onnx
+        return with_onnx(lambda tools: tools.check(parts[0]))
 
-        try:
-            onnx.checker.check_model(parts[0], full_check=True)
-        except Exception:
-            return {"valid": False}, []
-        return {"valid": True}, []
+    def infer(self, header: Header, parts: list[bytes]) -> Reply:
+        return with_onnx(lambda tools: {"types": tools.types_from_scratch(parts[0])})
+
+    def infer_strictly(self, header: Header, parts: list[bytes]) -> Reply:
+        return with_onnx(lambda tools: {"rejected": tools.rejects_types(parts[0])})
+
+    def observe(self, header: Header, parts: list[bytes]) -> Reply:
+        return with_onnx(lambda tools: {"types": tools.observed_types(parts[0])})
 
     def lift(self, header: Header, parts: list[bytes]) -> Reply:
         return {}, self.adapter.lift(parts[0])
@@ -136,6 +144,15 @@ class Service:
         file = io.BytesIO()
         np.savez(file, **arrays_in(header["tensors"], parts))
         return {}, [file.getvalue()]
+
+    def unpack(self, header: Header, parts: list[bytes]) -> Reply:
+        if importlib.util.find_spec("numpy") is None:
+            raise UsageError("reading it takes numpy; install that, or give another --python")
+        from .tensors import arrays_saved_in, reply_with
+
+        arrays = arrays_saved_in(parts[0])
+        listed, elements = reply_with(list(arrays.values()))
+        return {**listed, "names": list(arrays)}, elements
 
     def run(self, header: Header, parts: list[bytes]) -> Reply:
         assert self.runtime is not None

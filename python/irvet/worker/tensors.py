@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import io
 from typing import Any
 
 import numpy as np
+
+from ..targets.adapter import UsageError
 
 # By irvet's name. NumPy has no bf16.
 DTYPES = {
@@ -22,6 +25,20 @@ def arrays_in(listed: list[dict[str, Any]], parts: list[bytes]) -> dict[str, Any
         tensor["name"]: np.frombuffer(elements, DTYPES.get(tensor["dtype"], np.uint16)).reshape(tensor["shape"])
         for tensor, elements in zip(listed, parts)
     }
+
+
+def arrays_saved_in(file: bytes) -> dict[str, Any]:
+    """Those of an `.npz` file by name, or the one of an `.npy` file with no name."""
+    try:
+        loaded = np.load(io.BytesIO(file), allow_pickle=False)
+        arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+        native = {name: array.astype(array.dtype.newbyteorder("=")) for name, array in arrays.items()}
+    except Exception as error:
+        raise UsageError(f"NumPy cannot read it as plain arrays: {str(error).partition('. ')[0]}") from error
+    for name, array in native.items():
+        if array.dtype not in DTYPE_NAMES:
+            raise UsageError(f"{name or 'it'} has the dtype {array.dtype}, which irvet lacks")
+    return native
 
 
 def reply_with(outputs: list[Any]) -> tuple[dict[str, Any], list[bytes]]:

@@ -322,6 +322,7 @@ Op dropout_op() {
                        optional(steering("training_mode", kBool))},
           .attrs = {optional_attr("seed", AttrKind::Int)},
           .max_results = 2,
+          .traits = {.draws = true},
           .infer =
               [](Checks& c) {
                 require_scalar(c, 1);

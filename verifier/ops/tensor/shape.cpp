@@ -209,7 +209,9 @@ Types infer_squeeze(Checks& c) {
   std::optional<Sizes> axes = c.has(1) ? constant_list(c, 1) : std::nullopt;
   if (!x.has_rank()) return {x};
   if (!c.has(1)) axes = unit_axes(x.shape());
-  if (!axes) return {Type::unranked(x.dtype())};
+  // Runtimes differ on whether an empty list removes the dims of 1.
+  const bool is_open = c.has(1) && axes == Sizes() && unit_axes(x.shape()) != Sizes();
+  if (!axes || is_open) return {Type::unranked(x.dtype())};
   for (int64_t& axis : *axes) {
     axis = checked_axis(c, axis, x.rank());
     c.require("squeeze.unit", x.dim(axis) == 1, "axis {} of {} is not 1", axis, x);
@@ -222,9 +224,10 @@ Types infer_squeeze(Checks& c) {
 }
 
 Arrays squeeze(KernelCall& call) {
-  if (call.math.is_bounded() && call.has(1) && call[1].size() == 0 && std::ranges::count(call[0].shape(), 1) > 0)
+  if (!call.has(1) || call[1].size() > 0) return reshaped(call);
+  if (call.math.is_bounded() && std::ranges::count(call[0].shape(), 1) > 0)
     throw Undecided("ONNX does not say whether Squeeze with an empty list of axes removes the dims of 1");
-  return reshaped(call);
+  return {call[0]};
 }
 
 void propose_squeeze(Proposal& p) {

@@ -1,0 +1,266 @@
+#include "properties/same_values.h"
+
+#include <algorithm>
+#include <set>
+
+#include "properties/same_interface.h"
+#include "properties/search/search.h"
+#include "properties/stated_results.h"
+#include "properties/values/branches.h"
+#include "properties/values/cuts.h"
+#include "properties/values/proof.h"
+#include "properties/values/weigh.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/ir/equality.h"
+
+namespace irvet {
+namespace {
+
+/// Weighing a difference takes several runs, so a search ends once so many have only been in doubt.
+constexpr int kMostDoubted = 40;
+
+bool has_no_empty(const Inputs& inputs) {
+  return std::ranges::none_of(inputs, [](const auto& input) { return input && input->size() == 0; });
+}
+
+class ValueTrials {
+ public:
+  explicit ValueTrials(Pair& pair)
+      : pair_(pair),
+        options_(pair.options),
+        is_thorough_(options_.inputs.search == Search::Thorough),
+        elements_(pair.before.main().body.results.size()),
+        decided_(elements_.size()) {}
+
+  Observations observe() {
+    for (size_t i = 0; i < pair_.inputs.size() && goes_on(); ++i) {
+      const std::optional<std::string> fault = attempt(pair_.inputs[i]);
+      if (fault && i < options_.inputs.given)
+        seen_.push_back({"same-values", Seen::Unknown, fmt::format("the original fails on the given inputs: {}", *fault)});
+    }
+    for (size_t i = 0; i < pair_.boundary_inputs.size() && goes_on(); ++i) attempt(pair_.boundary_inputs[i]);
+    if (goes_on() && options_.checks("same-values")) look_further();
+    conclude();
+    return std::move(seen_);
+  }
+
+ private:
+  bool goes_on() const { return doubted_ < kMostDoubted && !is_convicted_; }
+
+  void look_further() {
+    const Visit visit = [this](const Inputs& inputs, const EvalOptions& limits) {
+      attempt(inputs, limits);
+      return goes_on();
+    };
+    if (is_thorough_) {
+      const ValueAnswer answer = prove_values(pair_);
+      pair_.covered.values_proved = answer.is_proved && doubted_ == 0;
+      if (pair_.covered.values_proved || !base_) return;
+      const Inputs base = *base_;
+      search_inputs(pair_, base, visit);
+      for (size_t i = 0; i < answer.suspects.size() && goes_on(); ++i)
+        attempt(with_suspect(pair_, base, answer.suspects[i]));
+    } else if (has_small_difference_ && base_) {
+      // Other inputs may make more of it.
+      constexpr int kRetries = 4;
+      Random random(1);
+      const SizeMap sizes = bind_sizes(name_unknown_sizes(pair_.before).main(), *base_);
+      for (const Inputs& inputs : generate_inputs(pair_.before, random, kRetries, sizes, options_.inputs.ranges)) {
+        if (goes_on()) attempt(inputs);
+      }
+    } else if (options_.inputs.search == Search::Quick && base_ && !used_runtime_) {
+      try_decisive_values(pair_, Inputs(*base_), visit);
+    }
+  }
+
+  /// A pass that may change the interface may also turn a default into a constant.
+  bool overrides_dropped_default(const Inputs& inputs) const {
+    if (options_.checks("same-interface") && options_.checks("input.dropped")) return false;
+    const Function& main = pair_.before.main();
+    const auto matches = match_params(pair_.after.main(), main);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] && main.vars[main.body.params[i].id].default_value && std::ranges::count(matches, i) == 0)
+        return true;
+    }
+    return false;
+  }
+
+  /// Gives the original's own fault on these inputs, if it has one.
+  std::optional<std::string> attempt(const Inputs& inputs, EvalOptions watch = {}) {
+    if (!are_in_ranges(pair_.before.main(), inputs, options_.inputs.ranges)) return std::nullopt;
+    if (options_.on_inputs) options_.on_inputs(attempts_++);
+    const std::optional<Inputs> matched = inputs_for(pair_.after, pair_.before, inputs);
+    if (!matched) {
+      note_misfit(inputs);
+      return std::nullopt;
+    }
+    if (overrides_dropped_default(inputs)) return note_gap("an input is given for a parameter that is gone");
+
+    std::set<const Block*> entered;
+    if (is_thorough_) watch.on_block = [&](const Block& block) { entered.insert(&block); };
+    PairRun run = pair_.runner.run(inputs, *matched, Runner::Samples::Few, watch);
+    std::optional<RunComparison> comparison = compare(run);
+    if (comparison && comparison->differs() && pair_.runner.cuts() != nullptr && pair_.runner.cuts()->notes().measured)
+      comparison = compare(run = pair_.runner.run(inputs, *matched, Runner::Samples::Many, watch));
+    if (run.bounds.done() && !pair_.runnable_inputs) pair_.runnable_inputs = inputs;
+    if (!comparison) return run.bounds.status == EvalStatus::Failed ? std::optional(run.bounds.message) : std::nullopt;
+
+    taken_.merge(entered);
+    count(inputs, run, *comparison);
+    if (auto wrong = refute_stated_results(pair_, inputs, run.bounds)) note(std::move(*wrong));
+    if (!comparison->differs()) return std::nullopt;
+    Evidence evidence(pair_, inputs, *matched, run);
+    if (std::optional<Observation> weighed = weigh(evidence, *comparison)) note(std::move(*weighed));
+    return std::nullopt;
+  }
+
+  /// Nothing if these runs cannot tell.
+  std::optional<RunComparison> compare(const PairRun& run) {
+    for (const Evaluation* each : {&run.bounds, &run.actual}) {
+      if (each->status != EvalStatus::Unsupported || !pair_.runner.spares_runtime()) continue;
+      is_spared_ = true;
+      return note_gap("its values need the target's runtime, which runs a sample of the cases");
+    }
+    if (!run.bounds.done()) return note_gap("the original: " + run.bounds.message);
+    if (run.exact && !run.exact->done()) return note_gap(run.exact->message);
+    if (run.actual.status == EvalStatus::Unsupported || run.actual.status == EvalStatus::OutOfMemory)
+      return note_gap(run.actual.message);
+    if (!run.actual.done())
+      return RunComparison{"runs", "the original runs, but the result does not: " + run.actual.message, false, false};
+    RunComparison comparison = compare_runs(run.bounds, run.actual, run.exact ? &*run.exact : nullptr);
+    if (run.parting) comparison = {"same-values", *run.parting, false, false, comparison.elements, comparison.decided};
+    return comparison;
+  }
+
+  void count(const Inputs& inputs, const PairRun& run, const RunComparison& comparison) {
+    ++pair_.covered.runs;
+    used_runtime_ |= run.used_runtime;
+    has_run_result_ |= !run.is_on_runtime;
+    for (size_t i = 0; i < comparison.elements.size(); ++i) {
+      elements_[i] += comparison.elements[i];
+      decided_[i] += comparison.decided[i];
+    }
+    if (!base_ || (!has_no_empty(*base_) && has_no_empty(inputs))) base_ = inputs;
+    if (!is_thorough_) return;
+    for (const auto& [name, size] : bind_sizes(name_unknown_sizes(pair_.before).main(), inputs))
+      pair_.covered.sizes[name].insert(size);
+    if (const Cuts* cuts = pair_.runner.cuts()) made_up_.insert(cuts->notes().made_up.begin(), cuts->notes().made_up.end());
+  }
+
+  void note(Observation observation) {
+    is_convicted_ |= observation.convicts();
+    doubted_ += observation.convicts() ? 0 : 1;
+    has_small_difference_ |= std::ranges::count(observation.doubts, Doubt::SmallDifference) > 0;
+    seen_.push_back(std::move(observation));
+  }
+
+  /// The interface has been found to take every shape that the original does, or is waived.
+  void note_misfit(const Inputs& inputs) {
+    if (!options_.checks("same-interface")) {
+      seen_.push_back({"same-values", Seen::Unknown, "inputs of the original do not fit the new interface"});
+      return;
+    }
+    if (pair_.runner.concrete(pair_.before, inputs).status == EvalStatus::Failed) return;
+    Observation misfit = difference("same-interface", "inputs of the original do not fit the new interface");
+    misfit.doubts = {Doubt::TiedSizes};
+    note(std::move(misfit));
+  }
+
+  std::nullopt_t note_gap(std::string reason) {
+    if (gap_.empty()) gap_ = std::move(reason);
+    return std::nullopt;
+  }
+
+  /// Why the runs do not show that the values hold, if they do not.
+  std::optional<std::string> what_is_missing() const {
+    if (pair_.covered.runs == 0) return gap_.empty() ? "there are no inputs to run it on" : gap_;
+    for (size_t i = 0; i < elements_.size(); ++i) {
+      if (elements_[i] > 0 && decided_[i] == 0) return fmt::format("no element of result {} was decided", i);
+    }
+    return std::nullopt;
+  }
+
+  void note_branches() {
+    for (const Module* program : {&pair_.before, &pair_.after}) {
+      if (program == &pair_.after && !has_run_result_) continue;
+      for (const UntakenBranch& branch : untaken_branches(pair_, *program, taken_)) {
+        pair_.covered.branches_not_taken.push_back(branch.name);
+        if (!branch.leaves_a_gap) continue;
+        seen_.push_back({"same-values", Seen::Unknown,
+                         fmt::format("no input was found that takes {}, which the other program lacks; give one with "
+                                     "--inputs",
+                                     branch.name)});
+      }
+    }
+  }
+
+  void note_assumptions() const {
+    const Function& main = pair_.before.main();
+    const std::vector<Role> roles = find_roles(main);
+    for (const Var param : main.body.params) {
+      const VarInfo& info = main.vars[param.id];
+      if (pair_.options.inputs.ranges.contains(info.name)) continue;
+      if (!roles[param.id].tables.empty()) {
+        pair_.assume(info.name + " holds indices inside its tables");
+      } else if (roles[param.id].steers) {
+        pair_.assume(info.name + " holds small sizes or counts");
+      } else if (is_mask(info.name) && info.type.is_tensor() && info.type.dtype() != DType::Bool) {
+        pair_.assume(info.name + " holds 0 and 1");
+      }
+    }
+    for_each_binding(pair_.before, [&](const Binding& binding) {
+      if (binding.kind() == OpKind::Opaque && made_up_.contains(hash_operation(binding)))
+        pair_.assume(binding.attr<std::string>("name") + ", which nothing can run, gives equal results for equal operands");
+    });
+  }
+
+  void conclude() {
+    const bool is_proved = pair_.covered.values_proved;
+    const std::optional<std::string> missing = is_proved ? std::nullopt : what_is_missing();
+    // Another program is never more than tested, whatever is waived or proved.
+    Observation all{"", Seen::Sampled, used_runtime_ ? "compared on " + options_.runtime->name() : ""};
+    for (size_t i = 0; i < elements_.size(); ++i) {
+      all.elements += elements_[i];
+      all.decided += decided_[i];
+    }
+    seen_.push_back(std::move(all));
+    if (missing && options_.checks("same-values")) {
+      seen_.push_back({"same-values", Seen::Unknown, *missing, "", {}, is_spared_ && pair_.covered.runs == 0});
+      return;
+    }
+    for (const char* property : {"same-values", "same-specials", "same-effects"}) {
+      if (!missing && options_.checks(property)) seen_.push_back({property, Seen::Sampled});
+    }
+    if (!is_thorough_ || is_proved || is_convicted_ || !options_.checks("same-values")) return;
+    note_branches();
+    note_assumptions();
+  }
+
+  Pair& pair_;
+  const JudgeOptions& options_;
+  const bool is_thorough_;
+  Observations seen_;
+  bool is_convicted_ = false;
+  int doubted_ = 0;
+  bool has_small_difference_ = false;
+  int64_t attempts_ = 0;
+  /// By result.
+  std::vector<int64_t> elements_;
+  std::vector<int64_t> decided_;
+  /// Inputs on which the programs were compared, for a search to start from.
+  std::optional<Inputs> base_;
+  std::set<const Block*> taken_;
+  std::set<uint64_t> made_up_;
+  bool used_runtime_ = false;
+  /// On the evaluator, which sees its branches.
+  bool has_run_result_ = false;
+  bool is_spared_ = false;
+  /// Why the first inputs that told nothing did not.
+  std::string gap_;
+};
+
+}  // namespace
+
+Observations observe_values(Pair& pair) { return ValueTrials(pair).observe(); }
+
+}  // namespace irvet

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "properties/pair.h"
+#include "properties/search/input_space.h"
+
+namespace irvet {
+
+/// Inputs in which each free size in turn is just beyond one of the `wanted`, beyond all that are `mentioned`, and a
+/// realistic one, as far as the original is valid there and a run takes no more than `most_work` elements.
+Candidates larger_sizes(const Pair& pair, const SizeMap& base, const Sizes& wanted, const Sizes& mentioned,
+                        int64_t most_work);
+
+}  // namespace irvet
