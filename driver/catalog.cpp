@@ -14,6 +14,13 @@ bool is_known_target(const std::string& name) {
   return std::ranges::count(known_targets(), name, &TargetInfo::name) > 0;
 }
 
+PassPtr named(const Passes& passes, const std::string& name) {
+  const auto found = std::ranges::find(passes, name, &Pass::name);
+  return found == passes.end() ? nullptr : *found;
+}
+
+}  // namespace
+
 /// A command may hold commas, so it takes the rest of the list.
 Strings names_in_list(const std::string& list) {
   const size_t command = list.starts_with("cmd:") ? 0 : list.find(",cmd:");
@@ -22,13 +29,6 @@ Strings names_in_list(const std::string& list) {
   if (command != std::string::npos) names.push_back(list.substr(command + 1));
   return names;
 }
-
-PassPtr named(const Passes& passes, const std::string& name) {
-  const auto found = std::ranges::find(passes, name, &Pass::name);
-  return found == passes.end() ? nullptr : *found;
-}
-
-}  // namespace
 
 Strings names_of(const Passes& passes) {
   Strings names;

@@ -51,6 +51,8 @@ class Catalog {
   /// The target that a pass comes from, or null for one that runs in this process.
   Target* target_of(const std::string& name);
   Target& target(const std::string& name);
+  /// The name under which the pass's target is opened, or empty.
+  std::string target_name(const std::string& name) const;
   /// The set that the name stands for, if it is a `TARGET:{a+b}` or a target's whole pipeline.
   std::optional<PassSet> as_set(const std::string& name);
   /// The set of just these passes, if one target has them all and can run sets.
@@ -61,8 +63,6 @@ class Catalog {
   const WorkerOptions& worker_options() const { return workers_; }
 
  private:
-  /// The name under which the pass's target is opened, or empty.
-  std::string target_name(const std::string& name) const;
   PassPtr look_up(const std::string& name);
   bool is_target(const std::string& name) const;
 
@@ -71,6 +71,9 @@ class Catalog {
   std::map<std::string, std::shared_ptr<Target>> targets_;
   std::map<std::string, PassPtr> found_;
 };
+
+/// The names in a comma-separated list, as they are written.
+Strings names_in_list(const std::string& list);
 
 Strings names_of(const Passes& passes);
 

@@ -7,6 +7,7 @@
 
 #include "driver/files/model.h"
 #include "driver/findings/report.h"
+#include "driver/findings/store.h"
 #include "driver/reports/summary.h"
 
 namespace irvet {
@@ -47,9 +48,14 @@ PassReport test_pass(const PassPtr& pass, CampaignOptions options, Registry regi
   options.seed = number_in("IRVET_SEED").value_or(options.seed);
   if (const std::optional<int64_t> cases = number_in("IRVET_CASES")) options.cases = cases;
   if (!options.cases && !options.seconds && options.models.empty()) options.cases = kUnitTestCases;
-  RunRecord record{.seed = options.seed, .result = run_campaign(catalog, {.pipelines = {{pass->name()}}}, options)};
   const char* out = std::getenv("IRVET_OUT");
-  save_run(record, out != nullptr ? out : "irvet-findings");
+  FindingStore store(out != nullptr ? out : "irvet-findings", options.seed);
+  options.on_progress = [&store, outer = options.on_progress](CampaignResult& so_far) {
+    store.try_to_save(so_far.findings);
+    if (outer) outer(so_far);
+  };
+  RunRecord record{.seed = options.seed, .result = run_campaign(catalog, {.pipelines = {{pass->name()}}}, options)};
+  store.save(record.result.findings);
 
   PassReport report{exit_code(record) == ExitCode::Held, summary_text(record)};
   if (!record.result.findings.empty())

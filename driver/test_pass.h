@@ -7,7 +7,7 @@
 namespace irvet {
 
 struct PassReport {
-  /// No finding, and the pass changed some program in a way that was decided.
+  /// Whether `irvet test` would exit 0: there is no finding, the pass fired, and enough of what it did was decided.
   bool held = false;
   /// Each finding's report, with how to replay it; or why the run says nothing.
   std::string text;

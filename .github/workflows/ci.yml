@@ -13,14 +13,12 @@ jobs:
     runs-on: ubuntu-24.04
     container: debian:12
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: Run the tests, the gate and the linters
         run: .ci/run
-      - name: Keep the gate's findings and reports
+      - name: Keep the gate's reports
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: irvet
-          path: |
-            irvet-findings
-            irvet-reports
+          path: irvet-reports

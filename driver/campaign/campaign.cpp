@@ -28,16 +28,20 @@ struct Round {
   size_t unanswered = 0;
 };
 
-/// A hit that is being made a finding.
+/// A hit that is being shrunk in full.
 struct Finishing {
+  int64_t number = 0;
   Hit hit;
   /// The number of closed rounds at which it counts.
   int64_t due = 0;
   bool is_answered = false;
-  std::optional<Finding> finding;
+  std::optional<Resolved> resolved;
 };
 
-CampaignOptions with_all_patterns(CampaignOptions options, const Catalog& catalog) {
+/// With the standard patterns, and a name for each model.
+CampaignOptions completed(CampaignOptions options, const Catalog& catalog) {
+  while (options.model_names.size() < options.models.size())
+    options.model_names.push_back(fmt::format("model {}", options.model_names.size() + 1));
   if (!options.models.empty() || options.own_patterns_only) return options;
   for (const auto* more : {&catalog.registry().patterns, &standard_patterns()})
     options.patterns.insert(options.patterns.begin(), more->begin(), more->end());
@@ -50,11 +54,12 @@ class Campaign {
       : options_(options),
         stop_(options.seconds),
         planner_(catalog, suite, options),
-        ledger_(suite),
+        ledger_(suite, options),
         job_(catalog, suite, options, stop_),
-        pool_(
-            options.jobs,
-            options.remote ? options.remote : [this](const std::string& request) { return job_.serve(request); }),
+        pool_(options.jobs,
+              [this](const std::string& request, const Job::Notify& note) {
+                return options_.remote ? options_.remote(request) : job_.serve(request, note);
+              }),
         running_(options.jobs),
         job_megabytes_(catalog.worker_options().pass_memory.value_or(default_pass_memory(0))) {
     for (const Case& model : options.models)
@@ -73,7 +78,10 @@ class Campaign {
       while (count_due_findings() && !rounds_.empty() && rounds_.front().unanswered == 0) close_round();
       if (stop_.elapsed() < reported + kProgressSeconds) continue;
       reported = stop_.elapsed();
-      if (options_.on_progress) options_.on_progress(so_far(reported));
+      if (options_.on_progress) {
+        CampaignResult result = so_far(reported);
+        options_.on_progress(result);
+      }
       // It may be a pass that takes the memory, which the isolated run then shows.
       for (size_t slot = 0; slot < running_.size(); ++slot) {
         if (!running_[slot].isolate) pool_.end_if_grown(slot, job_megabytes_);
@@ -88,16 +96,26 @@ class Campaign {
  private:
   /// With the findings that are made but do not count yet.
   CampaignResult so_far(double seconds) const {
-    CampaignResult result = ledger_.result(seconds);
+    std::vector<Finding> early;
     for (const Finishing& entry : finishing_) {
-      if (entry.finding) result.add(*entry.finding);
+      if (entry.resolved && entry.resolved->finding) early.push_back(*entry.resolved->finding);
     }
-    return result;
+    std::vector<Finding> drafts;
+    for (const auto& [index, draft] : drafts_) {
+      const auto is_of_it = [&](const Finishing& entry) { return entry.hit.case_index == index && !entry.is_answered; };
+      const bool is_open = !rounds_.empty() && index >= rounds_.front().tasks.front().index;
+      if (is_open || std::ranges::any_of(finishing_, is_of_it)) drafts.push_back(draft);
+    }
+    return ledger_.result(seconds, std::move(early), drafts);
+  }
+
+  bool has_seen_enough() const {
+    return (options_.stop_at_first && ledger_.has_violation()) ||
+           (options_.most_repeats && ledger_.repeats_in_a_row() >= *options_.most_repeats);
   }
 
   bool open_round() {
-    if (planned_ == case_limit_ || stop_.is_due(kSearchShare) || (options_.stop_at_first && ledger_.has_violation()))
-      return false;
+    if (planned_ == case_limit_ || stop_.is_due(kSearchShare) || has_seen_enough()) return false;
     const int64_t size = std::min(case_limit_ - planned_, std::clamp(planned_ / 16, kFirstRound, kLargestRound));
     planned_ += size;
     Round& round = rounds_.emplace_back(
@@ -115,7 +133,7 @@ class Campaign {
     for (size_t i = 0; i < round.tasks.size(); ++i) {
       if (!round.results[i]) continue;
       planner_.learn(round.tasks[i], *round.results[i]);
-      finish(ledger_.add(*round.results[i]));
+      finish(ledger_.add(round.tasks[i], *round.results[i]));
     }
     rounds_.pop_front();
     ++closed_;
@@ -124,8 +142,8 @@ class Campaign {
 
   void finish(const std::vector<Hit>& hits) {
     for (const Hit& hit : hits) {
-      finishing_.push_back({hit, closed_ + kRoundsToFinish});
-      queue_.push_front({.to_finish = {hit}});
+      finishing_.push_back({++handed_out_, hit, closed_ + kRoundsToFinish});
+      queue_.push_front({.to_resolve = {hit}, .number = handed_out_});
     }
   }
 
@@ -135,7 +153,8 @@ class Campaign {
       if (!finishing_.front().is_answered) return false;
       Finishing done = std::move(finishing_.front());
       finishing_.pop_front();
-      finish(ledger_.add(done.hit, std::move(done.finding)));
+      drafts_.erase(done.hit.case_index);
+      finish(ledger_.add(done.hit, std::move(done.resolved)));
     }
     return true;
   }
@@ -157,6 +176,12 @@ class Campaign {
     if (!answer.reply && !request.isolate) return retry_isolated(request);
 
     Reply reply = answer.reply ? decode_reply(*answer.reply) : Reply();
+    if (answer.is_note) {
+      Finding& draft = reply.resolved.at(0).finding.value();
+      drafts_[draft.first_case] = std::move(draft);
+      return;
+    }
+    for (Hit& lost : reply.lost) finish(ledger_.add(std::move(lost)));
     const std::string death = "irvet's own process ended with " + answer.death;
     for (const Task& task : request.tasks) {
       --round_of(task.index).unanswered;
@@ -166,21 +191,20 @@ class Campaign {
       Round& round = round_of(result.index);
       round.results[(result.index - round.tasks.front().index) / options_.shard.count] = std::move(result);
     }
-    for (size_t i = 0; i < request.to_finish.size(); ++i) {
-      Finishing& entry =
-          *std::ranges::find(finishing_, request.to_finish[i].bug, [](const Finishing& each) { return each.hit.bug; });
-      entry.is_answered = true;
-      if (answer.reply) {
-        entry.finding = std::move(reply.findings[i]);
-      } else {
-        ledger_.add_tool_error(death + " while it shrank " + entry.hit.trigger.id());
-      }
+    if (request.to_resolve.empty()) return;
+    Finishing& entry = *std::ranges::find(finishing_, request.number, &Finishing::number);
+    entry.is_answered = true;
+    if (answer.reply) {
+      entry.resolved = std::move(reply.resolved.at(0));
+    } else {
+      ledger_.add_tool_error(fmt::format("case {}: {} while it shrank a violation", entry.hit.case_index, death));
     }
   }
 
   /// One task a request, so that a second death names its case.
   void retry_isolated(const Request& request) {
-    if (!request.to_finish.empty()) queue_.push_front({.to_finish = request.to_finish, .isolate = true});
+    if (!request.to_resolve.empty())
+      queue_.push_front({.to_resolve = request.to_resolve, .isolate = true, .number = request.number});
     for (const Task& task : request.tasks) queue_.push_front({.tasks = {task}, .isolate = true});
   }
 
@@ -196,6 +220,9 @@ class Campaign {
   std::deque<Request> queue_;
   std::deque<Round> rounds_;
   std::deque<Finishing> finishing_;
+  /// By case: the best that a long shrink has so far.
+  std::map<int64_t, Finding> drafts_;
+  int64_t handed_out_ = 0;
   int64_t closed_ = 0;
   int64_t planned_ = 0;
   int64_t case_limit_ = 0;
@@ -205,15 +232,15 @@ class Campaign {
 
 CampaignResult run_campaign(Catalog& catalog, const Suite& suite, const CampaignOptions& options) {
   for (const Strings& pipeline : suite.pipelines) constraints_for(catalog, pipeline);
-  return Campaign(catalog, suite, with_all_patterns(options, catalog)).run();
+  return Campaign(catalog, suite, completed(options, catalog)).run();
 }
 
 void serve_campaign(int socket, Catalog& catalog, const Suite& suite, const CampaignOptions& options) {
-  const CampaignOptions whole = with_all_patterns(options, catalog);
+  const CampaignOptions whole = completed(options, catalog);
   const StopSignal stop(options.seconds);
   Job job(catalog, suite, whole, stop);
   // An empty request asks whether the job has started.
-  serve_forever(socket, [&](const std::string& request) { return request.empty() ? request : job.serve(request); });
+  serve_forever(socket, [&](const std::string& request, const Job::Notify& /*note*/) { return request.empty() ? request : job.serve(request); });
 }
 
 }  // namespace irvet

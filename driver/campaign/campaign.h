@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "driver/campaign/aims.h"
+#include "driver/campaign/held_cases.h"
+#include "driver/campaign/precedent.h"
 #include "driver/catalog.h"
 #include "driver/findings/finding.h"
 #include "generators/generator.h"
@@ -42,18 +44,28 @@ struct CampaignOptions {
   std::vector<Pattern> patterns;
   /// Whether to draw no more cases once one has failed.
   bool stop_at_first = false;
-  /// Called now and then with the figures so far.
-  std::function<void(const CampaignResult&)> on_progress;
+  /// Called now and then with a copy of the figures and findings so far.
+  std::function<void(CampaignResult&)> on_progress;
   /// `cases` counts those of all shards.
   Shard shard;
   /// Whether to plant only `patterns`.
   bool own_patterns_only = false;
-  /// Whether to keep a small case for each pass on which it fires.
-  bool keeps_witnesses = false;
+  /// Whether to keep generated cases on which each pass fires and holds, and its least one as a witness.
+  bool keeps_held_cases = false;
   /// If it is set, jobs hand each request to it, to be answered by a `serve_campaign` elsewhere.
   std::function<std::string(const std::string&)> remote;
   /// Whether every case is a survey, and no aim is taken as known.
   bool only_surveys = false;
+  /// The paths of `models`, for reports.
+  Strings model_names;
+  /// Whether some of `patterns` are cut from a user's models.
+  bool mutates_models = false;
+  /// A gate's. With one, there is a finding for each key, and not only for each cause.
+  const Precedent* precedent = nullptr;
+  /// Whether violations are only counted.
+  bool ignores_violations = false;
+  /// If it is set, no more cases are drawn after so many violations in a row have had no key of their own.
+  std::optional<int64_t> most_repeats;
 };
 
 struct PassTally {
@@ -64,7 +76,24 @@ struct PassTally {
   /// Runs that changed the program or were skipped, and those of them that were not decided.
   int64_t judged = 0;
   int64_t undecided = 0;
+  /// Runs that left the program the same, but wrote it otherwise.
+  int64_t respelled = 0;
+
+  bool has_fired() const { return changed + respelled > 0; }
 };
+
+/// What came of a given model.
+struct ModelTally {
+  std::string name;
+  int64_t cases = 0;
+  /// Those that neither held nor were violated; and the last pass and the verdict of the first.
+  int64_t undecided = 0;
+  std::string pass;
+  std::string verdict;
+};
+
+/// Numbers of cases, by name.
+using CaseCounts = std::map<std::string, int64_t>;
 
 /// Cases that were skipped because the program did not meet a need.
 struct UnmetNeed {
@@ -94,20 +123,31 @@ struct CampaignResult {
   std::map<std::string, std::string> witnesses;
   bool interrupted = false;
   Aims aims;
+  std::vector<ModelTally> models;
+  /// The cases in which each doubt kept a difference from convicting, and those in which each property was checked.
+  CaseCounts doubts;
+  CaseCounts checked;
+  /// Violations that irvet failed to make a finding of.
+  int64_t lost_violations = 0;
+  /// By pipeline.
+  std::map<Strings, HeldCases> held;
+  /// By pipeline and given model: whether every case held.
+  std::map<std::pair<Strings, std::string>, bool> held_on_models;
+  /// By name, each setting that decides which cases are run and how they are judged.
+  std::map<std::string, std::string> settings;
 
   int64_t count(Verdict verdict) const { return verdicts[static_cast<size_t>(verdict)]; }
   PassTally& tally(const std::string& pass);
   void add(const UnmetNeed& unmet);
-  /// Keeps one finding for each bug, so the better forms should come first.
+  void add(const ModelTally& model);
+  /// Keeps the first finding of each key.
   void add(Finding finding);
-  /// The plainest first, so that each bug is shown by its best case and takes in the larger forms of itself.
-  void add(std::vector<Finding> more);
   /// Takes in another campaign's figures and findings.
   void add(const CampaignResult& other);
 };
 
 /// Generates, judges, blames and shrinks, in forked processes, so that no pass can end the run. Case `i` depends only
-/// on the seed, `i`, and what earlier rounds learned. SIGINT and SIGTERM end it early, with what it has found.
+/// on the seed, `i`, and what earlier rounds learned. SIGINT, SIGTERM and SIGHUP end it early, with what it has found.
 /// Throws InputError if a pipeline's needs cannot be met.
 CampaignResult run_campaign(Catalog& catalog, const Suite& suite, const CampaignOptions& options);
 

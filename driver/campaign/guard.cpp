@@ -16,6 +16,7 @@
 #include "passes/foreign/channel.h"
 #include "passes/foreign/descriptor.h"
 #include "passes/foreign/memory_watch.h"
+#include "passes/foreign/time_watch.h"
 
 namespace irvet {
 namespace {
@@ -68,20 +69,19 @@ class GuardedPass : public Pass {
     const Descriptor ended(ends[0]);
     close(ends[1]);
     MemoryWatch memory(megabytes_);
-    wait_to_read(ended.get(), Patience::of_seconds(timeout_, [&] { return memory.allows(child); }));
-    if (memory.was_passed()) kill(child, SIGKILL);
+    TimeWatch time(timeout_);
+    const auto may_go_on = [&] { return memory.allows(child) && time.allows(child); };
+    const bool has_ended = wait_to_read(ended.get(), Patience::of_seconds(time.longest_wait(), may_go_on));
+    if (!has_ended) kill(child, SIGKILL);
     const int status = wait_for_exit(child);
     if (memory.was_passed()) throw memory.failure();
     if (WIFEXITED(status) && WEXITSTATUS(status) == kReturned) return;
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) {
-      throw PassFailure("terminates", fmt::format("it did not end within {} s", timeout_));
-    }
+    if (!has_ended) throw time.failure();
     throw PassFailure("no-crash", "it ended with " + describe_exit(status), describe_exit(status));
   }
 
   [[noreturn]] void run_and_exit(const Module& module, PassContext& context) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    const Alarm alarm(timeout_);
     try {
       inner_->transform(module, context);
     } catch (...) {

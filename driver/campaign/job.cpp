@@ -21,7 +21,7 @@ bool fired(const PipelineOutcome& outcome, const Strings& passes) {
       outcome.runs, [&](const PassRun& run) { return run.changed && std::ranges::count(passes, run.name) > 0; });
 }
 
-bool needs_no_pass(const Hit& hit) { return hit.trigger.passes.empty(); }
+bool needs_no_pass(const Hit& hit) { return hit.cause.passes.empty(); }
 
 /// Whether the pass may do something with the program. It is not judged.
 bool may_fire(const Pass& pass, const Module& program) {
@@ -34,44 +34,66 @@ bool may_fire(const Pass& pass, const Module& program) {
   }
 }
 
+/// The pass that was being called, or the target's whole pipeline if that was a set of them.
+std::string pass_of(Catalog& catalog, const LostWorker& lost) {
+  const Target& target = catalog.target(lost.target);
+  for (const PassPtr& pass : target.passes()) {
+    const std::string own = pass->name().substr(std::min(pass->name().size(), lost.target.size() + 1));
+    if (lost.request.find(fmt::format(R"("passes":["{}"])", own)) != std::string::npos) return pass->name();
+  }
+  return (target.whole() ? target.whole() : target.passes().front())->name();
+}
+
 }  // namespace
 
 Job::Job(Catalog& catalog, const Suite& suite, const CampaignOptions& options, const StopSignal& stop)
     : catalog_(catalog),
+      suite_(suite),
       options_(options),
       stop_(stop),
       cases_(catalog, suite, options),
       fast_(catalog, options.test, Guard::Timer),
       isolated_(catalog, options.test, Guard::Isolate) {}
 
-Reply Job::serve(const Request& request) {
+std::string Job::serve(const std::string& encoded, const Notify& notify) {
   // A generated program is small, but a change to it that is only tried may ask for gigabytes.
   constexpr size_t kMostGeneratedBytes = size_t{8} << 20;
   const WorkspaceScope scope(limited_workspace(options_.models.empty() ? kMostGeneratedBytes : SIZE_MAX));
 
-  Trial& trial = request.isolate ? isolated_ : fast_;
-  Reply reply;
-  for (const Hit& hit : request.to_finish) reply.findings.push_back(finish(trial, hit));
-  for (const Task& task : request.tasks) {
-    if (!stop_.is_due(kSearchShare)) reply.results.push_back(run(trial, task));
+  const Request request = decode_request(encoded);
+  Work work{request.isolate ? isolated_ : fast_};
+  // A gate cannot tell whether a case that is half shrunk is known, so it finishes those that it has begun.
+  work.hooks.should_stop = [this] {
+    return options_.precedent != nullptr ? StopSignal::was_interrupted() : stop_.is_due();
+  };
+  if (notify) work.hooks.on_draft = [&](const Finding& draft) { notify(encode(Reply{.resolved = {{{}, draft}}})); };
+  for (const Hit& hit : request.to_resolve) {
+    work.reply.resolved.push_back(Triage(work.trial, options_.precedent, work.hooks).resolve(hit));
+    if (!work.lost_workers.any()) continue;
+    report_lost_workers(work, parse_case_file(hit.case_text, "a shrunk case", true, catalog_.registry().ops).test_case,
+                        {hit.case_index, hit.model, hit.is_given});
   }
-  return reply;
+  for (const Task& task : request.tasks) {
+    if (!stop_.is_due(kSearchShare)) work.reply.results.push_back(run(work, task));
+  }
+  return encode(work.reply);
 }
 
-TaskResult Job::run(Trial& trial, const Task& task) {
+TaskResult Job::run(Work& work, const Task& task) {
   TaskResult result{task.index};
   const auto not_judged = [&](Verdict verdict, const char* reason) {
     if (verdict <= result.verdict) return;
     result.verdict = verdict;
     result.detail = reason;
   };
+  Subject subject;
   try {
-    Subject subject{cases_.make(task)};
-    subject.spelled = trial.spelled(subject.drawn);
+    subject.drawn = cases_.make(task);
+    subject.spelled = work.trial.spelled(subject.drawn);
     if (task.is_survey) {
-      survey(trial, task, subject, task.pipeline, result);
+      survey(work, task, subject, task.pipeline, result);
     } else {
-      attempt(trial, task, subject, task.pipeline, result);
+      attempt(work, task, subject, task.pipeline, result);
     }
   } catch (const Unsupported& gap) {
     not_judged(Verdict::Skipped, gap.what());
@@ -80,13 +102,26 @@ TaskResult Job::run(Trial& trial, const Task& task) {
   } catch (const std::exception& error) {
     not_judged(Verdict::ToolError, error.what());
   }
+  subject.drawn.pipeline = task.pipeline;
+  if (report_lost_workers(work, std::move(subject.drawn), origin_of(task, task.pipeline)))
+    not_judged(Verdict::Violated, "");
   return result;
 }
 
-void Job::attempt(Trial& trial, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result) {
+Triage::Origin Job::origin_of(const Task& task, const Strings& pipeline) const {
+  Triage::Origin origin{.case_index = task.index, .is_given = !options_.models.empty() || options_.mutates_models};
+  if (options_.models.empty()) return origin;
+  origin.model = options_.model_names[task.source];
+  if (options_.precedent != nullptr && options_.precedent->held_on_model(pipeline, origin.model))
+    origin.held_on = "when the baseline was written";
+  return origin;
+}
+
+void Job::attempt(Work& work, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result) {
+  Triage triage(work.trial, options_.precedent, work.hooks);
   subject.drawn.pipeline = subject.spelled.pipeline = catalog_.prepared(pipeline);
   const Case& test_case = subject.drawn;
-  PipelineOutcome outcome = trial.run(subject.spelled, cases_.effort_for(trial, task, pipeline));
+  PipelineOutcome outcome = work.trial.run(subject.spelled, cases_.effort_for(work.trial, task, pipeline));
   const Judgement& judgement = outcome.judgement;
   // A survey's program is not steered, so it is no skip if some pass's needs are not met.
   const bool is_unmet_need = task.is_survey && outcome.culprit == Culprit::Input;
@@ -99,23 +134,47 @@ void Job::attempt(Trial& trial, const Task& task, Subject& subject, const String
     result.unmet_needs.push_back(unmet_need(subject.spelled, outcome));
   result.elements += judgement.elements;
   result.decided += judgement.decided;
+  result.doubts.insert(judgement.doubts.begin(), judgement.doubts.end());
+  result.checked.add(judgement.checked);
   result.runs.insert(result.runs.end(), outcome.runs.begin(), outcome.runs.end());
   // A change that could not be judged is not worth seeking again.
-  const bool paid = fired(outcome, pipeline);
-  result.attempts.push_back({pipeline, paid, false, test_case.spelling.opset});
+  result.attempts.push_back({pipeline, fired(outcome, pipeline), false, test_case.spelling.opset});
+  if (!judgement.violated()) return keep_firing(work.trial, task, test_case, outcome, pipeline, result);
 
-  if (judgement.violated()) {
-    result.hits.push_back(triage(trial, {test_case, std::move(outcome)}));
-    result.hits.back().case_index = task.index;
-    result.attempts.back().violated = !needs_no_pass(result.hits.back());
-    return;
-  }
+  result.attempts.back().violated = true;
+  if (options_.ignores_violations) return;
+  const std::vector<Hit> hits = triage.hits({test_case, std::move(outcome)}, origin_of(task, pipeline));
+  result.hits.insert(result.hits.end(), hits.begin(), hits.end());
+  result.attempts.back().violated = !needs_no_pass(hits.front());
+}
+
+void Job::keep_firing(Trial& trial, const Task& task, const Case& test_case, const PipelineOutcome& outcome,
+                      const Strings& pipeline, TaskResult& result) {
+  constexpr size_t kLongestHeldCase = 4000;
+  const bool keeps_cases = options_.keeps_held_cases && options_.models.empty();
+  const bool paid = result.attempts.back().changed;
   for (const std::string& pass : pipeline) {
-    if (options_.keeps_witnesses && fired(outcome, {pass}) && witnessed_.insert(pass).second)
+    if (keeps_cases && fired(outcome, {pass}) && witnessed_.insert(pass).second)
       result.witnesses[pass] = to_text(CaseFile{smallest_firing(trial, test_case, pass)});
     if (pipeline.size() == 1 && paid && std::ranges::count(task.shy_passes, pass) > 0)
       result.learned.emplace_back(pass, to_text(smallest_firing(trial, test_case, pass).program, {.types = false}));
   }
+  if (!keeps_cases || !paid || std::ranges::count(suite_.pipelines, pipeline) == 0) return;
+  CaseFile file{test_case};
+  file.test_case.inputs.resize(std::min<size_t>(test_case.inputs.size(), 1));
+  if (std::string text = to_text(file); text.size() <= kLongestHeldCase)
+    result.held.emplace_back(pipeline, HeldCase{std::move(text), features_of(outcome, test_case.spelling.opset)});
+}
+
+bool Job::report_lost_workers(Work& work, Case test_case, const Triage::Origin& origin) const {
+  const std::vector<LostWorker> all = work.lost_workers.take();
+  if (options_.ignores_violations) return false;
+  for (const LostWorker& lost : all) {
+    const Strings blamed{pass_of(catalog_, lost)};
+    test_case.pipeline = blamed;
+    work.reply.lost.push_back(Triage::unrepeatable(test_case, blamed, lost.failure, origin));
+  }
+  return !all.empty();
 }
 
 UnmetNeed Job::unmet_need(const Case& spelled, const PipelineOutcome& outcome) const {
@@ -132,18 +191,20 @@ UnmetNeed Job::unmet_need(const Case& spelled, const PipelineOutcome& outcome) c
 }
 
 Case Job::smallest_firing(Trial& trial, const Case& test_case, const std::string& pass) const {
+  const ShrinkOptions options{
+      .should_stop = [this] { return stop_.is_due(); }, .structure_only = true, .max_operators = 8'000};
   const auto still_fires = [&](const Case& candidate) {
     return fired(trial.run(candidate, {false, RuntimeUse::None}), {pass});
   };
-  return shrink(test_case, still_fires, shrink_options(/*structure_only=*/true)).smallest;
+  return shrink(test_case, still_fires, options).smallest;
 }
 
 /// Where the target can run a set of passes at once, one call clears all of those that do nothing here.
-void Job::survey(Trial& trial, const Task& task, Subject& subject, const Strings& passes, TaskResult& result) {
+void Job::survey(Work& work, const Task& task, Subject& subject, const Strings& passes, TaskResult& result) {
   constexpr size_t kParts = 3;
   // Then every other pass would fail alike.
   if (std::ranges::any_of(result.hits, needs_no_pass)) return;
-  if (passes.size() == 1) return attempt(trial, task, subject, passes, result);
+  if (passes.size() == 1) return attempt(work, task, subject, passes, result);
   const std::optional<PassSet> set = passes.size() > 2 ? catalog_.set_of(passes) : std::nullopt;
   if (set && !may_fire(*catalog_.find(set->name()), subject.spelled.program)) {
     for (const std::string& name : passes) result.attempts.push_back({{name}});
@@ -152,56 +213,8 @@ void Job::survey(Trial& trial, const Task& task, Subject& subject, const Strings
   const size_t part = (passes.size() + kParts - 1) / kParts;
   for (size_t start = 0; start < passes.size() && !stop_.is_due(kSearchShare); start += part) {
     const auto names = std::span(passes).subspan(start, std::min(part, passes.size() - start));
-    survey(trial, task, subject, {names.begin(), names.end()}, result);
+    survey(work, task, subject, {names.begin(), names.end()}, result);
   }
-}
-
-ShrinkOptions Job::shrink_options(bool structure_only) const {
-  ShrinkOptions options{.should_stop = [this] { return stop_.is_due(); }, .structure_only = structure_only};
-  // A failure that hangs on the count of values hardly shrinks, and the whole round waits for it.
-  if (options_.models.empty()) options.max_operators = structure_only ? 8'000 : 25'000;
-  return options;
-}
-
-ShrunkFailure Job::narrowed(Trial& trial, const Failure& failure, bool structure_only) const {
-  const ShrinkOptions options = shrink_options(structure_only);
-  ShrunkFailure shrunk = reduce(trial, failure, options);
-  const Strings& pipeline = shrunk.smallest.test_case.pipeline;
-  if (pipeline.size() != 1 || !catalog_.as_set(pipeline.front())) return shrunk;
-  // In a large program, other bugs can make it seem that the failure needs more passes than it does.
-  const Failure isolated = isolate_passes(trial, shrunk.smallest, options.should_stop);
-  return isolated.test_case.pipeline == pipeline ? shrunk : reduce(trial, isolated, options);
-}
-
-Hit Job::triage(Trial& trial, Failure failure) const {
-  const auto set = catalog_.as_set(failure.test_case.pipeline.front());
-  const OriginalSize original{count_ops(failure.test_case.program),
-                              static_cast<int>(set ? set->members.size() : failure.test_case.pipeline.size())};
-  failure = isolate_passes(trial, std::move(failure), [this] { return stop_.is_due(); });
-  if (depends_on_program(failure.outcome.judgement) || !options_.models.empty()) {
-    failure = narrowed(trial, failure, /*structure_only=*/true).smallest;
-  }
-  const Judgement& judgement = failure.outcome.judgement;
-  return {trigger_of(failure), to_text(CaseFile{failure.test_case}), original, judgement.property, judgement.detail};
-}
-
-Finding Job::finish(Trial& trial, const Hit& hit) const {
-  constexpr int kTries = 5;
-  Failure failure{parse_case_file(hit.case_text, "a shrunk case", true, catalog_.registry().ops).test_case};
-  const bool is_slow = trial.has_slow_runtime(failure.test_case.pipeline);
-  for (int tries = 0; tries < kTries && !failure.outcome.judgement.violated(); ++tries) {
-    failure.outcome =
-        trial.run(failure.test_case, {.runtime = is_slow && tries == 0 ? RuntimeUse::Confirming : RuntimeUse::Full});
-  }
-  if (failure.outcome.judgement.violated()) {
-    return make_finding(trial, narrowed(trial, failure, /*structure_only=*/false), hit.original);
-  }
-  failure.outcome = {.judgement = {Verdict::Violated, hit.property,
-                                   hit.detail + "\nit did not fail again when the case was rerun", hit.trigger.site},
-                     .culprit = Culprit::Pass,
-                     .blamed = hit.trigger.passes,
-                     .before = trial.spelled(failure.test_case).program};
-  return make_finding(trial, {failure}, hit.original);
 }
 
 }  // namespace irvet

@@ -8,10 +8,11 @@
 namespace irvet {
 
 NLOHMANN_JSON_SERIALIZE_ENUM(Standing, {{Standing::New, "new"}, {Standing::Known, "known"}, {Standing::Old, "old"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trigger, passes, symptom, site, ops, marks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Symptom, property, site)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BugKey, passes, symptom, ops, marks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, before_graph, after_graph, values)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, trigger, property, ops, count, first_case, report, history, files,
-                                   difference, is_variant, standing, reason, path)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, key, cause, property, ops, count, first_case, report, private_report,
+                                   history, files, difference, standing, held_on, model, name, reason, path)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnmetNeed, pass, need, cases, failures, example)
 
 }  // namespace irvet

@@ -19,15 +19,28 @@
 namespace irvet {
 
 IRVET_JSON_ARRAY(OriginalSize, ops, passes)
-IRVET_JSON_ARRAY(PassRun, name, changed, undecided)
+IRVET_JSON_ARRAY(PassRun, name, changed, undecided, respelled)
+IRVET_JSON_ARRAY(PropertySet, universal, others)
 IRVET_JSON_ARRAY(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes, reruns, copies, opset,
                  is_medley, hint, avoided)
-IRVET_JSON_ARRAY(Hit, trigger, case_text, original, property, detail, case_index, bug)
+IRVET_JSON_ARRAY(Hit, cause, case_text, original, property, detail, case_index, model, is_given, held_on, is_old, seen)
+IRVET_JSON_ARRAY(HeldCase, text, features)
 IRVET_JSON_ARRAY(Attempt, pipeline, changed, violated, opset)
 IRVET_JSON_ARRAY(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided, unmet_needs,
-                 witnesses)
-IRVET_JSON_ARRAY(Request, tasks, to_finish, isolate)
-IRVET_JSON_ARRAY(Reply, results, findings)
+                 witnesses, held, doubts, checked)
+IRVET_JSON_ARRAY(Request, tasks, to_resolve, isolate)
+
+inline void to_json(nlohmann::json& json, const Resolved& value) {
+  json.push_back(value.key);
+  if (value.finding) json.push_back(*value.finding);
+}
+
+inline void from_json(const nlohmann::json& json, Resolved& value) {
+  json.at(0).get_to(value.key);
+  if (json.size() > 1) value.finding = json.at(1).get<Finding>();
+}
+
+IRVET_JSON_ARRAY(Reply, results, resolved, lost)
 
 namespace {
 

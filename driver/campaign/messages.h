@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,17 +38,30 @@ struct Task {
   std::set<Feature> avoided;
 };
 
-/// A violation, shrunk just far enough to tell whether it is a repeat.
+/// A violation, shrunk just far enough to guess its cause.
 struct Hit {
-  Trigger trigger;
+  /// Its marks are mostly chance.
+  BugKey cause;
   std::string case_text;
   OriginalSize original;
   /// How it failed, for a report if it never fails again.
   std::string property;
   std::string detail;
   int64_t case_index = 0;
-  /// Its place in the ledger.
-  size_t bug = 0;
+  // As in Triage::Origin.
+  std::string model;
+  bool is_given = false;
+  std::string held_on;
+  /// Whether its whole case fails alike on the base.
+  bool is_old = false;
+  /// Keys at which shrinking may stop, since they have their findings.
+  std::set<BugKey> seen;
+};
+
+/// What a hit was shrunk to. It has no finding if its key was among those seen.
+struct Resolved {
+  BugKey key;
+  std::optional<Finding> finding;
 };
 
 /// What one pipeline did with a case's program.
@@ -73,20 +87,28 @@ struct TaskResult {
   int64_t decided = 0;
   std::vector<UnmetNeed> unmet_needs;
   std::map<std::string, std::string> witnesses;
+  /// Each with its pipeline.
+  std::vector<std::pair<Strings, HeldCase>> held;
+  std::set<std::string> doubts;
+  PropertySet checked;
 };
 
-/// Cases to run, or else a hit to make a finding of.
+/// Cases to run, or else hits to resolve.
 struct Request {
   std::vector<Task> tasks;
-  std::vector<Hit> to_finish;
+  std::vector<Hit> to_resolve;
   /// A job died on this work before, so passes are tried in a child first.
   bool isolate = false;
+  /// Of the hit, among those that the campaign has handed out. The job has no use for it.
+  int64_t number = 0;
 };
 
 struct Reply {
   /// Tasks that were not begun in time have none.
   std::vector<TaskResult> results;
-  std::vector<Finding> findings;
+  std::vector<Resolved> resolved;
+  /// Crashes that do not repeat. They are apart from the results, so that they steer nothing.
+  std::vector<Hit> lost;
 };
 
 std::string encode(const Request& request);

@@ -356,10 +356,11 @@ void Planner::learn(const Task& task, const TaskResult& result) {
     arm.by_source[task.source + 1].add(attempt, hung && attempt.violated);
   }
   for (const Hit& hit : result.hits) {
-    const auto found = arm_of_.find(hit.trigger.passes);
-    if (found != arm_of_.end()) arms_[found->second].bugs.insert(hit.trigger.id());
+    const BugKey& cause = hit.cause;
+    const auto found = arm_of_.find(cause.passes);
+    if (found != arm_of_.end()) arms_[found->second].bugs.insert({cause.passes, cause.symptom, cause.ops});
     for (const auto& [op, form] : kForms) {
-      if (hit.trigger.passes.empty() && hit.trigger.ops == Strings{op}) ++control_failures_[form];
+      if (cause.passes.empty() && cause.ops == Strings{op}) ++control_failures_[form];
     }
   }
   for (const auto& [pass, text] : result.learned) {

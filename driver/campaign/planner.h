@@ -57,8 +57,8 @@ class Planner {
     bool has_fixed_cost = false;
     bool has_aim = false;
     std::map<int, Record> by_opset;
-    /// The triggers of its violations.
-    std::set<std::string> bugs;
+    /// The causes of its violations.
+    std::set<BugKey> bugs;
 
     /// Whether a case from this source could teach it a pattern that it lacks.
     bool is_new(size_t source) const { return source == 0 || by_source[source].changed == 0; }

@@ -49,11 +49,12 @@ void ProcessPool::start(Process& process) {
   process = {pid, ends[0]};
 }
 
-void serve_forever(int socket, const ProcessPool::Serve& serve) {
+void serve_forever(int socket, const Serve& serve) {
   // Whatever a pass prints must not mix with the results.
   dup2(STDERR_FILENO, STDOUT_FILENO);
+  const auto note = [&](const std::string& text) { send_frame(socket, {text, "a note"}); };
   try {
-    for (auto request = receive_frame(socket); request && send_frame(socket, {serve(request->front())});)
+    for (auto request = receive_frame(socket); request && send_frame(socket, {serve(request->front(), note)});)
       request = receive_frame(socket);
   } catch (const std::exception& error) {
     fmt::print(stderr, "irvet: a job failed: {}\n", error.what());
@@ -84,9 +85,10 @@ std::optional<ProcessPool::Answer> ProcessPool::wait(int milliseconds) {
   const size_t slot =
       std::ranges::find_if(sockets, [](const pollfd& entry) { return entry.revents != 0; }) - sockets.begin();
   Process& process = processes_[slot];
-  process.busy = false;
-  if (auto reply = receive_frame(process.socket)) return Answer{slot, std::move(reply->front())};
-  return Answer{slot, std::nullopt, reap(process)};
+  std::optional<std::vector<std::string>> reply = receive_frame(process.socket);
+  if (!reply) return Answer{slot, std::nullopt, reap(process)};
+  process.busy = reply->size() > 1;
+  return Answer{.slot = slot, .reply = std::move(reply->front()), .is_note = process.busy};
 }
 
 void ProcessPool::end_if_grown(size_t slot, double megabytes) const {

@@ -10,21 +10,24 @@
 
 namespace irvet {
 
+/// Gives the reply to a request. It may send notes ahead of that.
+using Serve = std::function<std::string(const std::string& request, const std::function<void(const std::string&)>& note)>;
+
 /// Answers each request that comes on the socket, until it closes, and then ends the process.
-[[noreturn]] void serve_forever(int socket, const std::function<std::string(const std::string& request)>& serve);
+[[noreturn]] void serve_forever(int socket, const Serve& serve);
 
 /// Forked processes that each answer one request at a time. One that dies is replaced when it is next needed.
 /// They end with the pool, or with this process.
 class ProcessPool {
  public:
-  using Serve = std::function<std::string(const std::string& request)>;
-
   struct Answer {
     size_t slot = 0;
     /// Nothing if the process died.
     std::optional<std::string> reply;
     /// How it died.
     std::string death;
+    /// Whether this is only a note, and the process works on.
+    bool is_note = false;
   };
 
   /// `serve` runs in the children only.

@@ -19,26 +19,20 @@ void CampaignResult::add(const UnmetNeed& unmet) {
   if (same->example.empty()) same->example = unmet.example;
 }
 
-void CampaignResult::add(Finding finding) {
-  const auto same = std::ranges::find_if(findings, [&](const Finding& kept) {
-    return kept.standing == finding.standing &&
-           (kept.trigger.is_bug_of(finding.trigger) || finding.trigger.is_bug_of(kept.trigger));
-  });
-  if (same != findings.end()) {
-    same->count += finding.count;
-    return;
-  }
-  finding.is_variant = std::ranges::count(findings, finding.trigger.id(), &Finding::id) > 0;
-  findings.push_back(std::move(finding));
+void CampaignResult::add(const ModelTally& model) {
+  const auto same = std::ranges::find(models, model.name, &ModelTally::name);
+  if (same == models.end()) return models.push_back(model);
+  if (same->undecided == 0) std::tie(same->pass, same->verdict) = std::tie(model.pass, model.verdict);
+  same->cases += model.cases;
+  same->undecided += model.undecided;
 }
 
-void CampaignResult::add(std::vector<Finding> more) {
-  std::ranges::stable_sort(more, {}, [](const Finding& finding) {
-    return std::tuple(finding.trigger.passes.size(), finding.trigger.ops.size(), finding.ops,
-                      finding.trigger.marks.size(), finding.trigger.marks);
+void CampaignResult::add(Finding finding) {
+  const auto same = std::ranges::find_if(findings, [&](const Finding& kept) {
+    return kept.key == finding.key && kept.standing == finding.standing && kept.held_on == finding.held_on;
   });
-  for (Finding& finding : more) add(std::move(finding));
-  std::ranges::stable_sort(findings, {}, &Finding::first_case);
+  if (same == findings.end()) return findings.push_back(std::move(finding));
+  same->count += finding.count;
 }
 
 void CampaignResult::add(const CampaignResult& other) {
@@ -46,6 +40,7 @@ void CampaignResult::add(const CampaignResult& other) {
   seconds += other.seconds;
   elements += other.elements;
   decided += other.decided;
+  lost_violations += other.lost_violations;
   interrupted |= other.interrupted;
   std::ranges::transform(verdicts, other.verdicts, verdicts.begin(), std::plus());
   examples.insert(other.examples.begin(), other.examples.end());
@@ -56,7 +51,14 @@ void CampaignResult::add(const CampaignResult& other) {
     ours.changed += theirs.changed;
     ours.judged += theirs.judged;
     ours.undecided += theirs.undecided;
+    ours.respelled += theirs.respelled;
   }
+  for (const auto& [name, count] : other.doubts) doubts[name] += count;
+  for (const auto& [name, count] : other.checked) checked[name] += count;
+  for (const auto& [pipeline, cases] : other.held) held[pipeline].add(cases);
+  held_on_models.insert(other.held_on_models.begin(), other.held_on_models.end());
+  settings.insert(other.settings.begin(), other.settings.end());
+  for (const ModelTally& model : other.models) add(model);
   for (const UnmetNeed& unmet : other.unmet_needs) add(unmet);
   for (const Finding& finding : other.findings) add(finding);
 }

@@ -25,11 +25,15 @@ StopSignal::StopSignal(std::optional<double> seconds) : seconds_(seconds) {
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(SIGINT, &action, &outer_interrupt_);
   sigaction(SIGTERM, &action, &outer_terminate_);
+  // Under nohup it is ignored, and must stay so.
+  sigaction(SIGHUP, nullptr, &outer_hangup_);
+  if (outer_hangup_.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
 StopSignal::~StopSignal() {
   sigaction(SIGINT, &outer_interrupt_, nullptr);
   sigaction(SIGTERM, &outer_terminate_, nullptr);
+  sigaction(SIGHUP, &outer_hangup_, nullptr);
 }
 
 double StopSignal::elapsed() const {

@@ -6,8 +6,8 @@
 
 namespace irvet {
 
-/// Says when work should wind down: at a time limit, or on SIGINT or SIGTERM, which it catches while it lives.
-/// A second signal ends the process. Processes that are forked meanwhile share its answers.
+/// Says when work should wind down: at a time limit, or on SIGINT, SIGTERM or SIGHUP, which it catches while it
+/// lives. A second signal ends the process. Processes that are forked meanwhile share its answers.
 class StopSignal {
  public:
   explicit StopSignal(std::optional<double> seconds);
@@ -27,6 +27,7 @@ class StopSignal {
   std::optional<double> seconds_;
   struct sigaction outer_interrupt_{};
   struct sigaction outer_terminate_{};
+  struct sigaction outer_hangup_{};
 };
 
 }  // namespace irvet

@@ -2,8 +2,8 @@
 #include <filesystem>
 
 #include "driver/commands/run_flags.h"
-#include "driver/gate/base_build.h"
-#include "driver/gate/gate.h"
+#include "driver/gate/update.h"
+#include "driver/reports/shards.h"
 #include "verifier/support/files.h"
 
 namespace irvet {
@@ -21,8 +21,8 @@ class CiCommand : public Command {
                {"--config", &config_path_, "Default: irvet.toml"},
                {"--update-baseline", &updates_, "Accept what is found, and rewrite the baseline. Its reasons are kept"},
                {"--base", &base_path_,
-                "The build before the change: an interpreter, an irvet program or a checkout. A finding that it has "
-                "too does not fail"}} +
+                "The build before the change: a checkout, an interpreter or an irvet program. A case that fails "
+                "alike there does not fail the gate, and one that holds there does"}} +
            run_.flags() + reports_.flags() + worker_flags(workers_);
   }
 
@@ -34,32 +34,55 @@ class CiCommand : public Command {
     config.apply_contracts(catalog);
     const std::vector<Suite> suites = config.suites(catalog);
     CampaignOptions options = run_.options(config.campaign, catalog);
-    options.keeps_witnesses = updates_;
-    if (run_.served) run_.run(*run_.served, catalog, suites.at(*run_.served), options, {});
     if (updates_ && options.shard.count > 1) throw InputError("--update-baseline needs a whole run, and not a shard");
     reports_.default_to(config.out, config.reports);
-    reports_.require_writable();
+    if (!run_.served) reports_.require_writable();
     std::optional<BaseBuild> base;
-    if (!base_path_.empty()) base.emplace(base_path_, config, catalog);
+    if (!base_path_.empty() && !updates_) base.emplace(base_path_, config, catalog, options.test);
 
-    RunRecord record{options.seed, options.shard, config.passes, {}, /*is_gate=*/true, config.min_decided};
-    Gate gate(catalog, options.test, std::move(baseline));
+    Gate gate(catalog, suites, options, std::move(baseline), base ? &*base : nullptr, updates_);
+    options.precedent = &gate;
+    options.model_names = config.model_names;
+    options.keeps_held_cases = updates_;
+    if (run_.served) run_.run(*run_.served, catalog, suites.at(*run_.served), options, {});
+
+    RunRecord record = new_record(config, catalog, options);
+    if (base) record.notes = base->notes();
+    for (const auto& [old_name, name] : gate.renames())
+      record.notes.push_back(fmt::format("what the baseline says of {} is taken to be of {}", old_name, name));
     if (options.shard.number == 1) gate.replay_saved(config.regressions, record);
+    options.on_progress = [&](CampaignResult& so_far) {
+      for (const Finding& earlier : record.result.findings) so_far.add(earlier);
+      so_far.findings = gate.shown(std::move(so_far.findings));
+    };
+    reports_.keep_findings_of(options);
     for (size_t i = 0; i < suites.size() && !record.result.interrupted; ++i) {
-      const CampaignResult result = run_.run(i, catalog, suites[i], options, arguments_);
-      record.result.add(result);
-      if (updates_ && !result.interrupted)
-        record.result.add(other_shapes(catalog, suites[i], options, result.findings));
+      record.result.add(run_.run(i, catalog, suites[i], options, arguments_));
+      if (updates_ && !record.result.interrupted) explore(catalog, suites[i], options, record.result);
     }
-    gate.mark_known(record);
+    record.fixed = gate.fixed(record.result);
     if (updates_) return update(gate, config, record);
-    for (Finding& finding : record.result.findings) {
-      if (base && finding.standing == Standing::New && base->has(finding)) finding.standing = Standing::Old;
-    }
-    return reports_.finish(record, config_path_);
+    record.result.findings = gate.shown(std::move(record.result.findings));
+    return reports_.finish(record);
   }
 
  private:
+  RunRecord new_record(const GateConfig& config, Catalog& catalog, const CampaignOptions& options) const {
+    RunRecord record{options.seed, options.shard, config.passes, {}, /*is_gate=*/true, config.min_decided};
+    record.config = config_path_;
+    record.result.settings = {{"irvet.toml", digest_of_file(config_path_)},
+                              {"the baseline", digest_of_file(config.baseline)},
+                              {"--base", base_path_.empty() ? "" : "given"}};
+    for (const std::string& list : config.passes) {
+      for (const std::string& name : names_in_list(list)) {
+        Listed& listed = record.listed.emplace_back(Listed{name});
+        for (const Strings& pipeline : catalog.suite(name).pipelines)
+          listed.passes.insert(listed.passes.end(), pipeline.begin(), pipeline.end());
+      }
+    }
+    return record;
+  }
+
   WorkerOptions worker_options(const GateConfig& config) const {
     WorkerOptions workers = config.workers;
     const bool is_given =
@@ -70,15 +93,16 @@ class CiCommand : public Command {
     return workers;
   }
 
-  Output update(const Gate& gate, const GateConfig& config, RunRecord& record) const {
-    const Baseline next = gate.updated(record);
+  Output update(Gate& gate, const GateConfig& config, RunRecord& record) {
+    const Baseline next = updated(gate, record);
     std::erase_if(record.problems, [](const Problem& problem) { return problem.kind == "witness"; });
+    record.result.findings = gate.shown(std::move(record.result.findings));
     // The findings are saved first, so that they outlive a baseline that cannot be written.
-    Output output = reports_.finish(record, config_path_);
+    Output output = reports_.finish(record);
     write_file(config.baseline, to_text(next));
-    output.text +=
-        fmt::format("wrote {}: {} known, {} regression cases, {} witnesses. Give each new entry its reason\n",
-                    config.baseline, next.known.size(), next.regressions.size(), next.witnesses.size());
+    output.text += fmt::format(
+        "wrote {}: {} known, {} regression cases, {} witnesses, {} held cases. Give each new entry its reason\n",
+        config.baseline, next.known.size(), next.regressions.size(), next.witnesses.size(), next.held.size());
     output.json.emplace_back("baseline", config.baseline);
     for (Finding& finding : record.result.findings) finding.standing = Standing::Known;
     output.code = exit_code(record);

@@ -25,9 +25,14 @@ class InitCommand : public Command {
 
   Output run(bool /*json*/) override {
     Catalog catalog = new_catalog();
-    for (const std::string& list : passes_) catalog.suite(list);
-    std::map<std::string, std::string> files{{kConfigFile, new_config(passes_.empty() ? default_passes() : passes_)}};
-    if (with_workflow_) files[".github/workflows/irvet.yml"] = workflow_files().front().text;
+    const Strings passes = passes_.empty() ? default_passes() : passes_;
+    bool has_foreign_pass = false;
+    for (const std::string& list : passes) {
+      for (const Strings& pipeline : catalog.suite(list).pipelines)
+        has_foreign_pass |= std::ranges::any_of(catalog.find(pipeline), &Pass::is_foreign);
+    }
+    std::map<std::string, std::string> files{{kConfigFile, new_config(passes)}};
+    if (with_workflow_) files[".github/workflows/irvet.yml"] = workflow(has_foreign_pass);
 
     Strings paths;
     for (const auto& [path, text] : files) {
@@ -39,11 +44,19 @@ class InitCommand : public Command {
       write_file(path, text);
       output.text += fmt::format("wrote {}\n", path);
     }
+    if (with_workflow_) output.text += "the workflow installs what requirements-irvet.txt lists, which is yours to write\n";
     output.text += "next: irvet ci --update-baseline, and commit the files\n";
     return output;
   }
 
  private:
+  /// The base of a pass that is compiled in is a program, and not a checkout.
+  static std::string workflow(bool has_foreign_pass) {
+    constexpr std::string_view kBase = "--base .irvet-base";
+    std::string text(workflow_files().front().text);
+    return has_foreign_pass ? text : text.insert(text.find(kBase) + kBase.size(), "/.venv/bin/irvet");
+  }
+
   Strings default_passes() const {
     Strings own = names_of(registry().passes);
     std::erase_if(own,

@@ -1,5 +1,5 @@
 #include "driver/commands/run_flags.h"
-#include "driver/gate/config.h"
+#include "driver/reports/shards.h"
 
 namespace irvet {
 namespace {
@@ -18,7 +18,7 @@ class MergeCommand : public Command {
     RunRecord record = merge_shards(folders_);
     reports_.default_to("irvet-findings", record.is_gate ? "irvet-reports" : "");
     reports_.require_writable();
-    return reports_.finish(record, record.is_gate ? kConfigFile : "");
+    return reports_.finish(record);
   }
 
  private:

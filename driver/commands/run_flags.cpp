@@ -7,6 +7,7 @@
 
 #include "driver/campaign/cluster.h"
 #include "driver/reports/formats.h"
+#include "driver/reports/shards.h"
 #include "driver/reports/summary.h"
 #include "driver/terminal.h"
 #include "verifier/support/files.h"
@@ -50,6 +51,8 @@ CampaignOptions RunFlags::options(CampaignSettings settings, Catalog& catalog) c
   if (given_.cases || given_.seconds)
     std::tie(settings.cases, settings.seconds) = std::tie(given_.cases, given_.seconds);
   CampaignOptions options = campaign_options(settings, catalog);
+  options.model_names = settings.models;
+  options.mutates_models = !settings.mutated.empty();
   options.shard = parse_shard(shard_);
   if (options.shard.count > 1 && !settings.seed) throw InputError("--shard needs --seed, the same for every shard");
   return options;
@@ -65,8 +68,13 @@ CampaignResult RunFlags::run(size_t number, Catalog& catalog, const Suite& suite
   }
   if (number == 0) fmt::print(stderr, "irvet: seed {}\n", options.seed);
   StatusLine status;
-  options.on_progress = [&](const CampaignResult& so_far) { status.show(progress_text(so_far)); };
-  return run_campaign(catalog, suite, options);
+  options.on_progress = [&status, first = options.on_progress](CampaignResult& so_far) {
+    if (first) first(so_far);
+    status.show(progress_text(so_far));
+  };
+  CampaignResult result = run_campaign(catalog, suite, options);
+  if (options.shard.count > 1) result.settings = settings_of(catalog, suite, options);
+  return result;
 }
 
 Flags ReportFlags::flags() {
@@ -79,6 +87,7 @@ Flags ReportFlags::flags() {
 
 void ReportFlags::default_to(const std::string& out_folder, const std::string& reports_folder) {
   if (out_.empty()) out_ = out_folder;
+  reports_folder_ = reports_folder;
   for (const auto& [path, name] : {std::pair(&junit_, "junit.xml"),
                                    {&sarif_, "findings.sarif"},
                                    {&markdown_, "summary.md"},
@@ -94,11 +103,36 @@ void ReportFlags::require_writable() const {
   }
 }
 
-Output ReportFlags::finish(RunRecord& record, const std::string& config_file) const {
+FindingStore& ReportFlags::store(uint64_t seed) { return store_ ? *store_ : store_.emplace(out_, seed); }
+
+void ReportFlags::keep_findings_of(CampaignOptions& options) {
+  options.on_progress = [&kept = store(options.seed), first = options.on_progress](CampaignResult& so_far) {
+    if (first) first(so_far);
+    kept.try_to_save(so_far.findings);
+  };
+}
+
+/// Those that hold nothing of a given model go beside the reports too, in place of an earlier run's.
+void ReportFlags::publish_findings(const RunRecord& record) const {
+  const fs::path folder = fs::path(reports_folder_) / "findings";
+  if (fs::weakly_canonical(folder) == fs::weakly_canonical(out_)) return;
+  std::error_code absent;
+  const std::vector<fs::path> earlier(fs::directory_iterator(folder, absent), {});
+  for (const fs::path& path : earlier) {
+    if (fs::exists(path / "case.ir")) remove_finding(path);
+  }
+  std::vector<Finding> findings;
+  std::ranges::copy_if(record.result.findings, std::back_inserter(findings), std::not_fn(&Finding::is_private));
+  FindingStore(folder, record.seed).save(findings);
+}
+
+Output ReportFlags::finish(RunRecord& record) {
   try {
-    save_run(record, out_);
+    store(record.seed).save(record.result.findings);
+    if (record.shard.count > 1) write_file(fs::path(out_) / kRecordFile, to_json(record));
+    if (!reports_folder_.empty()) publish_findings(record);
     if (!junit_.empty()) write_file(junit_, junit_report(record));
-    if (!sarif_.empty()) write_file(sarif_, sarif_report(record, config_file.empty() ? out_ : config_file));
+    if (!sarif_.empty()) write_file(sarif_, sarif_report(record, out_));
     if (!markdown_.empty()) write_file(markdown_, markdown_report(record));
     if (!html_.empty()) write_file(html_, html_report(record));
   } catch (const InputError&) {

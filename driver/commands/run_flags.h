@@ -3,6 +3,7 @@
 #include <string>
 
 #include "driver/commands/common_flags.h"
+#include "driver/findings/store.h"
 #include "driver/reports/record.h"
 
 // What `test`, `ci` and `merge` share.
@@ -39,10 +40,18 @@ class ReportFlags {
 
   /// Before the run, so that its findings are not lost. Throws InputError.
   void require_writable() const;
+  /// Makes the campaign save each finding before its progress line counts it.
+  void keep_findings_of(CampaignOptions& options);
   /// Saves the findings, writes the reports, and gives the summary.
-  Output finish(RunRecord& record, const std::string& config_file = {}) const;
+  Output finish(RunRecord& record);
 
  private:
+  FindingStore& store(uint64_t seed);
+  void publish_findings(const RunRecord& record) const;
+
+  std::optional<FindingStore> store_;
+  /// A folder whose files may all be published, or empty.
+  std::string reports_folder_;
   std::string out_;
   std::string junit_;
   std::string sarif_;

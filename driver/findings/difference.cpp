@@ -75,12 +75,12 @@ std::vector<std::array<std::string, 4>> differing_values(const PipelineOutcome& 
 }  // namespace
 
 std::set<const Binding*> touched_bindings(const Module& program, const Module& other) {
-  const std::set<const Binding*> altered = unmatched_bindings(program, other, /*with_feeders=*/false);
+  const std::set<const Binding*> altered = altered_bindings(program, other);
   return altered.empty() ? unmatched_bindings(program, other, /*with_feeders=*/true) : altered;
 }
 
-bool keeps_every_operator(const Module& before, const Module& after) {
-  return unmatched_bindings(before, after, /*with_feeders=*/false).empty();
+std::set<const Binding*> altered_bindings(const Module& program, const Module& other) {
+  return unmatched_bindings(program, other, /*with_feeders=*/false);
 }
 
 Difference difference_of(const PipelineOutcome& outcome, Numerics numerics) {

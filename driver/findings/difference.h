@@ -7,15 +7,15 @@
 
 #include "passes/blame.h"
 
-// What a pass did to a program, for triggers and for people.
+// What a pass did to a program, for keys and for people.
 namespace irvet {
 
 /// The operators of one program that the other lacks or has altered, or else those that it has rewired. The rest only
 /// carry a fault to a result. Either program may be ill-formed.
 std::set<const Binding*> touched_bindings(const Module& program, const Module& other);
 
-/// Whether `after` has each operator of `before` unaltered, however it is wired and whatever it adds.
-bool keeps_every_operator(const Module& before, const Module& after);
+/// Only those that the other lacks or has altered, however it wires them.
+std::set<const Binding*> altered_bindings(const Module& program, const Module& other);
 
 struct Difference {
   /// In Graphviz's DOT, with the touched operators marked. Empty for a program that is missing or too large to draw.

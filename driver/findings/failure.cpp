@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "driver/files/case_file.h"
-#include "driver/findings/trigger.h"
+#include "driver/findings/key.h"
 #include "verifier/onnx/onnx.h"
 
 namespace irvet {
@@ -45,12 +45,6 @@ Failure smallest_set(Trial& trial, Failure failure, PassSet set, const std::func
   // One after another, the passes can be judged apart, and one that only prepares the ground is cleared.
   if (auto apart = with_pipeline(trial, failure, set.members)) return *apart;
   return with_pipeline(trial, failure, {set.members.rbegin(), set.members.rend()}).value_or(failure);
-}
-
-bool fails_alike(const PipelineOutcome& a, const PipelineOutcome& b) {
-  const bool same_crash = a.judgement.property != "no-crash" || a.judgement.site == b.judgement.site;
-  const bool same_symptom = symptom_of(a.judgement.property) == symptom_of(b.judgement.property);
-  return a.judgement.violated() && same_symptom && a.blamed == b.blamed && same_crash;
 }
 
 /// Starts from what the guilty pass was given. That is kept only if it fails as we spell it, so that it can shrink.
@@ -106,17 +100,45 @@ std::optional<Failure> patiently(Trial& trial, Failure failure) {
 
 }  // namespace
 
+Failure with_its_inputs(Failure failure) {
+  const PipelineOutcome& outcome = failure.outcome;
+  std::vector<Inputs>& runs = failure.test_case.inputs;
+  std::optional<Inputs> inputs = outcome.judgement.inputs;
+  // The first pass is given the case's own parameters, and a later one what the others have left of them.
+  if (inputs && failure.test_case.pipeline.size() > 1)
+    inputs = inputs_for(failure.test_case.program, outcome.before, *inputs);
+  if (!inputs) return failure;
+  std::erase(runs, *inputs);
+  runs.insert(runs.begin(), std::move(*inputs));
+  return failure;
+}
+
+bool fails_alike(const PipelineOutcome& a, const PipelineOutcome& b) {
+  return a.judgement.violated() && a.blamed == b.blamed && symptom_of(a) == symptom_of(b);
+}
+
+bool repeats(Trial& trial, const Failure& failure) {
+  constexpr int kReruns = 3;
+  const Judgement& judgement = failure.outcome.judgement;
+  if (judgement.needs_runtime && trial.has_slow_runtime(failure.test_case.pipeline)) return true;
+  const Case test_case = with_its_inputs(failure).test_case;
+  for (int run = 0; run < kReruns; ++run) {
+    if (!fails_alike(trial.run(test_case, effort_to_repeat(judgement)), failure.outcome)) return false;
+  }
+  return true;
+}
+
 Failure isolate_passes(Trial& trial, Failure failure, const std::function<bool()>& should_stop) {
+  failure = with_its_inputs(std::move(failure));
   Failure isolated = fewest_passes(trial, failure, should_stop);
   if (isolated.test_case.pipeline == failure.test_case.pipeline) return failure;
   return patiently(trial, std::move(isolated)).value_or(std::move(failure));
 }
 
-ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options) {
+ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options, const Guide& guide) {
   const Judgement& judgement = failure.outcome.judgement;
-  Case start = failure.test_case;
-  // The judge may have drawn inputs of its own. Shrinking needs them in the case.
-  if (judgement.inputs && start.pipeline.size() == 1) start.inputs = {*judgement.inputs};
+  Case start = with_its_inputs(failure).test_case;
+  if (judgement.inputs && start.pipeline.size() == 1) start.inputs.resize(1);
   const bool is_foreign =
       std::ranges::any_of(start.pipeline, [&](const auto& name) { return trial.catalog().target_of(name); });
   options.spelling = is_foreign;
@@ -126,18 +148,24 @@ ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options
   if (judgement.needs_runtime && trial.has_slow_runtime(start.pipeline))
     options.max_attempts = std::min(options.max_attempts, options.structure_only ? kSlowAttempts : 2 * kSlowAttempts);
 
+  std::optional<Failure> far_enough;
+  options.should_stop = [&far_enough, outer = options.should_stop] { return far_enough || (outer && outer()); };
+
   // The runtime and the control are first asked only about the smallest case, and about each one if they then disagree.
   const Effort quick = effort_to_repeat(judgement);
   const Effort confirmed{quick.rerun, std::max(quick.runtime, RuntimeUse::Confirming)};
   for (Effort effort : {quick, confirmed}) {
     const auto still_fails = [&](const Case& candidate) {
-      const PipelineOutcome outcome = trial.run(candidate, effort);
+      Failure smaller{candidate, trial.run(candidate, effort)};
       // A hang that lies near this bug would be waited for again and again.
       effort.shortcuts.short_timeout |=
-          outcome.judgement.property == "terminates" && judgement.property != "terminates";
-      return fails_alike(outcome, failure.outcome);
+          smaller.outcome.judgement.property == "terminates" && judgement.property != "terminates";
+      if (!fails_alike(smaller.outcome, failure.outcome) || (guide.allows && !guide.allows(smaller))) return false;
+      if (guide.is_far_enough && guide.is_far_enough(smaller)) far_enough = std::move(smaller);
+      return true;
     };
     const Shrunk shrunk = shrink(start, still_fails, options);
+    if (far_enough) return {.smallest = std::move(*far_enough), .is_far_enough = true};
     const Failure smallest{shrunk.smallest, trial.run(shrunk.smallest, confirmed)};
     if (fails_alike(smallest.outcome, failure.outcome)) {
       const std::optional<Failure> control = without_passes(trial, smallest);

@@ -2,19 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "driver/files/model.h"
+#include "driver/findings/cause.h"
+#include "driver/findings/privacy.h"
 #include "driver/findings/report.h"
 #include "properties/judge_run.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/numerics/compare.h"
-#include "verifier/support/files.h"
 
 namespace irvet {
 namespace {
-
-namespace fs = std::filesystem;
 
 using Files = std::map<std::string, std::string>;
 
@@ -73,70 +71,69 @@ void add_relax_files(Files& files, const Target& target, const PipelineOutcome& 
   files["data.npz"] = target.pack(tensors);
 }
 
-}  // namespace
-
-Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize original) {
-  const Failure& failure = reduction.smallest;
-  const Case& test_case = failure.test_case;
+void add_targets_files(Finding& finding, Trial& trial, const Failure& failure, Numerics numerics) {
   const PipelineOutcome& outcome = failure.outcome;
-  Finding finding{trigger_of(failure), outcome.judgement.property, count_ops(test_case.program)};
-  finding.report = violation_report(trial, failure);
-  finding.history = fmt::format("shrunk from {} ops to {}", original.ops, finding.ops);
-  if (original.passes > std::ssize(test_case.pipeline)) {
-    finding.history += fmt::format(", from {} passes to {}", original.passes, test_case.pipeline.size());
-  }
-  if (!reduction.finished) {
-    finding.history += "; shrinking stopped on its budget";
-    // They are then mostly chance, and would part it from the same bug shrunk in full.
-    finding.trigger.marks.clear();
-  }
-
-  finding.files["case.ir"] = to_text(CaseFile{test_case, trial.options().numerics, trial.options().waived});
-  const Numerics numerics = trial.numerics_of(outcome.blamed);
-  finding.difference = difference_of(outcome, numerics);
   const Target* target = target_at_fault(trial.catalog(), failure);
   const Source* source = outcome.before.source();
-  if (target == nullptr || source == nullptr || source->format != target->format()) return finding;
+  if (target == nullptr || source == nullptr || source->format != target->format()) return;
   if (source->format == "onnx") {
     add_onnx_files(finding.files, outcome, test_data(failure, numerics));
   } else {
     add_relax_files(finding.files, *target, outcome, test_data(failure, numerics));
   }
   const auto is_its = [&](const std::string& pass) { return trial.catalog().target_of(pass) == target; };
-  if (!std::ranges::all_of(outcome.blamed, is_its)) return finding;
+  if (!std::ranges::all_of(outcome.blamed, is_its)) return;
   std::string script = target->repro_script(
       {outcome.blamed, finding.property, outcome.judgement.detail, numerics, outcome.judgement.site});
   if (!script.empty()) finding.files["repro.py"] = std::move(script);
+}
+
+std::string history_of(const ShrunkFailure& reduction, OriginalSize original) {
+  const Case& test_case = reduction.smallest.test_case;
+  std::string history = fmt::format("shrunk from {} ops to {}", original.ops, count_ops(test_case.program));
+  if (original.passes > std::ssize(test_case.pipeline))
+    history += fmt::format(", from {} passes to {}", original.passes, test_case.pipeline.size());
+  if (!reduction.repeats) return history + "; it does not fail on every run";
+  return reduction.finished ? history : history + "; shrinking stopped on its budget";
+}
+
+}  // namespace
+
+Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize original, bool is_given) {
+  const Failure failure = with_its_inputs(reduction.smallest);
+  const PipelineOutcome& outcome = failure.outcome;
+  BugKey key = reduction.repeats ? key_of(failure) : unrepeatable_key(outcome.blamed, symptom_of(outcome));
+  if (reduction.repeats && !reduction.finished) key.marks = {kNotShrunk};
+  const Numerics numerics = trial.numerics_of(outcome.blamed);
+  Finding finding{.key = key,
+                  .cause = reduction.repeats ? cause_of(key, outcome) : key,
+                  .property = outcome.judgement.property,
+                  .ops = count_ops(failure.test_case.program),
+                  .report = violation_report(trial, failure),
+                  .history = history_of(reduction, original),
+                  .difference = difference_of(outcome, numerics)};
+  finding.files["case.ir"] = to_text(CaseFile{failure.test_case, trial.options().numerics, trial.options().waived});
+  add_targets_files(finding, trial, failure, numerics);
+  if (is_given && !holds_only_plain_values(failure.test_case)) make_private(finding);
   return finding;
 }
 
-std::string full_report(const Finding& finding, const std::string& path, uint64_t seed) {
-  const std::string origin =
-      finding.first_case < 0 ? "a saved case fails again"
-                             : fmt::format("found on case {}, seed {}; {}", finding.first_case, seed, finding.history);
-  return fmt::format("{}  {}\n{}", finding.report, origin,
-                     path.empty() ? "" : "  replay  irvet replay " + shell_word(path) + "\n");
+void name_apart(std::vector<Finding>& findings, std::set<std::string> taken) {
+  for (Finding& finding : findings) {
+    const std::string id = finding.id();
+    for (int number = 2; finding.standing != Standing::Known && !taken.insert(finding.id()).second; ++number)
+      finding.name = fmt::format("{}-{}", id, number);
+  }
 }
 
-std::string save_finding(const Finding& finding, const std::string& out_folder, uint64_t seed) {
-  const fs::path folder = fs::path(out_folder) / finding.id();
-  const fs::path draft = draft_path(folder);
-  std::error_code error;
-  try {
-    for (const auto& [name, bytes] : finding.files) write_file(draft / name, bytes);
-    write_file(draft / "report.txt", full_report(finding, folder, seed));
-  } catch (const InputError&) {
-    fs::remove_all(draft, error);
-    throw;
-  }
-  // A folder that is not empty cannot be renamed over, so an older one is moved aside first.
-  const fs::path older = draft.string() + ".old";
-  fs::rename(folder, older, error);
-  fs::rename(draft, folder, error);
-  if (error && !fs::exists(folder)) throw InputError("cannot write {}: {}", folder.string(), error.message());
-  fs::remove_all(older, error);
-  fs::remove_all(draft, error);
-  return folder;
+std::string full_report(const Finding& finding, const std::string& path, uint64_t seed, Reader reader) {
+  std::string report = reader == Reader::Owner && finding.is_private() ? finding.private_report : finding.report;
+  if (!finding.model.empty()) report += fmt::format("  model   {}\n", finding.model);
+  if (!finding.held_on.empty()) report += fmt::format("  the case that it was shrunk from held {}\n", finding.held_on);
+  report += finding.first_case < 0
+                ? "  a saved case fails\n"
+                : fmt::format("  found on case {}, seed {}; {}\n", finding.first_case, seed, finding.history);
+  return path.empty() ? report : report + "  replay  irvet replay " + shell_word(path) + "\n";
 }
 
 }  // namespace irvet

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "driver/findings/difference.h"
-#include "driver/findings/trigger.h"
+#include "driver/findings/key.h"
 
 namespace irvet {
 
@@ -18,29 +20,37 @@ enum class Standing : uint8_t {
 
 /// One bug, with all that its folder will hold.
 struct Finding {
-  Trigger trigger;
+  BugKey key;
+  /// What reports group it by.
+  BugKey cause;
   std::string property;
   /// Of the shrunk program, constants aside.
   int ops = 0;
   /// How many cases showed it, and the first of them, or -1 for a saved case.
   int64_t count = 1;
   int64_t first_case = 0;
-  /// The report, but for the lines that say where it was found and how to replay it.
+  /// The report, but for the lines that say where it was found and how to replay it. It is safe to publish.
   std::string report;
+  /// The whole of it, if the case holds parts of a given model. The files do then too.
+  std::string private_report;
   /// Such as `shrunk from 31 ops to 2`.
   std::string history;
   /// By path within the folder.
   std::map<std::string, std::string> files;
   Difference difference;
-  /// Whether a plainer bug has the same trigger but for its marks.
-  bool is_variant = false;
   Standing standing = Standing::New;
-  /// The baseline's, for a known one.
+  /// If its case is known to have held, where. It is then new, whatever its key.
+  std::string held_on;
+  /// The file that its case came from, if it was not generated.
+  std::string model;
+  /// The id and the reason that the baseline has for it, or an id that keeps it apart from those.
+  std::string name;
   std::string reason;
   /// Of its folder, once that is saved.
   std::string path;
 
-  std::string id() const { return trigger.id(is_variant); }
+  std::string id() const { return name.empty() ? key.id() : name; }
+  bool is_private() const { return !private_report.empty(); }
 };
 
 /// The size of a case as it first failed.
@@ -49,12 +59,15 @@ struct OriginalSize {
   int passes = 0;
 };
 
-Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize original);
+/// `is_given` says that the case was made from a model of the user's.
+Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize original, bool is_given);
 
-/// Writes `out_folder/ID`, whole or not at all, in place of any that is there. Returns its path. Throws InputError.
-std::string save_finding(const Finding& finding, const std::string& out_folder, uint64_t seed);
+/// Gives another id to each finding that would share one with an earlier one, or with one of these, unless it is known.
+void name_apart(std::vector<Finding>& findings, std::set<std::string> taken);
 
-/// The text of `report.txt`.
-std::string full_report(const Finding& finding, const std::string& path, uint64_t seed);
+enum class Reader : uint8_t { Anyone, Owner };
+
+/// With where it was found and how to replay it. The owner's is the text of `report.txt`.
+std::string full_report(const Finding& finding, const std::string& path, uint64_t seed, Reader reader = Reader::Anyone);
 
 }  // namespace irvet

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "driver/reports/record.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -12,7 +13,6 @@ namespace fs = std::filesystem;
 
 constexpr int kConfigVersion = 1;
 constexpr int kDefaultCases = 2000;
-constexpr double kDefaultMinDecided = 0.5;
 
 /// Adds the conditions of that key: those that the pass has already, or else the registry's.
 void add_conditions(const TomlTable& table, const std::string& key, const Conditions& known, Conditions& conditions) {
@@ -41,8 +41,8 @@ Contract amended(Contract contract, const TomlTable& table, const Registry& regi
 
 }  // namespace
 
-GateConfig::GateConfig(const std::string& path, const Registry& registry)
-    : file_(TomlTable::read(path, kConfigVersion)) {
+GateConfig::GateConfig(const std::string& file, const Registry& registry)
+    : path(file), file_(TomlTable::read(file, kConfigVersion)) {
   file_.allow({"version",  "passes",      "seed",   "cases",    "time",        "ops",       "jobs",
                "models",   "patterns",    "mutate", "numerics", "waive",       "python",    "pass_timeout",
                "baseline", "regressions", "out",    "reports",  "min_decided", "contracts", "pass_memory"});
@@ -70,6 +70,7 @@ GateConfig::GateConfig(const std::string& path, const Registry& registry)
               .mutated = existing("mutate"),
               .numerics = file_.text("numerics").value_or(""),
               .waived = file_.texts("waive")};
+  model_names = file_.texts("models");
   if (campaign.jobs == 0) file_.fail("jobs", "jobs must be at least 1");
   if (!campaign.cases && !campaign.seconds && campaign.models.empty()) campaign.cases = kDefaultCases;
   file_.at("numerics", [&] { return test_options(campaign.numerics, {}, registry); });
@@ -95,6 +96,18 @@ void GateConfig::apply_contracts(Catalog& catalog) const {
   }
 }
 
+void GateConfig::apply_contracts_to_base(Catalog& catalog, const std::map<std::string, std::string>& old_names) const {
+  for (const auto& [name, table] : file_.named_tables("contracts")) {
+    const std::string& old_name = old_names.contains(name) ? old_names.at(name) : name;
+    try {
+      catalog.set_contract(old_name, amended(catalog.find(old_name)->info().contract, table, catalog.registry()));
+    } catch (const InputError&) {
+      // The pass, or a condition that it declares, is new.
+      continue;
+    }
+  }
+}
+
 std::vector<Suite> GateConfig::suites(Catalog& catalog) const {
   std::vector<Suite> all;
   for (const std::string& list : passes) all.push_back(file_.at("passes", [&] { return catalog.suite(list); }));
@@ -115,7 +128,7 @@ cases = {}
 # The gate fails if less than this share of the cases that a pass changed or refused was decided.
 min_decided = {}
 
-# Known findings, and a case on which each pass fires. `irvet ci --update-baseline` writes it; commit it.
+# Known findings, and cases on which each pass fires and holds. `irvet ci --update-baseline` writes it; commit it.
 baseline = "irvet-baseline.toml"
 
 # regressions = "irvet-regressions"  # Findings or case files that must hold

@@ -1,47 +1,54 @@
 #include "driver/gate/gate.h"
 
 #include <algorithm>
-#include <filesystem>
 
-#include "driver/files/model.h"
+#include "driver/findings/cause.h"
+#include "driver/gate/migrate.h"
 #include "verifier/ir/analysis.h"
 
 namespace irvet {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr const char* kNoReason = "Not looked at yet";
-
-bool is_same_bug(const Trigger& a, const Trigger& b) { return a.is_bug_of(b) || b.is_bug_of(a); }
-
-/// Close enough to share an entry and its reason, though neither stands for the other.
-bool is_akin(const Trigger& a, const Trigger& b) {
-  return a.passes == b.passes && !a.ops.empty() && a.ops == b.ops &&
-         (a.marks.empty() || b.marks.empty() || !a.needs_other_than(b));
-}
-
-Strings saved_cases_in(const std::string& folder) {
-  std::set<std::string> paths;
-  if (!fs::exists(folder)) return {};
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (entry.path().extension() == ".ir") paths.insert(entry.path());
+std::set<std::string> passes_of(const std::vector<Suite>& suites) {
+  std::set<std::string> names;
+  for (const Suite& suite : suites) {
+    for (const Strings& pipeline : suite.pipelines) names.insert(pipeline.begin(), pipeline.end());
   }
-  return {paths.begin(), paths.end()};
+  return names;
 }
 
 }  // namespace
 
-Gate::Gate(Catalog& catalog, TestOptions options, Baseline baseline)
-    : trial_(catalog, std::move(options), Guard::Isolate), baseline_(std::move(baseline)) {
+Gate::Gate(Catalog& catalog, const std::vector<Suite>& suites, const CampaignOptions& options, Baseline baseline,
+           BaseBuild* base, bool updates)
+    : trial_(catalog, options.test, Guard::Isolate),
+      renames_(find_renames(baseline, passes_of(suites), trial_)),
+      base_(base),
+      updates_(updates),
+      has_models_(!options.models.empty() || options.mutates_models) {
+  baseline_ = renamed(std::move(baseline), renames_, catalog.registry().ops);
+  if (base != nullptr) base->open(passes_of(suites), renames_);
   for (const KnownBug& bug : baseline_.known) {
-    for (const KnownCase& known : bug.cases) replay(known.text);
+    for (const KnownCase& known : bug.cases) {
+      const std::string& text = known.stored.text;
+      // A case that holds no longer vouches for its key, unless its bug shows on some runs only.
+      const bool holds = !text.empty() && replay(text).fate == Fate::Holds;
+      if (is_unrepeatable(known.key) || (!holds && baseline_.version > 1)) bugs_.emplace(known.key, &bug);
+      // A tidier pass, or another release of irvet, may describe the same failure otherwise.
+      const std::optional<BugKey> now = key_now(known);
+      if (!now) continue;
+      bugs_.emplace(*now, &bug);
+      const Failure& failure = replay(text).failure;
+      const Finding example = make_finding(trial_, {failure}, {count_ops(failure.test_case.program)}, has_models_);
+      for (const BugKey& key : {known.key, *now}) examples_.emplace(key, example);
+    }
   }
+  for (const auto& [key, bug] : bugs_) keys_.insert(key);
 }
 
-Gate::Replay Gate::replay(const std::string& text) {
-  return replays_[text] =
-             replay(parse_case_file(text, "a stored case", true, trial_.catalog().registry().ops).test_case);
+const Gate::Replay& Gate::replay(const std::string& text) {
+  if (!replays_.contains(text)) replays_[text] = replay(stored_case(text, trial_.catalog().registry().ops));
+  return replays_.at(text);
 }
 
 Gate::Replay Gate::replay(Case test_case) {
@@ -55,145 +62,94 @@ Gate::Replay Gate::replay(Case test_case) {
   return {fate, {std::move(test_case), std::move(outcome)}};
 }
 
-bool Gate::fires(const Replay& replay, const std::string& pass) const {
-  const auto is_firing = [&](const PassRun& run) { return run.name == pass && run.changed; };
-  return std::ranges::any_of(replay.failure.outcome.runs, is_firing);
+bool Gate::Replay::fires(const std::string& pass) const {
+  const auto is_firing = [&](const PassRun& run) { return run.name == pass && (run.changed || run.respelled); };
+  return std::ranges::any_of(failure.outcome.runs, is_firing);
 }
 
-/// A faulty rewrite is right on some programs, and its fix may be to leave those alone too.
-bool Gate::went_with_a_fix(const Replay& witness, const std::string& pass) const {
-  std::set<std::string, std::less<>> ops;
-  for_each_binding(witness.failure.test_case.program, [&](const Binding& binding) { ops.emplace(binding.name()); });
-  const auto is_its_fix = [&](const KnownCase& known) {
-    const Trigger& trigger = known.trigger;
-    return replays_.at(known.text).fate == Fate::Holds && std::ranges::count(trigger.passes, pass) > 0 &&
-           !trigger.ops.empty() && std::ranges::includes(ops, trigger.ops);
-  };
-  return std::ranges::any_of(baseline_.known,
-                             [&](const KnownBug& bug) { return std::ranges::any_of(bug.cases, is_its_fix); });
+std::optional<BugKey> Gate::key_now(const KnownCase& known) const {
+  if (known.stored.text.empty() || is_unrepeatable(known.key)) return std::nullopt;
+  const Replay& now = replays_.at(known.stored.text);
+  if (now.fate != Fate::Fails) return std::nullopt;
+  const BugKey key = key_of(now.failure);
+  const Symptom& stored = known.key.symptom;
+  // Version 1 had a site for few properties, and filed every broken rule of types as a wrong shape.
+  const bool is_alike = baseline_.version == 1 && stored.site.empty()
+                            ? filed_under(key.symptom.property) == filed_under(stored.property)
+                            : key.symptom.kind() == stored.kind();
+  return is_alike && key.passes == known.key.passes ? std::optional(key) : std::nullopt;
 }
 
-void Gate::replay_saved(const std::string& folder, RunRecord& record) {
-  const auto report = [&](const Replay& replayed) {
-    if (replayed.fate != Fate::Fails) return;
-    Finding finding = make_finding(trial_, {replayed.failure}, {count_ops(replayed.failure.test_case.program)});
-    finding.first_case = -1;
-    record.result.add(std::move(finding));
+const KnownBug* Gate::bug_of(const Finding& finding) const {
+  if (bugs_.contains(finding.key)) return bugs_.at(finding.key);
+  if (baseline_.version > 1) return nullptr;
+  const auto stood_for_it = [&](const KnownCase& known) {
+    const std::optional<BugKey> now = key_now(known);
+    const BugKey cause = now ? cause_of(*now, replays_.at(known.stored.text).failure.outcome) : BugKey();
+    return stood_for_in_version_1(known.key, cause, finding);
   };
-  const auto check = [&](const Replay& replayed, const std::string& name) {
-    report(replayed);
-    if (replayed.fate == Fate::Fails || replayed.fate == Fate::Holds) return;
-    record.problems.push_back(
-        {"undecided", replayed.failure.test_case.pipeline.back(),
-         fmt::format("the regression case {} was not decided: {}", name, replayed.failure.outcome.judgement.detail)});
-  };
-  for (const Regression& regression : baseline_.regressions) check(replay(regression.text), regression.id);
-  for (const std::string& path : saved_cases_in(folder)) {
-    const Case saved = load_model(path, trial_.catalog()).test_case;
-    if (saved.pipeline.empty()) throw InputError("{} names no pipeline, so it is not a regression case", path);
-    check(replay(saved), path);
+  const auto found = std::ranges::find_if(
+      baseline_.known, [&](const KnownBug& bug) { return std::ranges::any_of(bug.cases, stood_for_it); });
+  return found != baseline_.known.end() ? &*found : nullptr;
+}
+
+void Gate::recognise(Finding& finding) const {
+  const KnownBug* bug = finding.held_on.empty() ? bug_of(finding) : nullptr;
+  if (bug == nullptr) return;
+  if (finding.report.empty()) {
+    const Finding counted = finding;
+    finding.property = finding.key.symptom.property;
+    if (examples_.contains(finding.key)) finding = examples_.at(finding.key);
+    std::tie(finding.key, finding.count, finding.first_case) = std::tie(counted.key, counted.count, counted.first_case);
+    finding.history = "this is the baseline's case";
   }
-  for (const auto& [pass, text] : baseline_.witnesses) {
-    const Replay replayed = replay(text);
-    report(replayed);
-    if (replayed.fate == Fate::Fails || fires(replayed, pass) || went_with_a_fix(replayed, pass)) continue;
-    const std::string why = replayed.fate == Fate::Holds ? "" : " (" + replayed.failure.outcome.judgement.detail + ")";
-    record.problems.push_back(
-        {"witness", pass,
-         "it no longer fires on its stored witness" + why + "; if that is meant, run --update-baseline"});
-  }
+  finding.standing = Standing::Known;
+  finding.name = bug->id;
+  finding.reason = bug->reason;
 }
 
-const KnownBug* Gate::bug_of(const Trigger& trigger) const {
+bool Gate::held_on_model(const Strings& pipeline, const std::string& model) const {
+  const auto models = baseline_.held_models.find(pipeline);
+  return models != baseline_.held_models.end() && models->second.contains(model);
+}
+
+Past Gate::on_base(const Failure& failure) const { return base_ != nullptr ? base_->run(failure) : Past::Unknown; }
+
+bool Gate::is_fixed(const KnownCase& known, const CampaignResult& result) const {
+  // Nothing can show that such a bug is gone.
+  if (is_unrepeatable(known.key)) return false;
+  const auto shows_it = [&](const Finding& finding) {
+    return finding.standing == Standing::Known &&
+           (finding.key == known.key || finding.key == unrepeatable_key(known.key.passes, known.key.symptom));
+  };
+  if (std::ranges::any_of(result.findings, shows_it) && (known.stored.text.empty() || baseline_.version == 1))
+    return false;
+  if (!known.stored.text.empty()) return replays_.at(known.stored.text).fate == Fate::Holds;
+  bool was_run = false;
+  for (const auto& [subject, held] : result.held_on_models) {
+    const auto& [pipeline, model] = subject;
+    if (model != known.model || std::ranges::find_first_of(pipeline, known.key.passes) == pipeline.end()) continue;
+    if (!held) return false;
+    was_run = true;
+  }
+  return was_run;
+}
+
+Strings Gate::fixed(const CampaignResult& result) const {
+  Strings ids;
   for (const KnownBug& bug : baseline_.known) {
-    for (const KnownCase& known : bug.cases) {
-      const Replay& now = replays_.at(known.text);
-      // A case that holds no longer vouches for its trigger, unless its bug may show on some runs only.
-      const bool is_chancy = known.trigger.symptom == "deterministic" || known.trigger.site.starts_with("SIG");
-      if ((now.fate != Fate::Holds || is_chancy) && is_same_bug(known.trigger, trigger)) return &bug;
-      // Another release of irvet may describe the same failure otherwise.
-      const bool fails_as_before =
-          now.fate == Fate::Fails && symptom_of(now.failure.outcome.judgement.property) == known.trigger.symptom;
-      if (fails_as_before && is_same_bug(trigger_of(now.failure), trigger)) return &bug;
-    }
+    if (std::ranges::all_of(bug.cases, [&](const KnownCase& known) { return is_fixed(known, result); }))
+      ids.push_back(bug.id);
   }
-  return nullptr;
+  return ids;
 }
 
-void Gate::mark_known(RunRecord& record) const {
-  std::set<const KnownBug*> seen;
-  for (Finding& finding : record.result.findings) {
-    const KnownBug* bug = bug_of(finding.trigger);
-    if (bug == nullptr) continue;
-    finding.standing = Standing::Known;
-    finding.reason = bug->reason;
-    seen.insert(bug);
-  }
-  const auto holds = [&](const KnownCase& known) { return replays_.at(known.text).fate == Fate::Holds; };
-  for (const KnownBug& bug : baseline_.known) {
-    if (!seen.contains(&bug) && std::ranges::all_of(bug.cases, holds)) record.fixed.push_back(bug.id);
-  }
-}
-
-Baseline Gate::updated(const RunRecord& record) const {
-  const auto fate_of = [&](const std::string& text) { return replays_.at(text).fate; };
-  Baseline next{.known = baseline_.known};
-  // One that fails again is among the findings, and goes back to the known with its reason.
-  std::ranges::copy_if(baseline_.regressions, std::back_inserter(next.regressions), [&](const Regression& fixed) {
-    return fate_of(fixed.text) == Fate::Holds || fate_of(fixed.text) == Fate::Unclear;
-  });
-
-  for (const Finding& finding : record.result.findings) {
-    if (bug_of(finding.trigger) != nullptr) continue;
-    auto entry = std::ranges::find_if(next.known, [&](const KnownBug& bug) {
-      return bug.id == finding.id() || std::ranges::any_of(bug.cases, [&](const KnownCase& known) {
-               return is_akin(known.trigger, finding.trigger);
-             });
-    });
-    if (entry == next.known.end()) {
-      const auto earlier = std::ranges::find(baseline_.regressions, finding.id(), &Regression::id);
-      entry = next.known.insert(entry,
-                                {finding.id(), earlier != baseline_.regressions.end() ? earlier->reason : kNoReason});
-    }
-    entry->cases.push_back({finding.trigger, finding.files.at("case.ir")});
-  }
-
-  for (KnownBug& bug : next.known) {
-    std::erase_if(bug.cases, [&](const KnownCase& known) {
-      const Fate fate = replays_.contains(known.text) ? fate_of(known.text) : Fate::Fails;
-      const auto vouches = [&](const Finding& finding) {
-        return finding.standing == Standing::Known && is_same_bug(known.trigger, finding.trigger);
-      };
-      const bool is_fixed = fate == Fate::Holds && std::ranges::none_of(record.result.findings, vouches);
-      if (is_fixed) next.regressions.push_back({bug.id, bug.reason, known.text});
-      return is_fixed || fate == Fate::PassIsGone;
-    });
-  }
-  std::erase_if(next.known, [](const KnownBug& bug) { return bug.cases.empty(); });
-
-  for (const auto& [pass, text] : baseline_.witnesses) {
-    if (fires(replays_.at(text), pass) && fate_of(text) != Fate::Fails) next.witnesses[pass] = text;
-  }
-  next.witnesses.insert(record.result.witnesses.begin(), record.result.witnesses.end());
-  return next;
-}
-
-std::vector<Finding> other_shapes(Catalog& catalog, const Suite& suite, CampaignOptions options,
-                                  const std::vector<Finding>& findings) {
-  constexpr int64_t kFewestCases = 3000;
-  constexpr int64_t kCasesForEach = 300;
-  options.patterns.clear();
-  for (const Finding& finding : findings) {
-    const Module program =
-        parse_case_file(finding.files.at("case.ir"), "a finding", true, catalog.registry().ops).test_case.program;
-    if (!has_op(program, OpKind::Opaque)) options.patterns.push_back({finding.id(), program.with_source(nullptr)});
-  }
-  if (options.patterns.empty() || !options.models.empty()) return {};
-  options.own_patterns_only = true;
-  options.keeps_witnesses = false;
-  options.remote = nullptr;
-  options.cases = std::max(kFewestCases, kCasesForEach * std::ssize(options.patterns));
-  return run_campaign(catalog, suite, options).findings;
+std::vector<Finding> Gate::shown(std::vector<Finding> findings) const {
+  findings = one_for_each_cause(std::move(findings));
+  std::set<std::string> ids;
+  for (const KnownBug& bug : baseline_.known) ids.insert(bug.id);
+  name_apart(findings, std::move(ids));
+  return findings;
 }
 
 }  // namespace irvet

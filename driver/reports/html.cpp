@@ -54,8 +54,10 @@ std::string finding_html(const RunRecord& record, const Finding& finding) {
       is_new ? " new" : "", standing, xml_text(finding.property), xml_text(finding.id()), finding.count);
   if (!finding.reason.empty()) html += fmt::format("<p>{}</p>\n", xml_text(finding.reason));
   const Difference& difference = finding.difference;
-  html += "<div class=pair>" + figure("Before", difference.before_graph) + figure("After", difference.after_graph) +
-          "</div>\n";
+  if (!finding.is_private()) {
+    html += "<div class=pair>" + figure("Before", difference.before_graph) + figure("After", difference.after_graph) +
+            "</div>\n";
+  }
   if (!difference.values.empty()) {
     html += "<table>" + table_row(Strings{"Element", "Before", "After", "Allowed"}, "th");
     for (std::array<std::string, 4> row : difference.values) {
@@ -76,7 +78,8 @@ std::string notes_html(const RunRecord& record) {
   };
   for (const Problem& problem : all_problems(record)) add("failed", to_text(problem));
   for (const std::string& id : record.fixed) add("fixed", id);
-  for (const UnmetNeed& unmet : record.result.unmet_needs) add("skipped", to_text(unmet));
+  for (const UnmetNeed& unmet : record.result.unmet_needs) add("skipped", to_text(unmet, record));
+  for (const std::string& note : record.notes) add("note", note);
   return html;
 }
 
@@ -88,7 +91,7 @@ std::string html_report(const RunRecord& record) {
   for (const Standing standing : {Standing::New, Standing::Old, Standing::Known}) {
     for (const Finding* finding : findings_with(record, standing)) {
       const std::string passes =
-          finding->trigger.passes.empty() ? "With no pass at all" : join(finding->trigger.passes, ", ");
+          finding->key.passes.empty() ? "With no pass at all" : join(finding->key.passes, ", ");
       const auto found = std::ranges::find(sections, passes, [](const auto& section) { return section.first; });
       (found != sections.end() ? *found : sections.emplace_back(passes, std::vector<const Finding*>()))
           .second.push_back(finding);
@@ -115,7 +118,7 @@ std::string html_report(const RunRecord& record) {
                                                        : fmt::format("<a href=\"#pass{}\">{}</a>",
                                                                      section - sections.begin(), xml_text(pass.name));
     html +=
-        table_row(Strings{name, std::to_string(pass.runs), pass.changed > 0 ? std::to_string(pass.changed) : "never",
+        table_row(Strings{name, std::to_string(pass.runs), pass.has_fired() ? changes_of(pass) : "never",
                           std::to_string(pass.undecided), std::to_string(findings_of(record.result, pass.name))});
   }
   return html + fmt::format("</table>\n<p class=quiet>irvet {}</p>\n</html>\n", version());

@@ -23,11 +23,11 @@ std::vector<TestCase> test_cases(const RunRecord& record) {
   };
   for (const PassTally& pass : record.result.passes) {
     named(pass.name).output = fmt::format("{} runs, {} changed\n", pass.runs, pass.changed);
-    if (pass.changed == 0 && findings_of(record.result, pass.name) == 0)
+    if (!pass.has_fired() && findings_of(record.result, pass.name) == 0)
       named(pass.name).skipped = "it never changed a program";
   }
   for (const Finding& finding : record.result.findings) {
-    TestCase& test = named(finding.trigger.passes.empty() ? "" : finding.trigger.passes.back());
+    TestCase& test = named(finding.key.passes.empty() ? "" : finding.key.passes.back());
     if (finding.standing == Standing::New) {
       test.failures.push_back(
           {finding.property, headline_of(finding), full_report(finding, finding.path, record.seed)});
@@ -44,8 +44,14 @@ std::vector<TestCase> test_cases(const RunRecord& record) {
 }  // namespace
 
 std::string xml_text(std::string_view text) {
+  std::string characters = valid_utf8(text);
+  // XML has no U+FFFE or U+FFFF, not even as references. U+FFFD takes their place.
+  for (const std::string_view banned : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"}) {
+    for (size_t at = characters.find(banned); at != std::string::npos; at = characters.find(banned, at))
+      characters.replace(at, banned.size(), "\xEF\xBF\xBD");
+  }
   std::string escaped;
-  for (const char c : valid_utf8(text)) {
+  for (const char c : characters) {
     const bool is_control = static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t';
     const bool is_markup = std::string_view("&<>\"'").find(c) != std::string::npos;
     escaped += is_markup ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, is_control ? ' ' : c);

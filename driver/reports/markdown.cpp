@@ -38,7 +38,8 @@ std::string markdown_report(const RunRecord& record) {
   for (const Finding* old : findings_with(record, Standing::Old))
     text += fmt::format("- On the base too: {}\n", markdown_text(old->id()));
   for (const UnmetNeed& unmet : record.result.unmet_needs)
-    text += fmt::format("- Unmet need: {}\n", markdown_text(to_text(unmet)));
+    text += fmt::format("- Unmet need: {}\n", markdown_text(to_text(unmet, record)));
+  for (const std::string& note : record.notes) text += fmt::format("- Note: {}\n", markdown_text(note));
   text += "\n";
 
   size_t shown = 0;
@@ -49,7 +50,7 @@ std::string markdown_report(const RunRecord& record) {
   }
   text += "| Pass | Runs | Changed | Undecided | Findings |\n|---|---:|---:|---:|---:|\n";
   for (const PassTally& pass : record.result.passes) {
-    text += fmt::format("| {} | {} | {} | {} | {} |\n", markdown_text(pass.name), pass.runs, pass.changed,
+    text += fmt::format("| {} | {} | {} | {} | {} |\n", markdown_text(pass.name), pass.runs, changes_of(pass),
                         pass.undecided, findings_of(record.result, pass.name));
   }
   return text;

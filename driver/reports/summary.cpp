@@ -12,14 +12,17 @@ std::string firing_table(const CampaignResult& result) {
   for (const PassTally& pass : result.passes) width = std::max(width, pass.name.size());
   std::string rows;
   Strings idle;
+  Strings respelling;
   for (const PassTally& pass : result.passes) {
     const int64_t findings = findings_of(result, pass.name);
-    if (pass.changed == 0 && findings == 0) {
+    if (!pass.has_fired() && findings == 0) {
       idle.push_back(pass.name);
     } else {
       rows += fmt::format("{:{}} {:>9} {:>9} {:>9}\n", pass.name, width, pass.runs, pass.changed, findings);
     }
+    if (pass.changed == 0 && pass.respelled > 0) respelling.push_back(fmt::format("{} ({})", pass.name, pass.respelled));
   }
+  if (!respelling.empty()) rows += "only wrote the same program in another way: " + join(respelling, ", ") + "\n";
   if (rows.empty()) return "no pass changed any program, so this run says nothing about " + join(idle, ", ") + "\n";
   const std::string table =
       fmt::format("{:{}} {:>9} {:>9} {:>9}\n{}", "pass", width, "runs", "changed", "findings", rows);
@@ -38,17 +41,34 @@ std::string gate_text(const RunRecord& record) {
     text += fmt::format("old: {} fails on the base too; --update-baseline adds it\n", old->path);
   for (const std::string& id : record.fixed)
     text += fmt::format("fixed: {} no longer fails; --update-baseline keeps it as a regression case\n", id);
+  for (const std::string& note : record.notes) text += fmt::format("note: {}\n", note);
   for (const Problem& problem : all_problems(record)) text += fmt::format("FAILED {}\n", to_text(problem));
   return text;
 }
+
+/// Such as `cases checked: 40 runs, same-values; 3 deterministic`.
+std::string checked_line(const CaseCounts& checked) {
+  std::map<int64_t, Strings, std::greater<>> by_count;
+  for (const auto& [property, count] : checked) by_count[count].push_back(property);
+  const auto part = [](const auto& entry) { return fmt::format("{} {}", entry.first, join(entry.second, ", ")); };
+  return checked.empty() ? "" : fmt::format("cases checked: {}\n", join(by_count, "; ", part));
+}
+
+std::string doubts_line(const CaseCounts& doubts) {
+  const auto part = [](const auto& entry) { return fmt::format("{} {}", entry.second, entry.first); };
+  return doubts.empty() ? "" : fmt::format("cases in which a difference did not convict: {}\n", join(doubts, ", ", part));
+}
+
+Json counts_json(const CaseCounts& counts) { return Json::object({counts.begin(), counts.end()}); }
 
 Json findings_json(const RunRecord& record, Standing standing) {
   std::vector<Json> findings;
   for (const Finding* finding : findings_with(record, standing)) {
     Json::Members members{
-        {"id", finding->id()},     {"passes", finding->trigger.passes}, {"property", finding->property},
-        {"ops", finding->ops},     {"trigger", finding->trigger.ops},   {"marks", finding->trigger.marks},
-        {"count", finding->count}, {"first_case", finding->first_case}};
+        {"id", finding->id()},     {"passes", finding->key.passes}, {"property", finding->property},
+        {"ops", finding->ops},     {"trigger", finding->key.ops},   {"marks", finding->key.marks},
+        {"count", finding->count}, {"first_case", finding->first_case},
+        {"site", finding->key.symptom.site}};
     members.emplace_back(standing == Standing::Known ? "reason" : "path",
                          standing == Standing::Known ? finding->reason : finding->path);
     findings.push_back(Json::object(members));
@@ -65,23 +85,23 @@ Json objects(const Items& items, const Members& members_of) {
 
 }  // namespace
 
-int64_t findings_of(const CampaignResult& result, const std::string& pass) {
-  return std::ranges::count_if(
-      result.findings, [&](const Finding& finding) { return std::ranges::count(finding.trigger.passes, pass) > 0; });
-}
-
 std::string headline_of(const Finding& finding) { return finding.report.substr(0, finding.report.find('\n')); }
 
 std::string to_text(const Problem& problem) {
   return problem.pass.empty() ? problem.detail : problem.pass + ": " + problem.detail;
 }
 
-std::string to_text(const UnmetNeed& unmet) {
+std::string to_text(const UnmetNeed& unmet, const RunRecord& record) {
   const std::string text =
       fmt::format("{} needs {}, which {} did not meet", unmet.pass, unmet.need, counted(unmet.cases, "program"));
-  return unmet.failures == 0
-             ? text
-             : fmt::format("{}; run all the same, it failed on {}: {}", text, unmet.failures, unmet.example);
+  if (unmet.failures == 0) return text;
+  return fmt::format("{}; run all the same, it failed on {}{}", text, unmet.failures,
+                     record.result.models.empty() ? ": " + unmet.example : "");
+}
+
+std::string changes_of(const PassTally& pass) {
+  return pass.respelled == 0 ? std::to_string(pass.changed)
+                             : fmt::format("{} ({} respelled)", pass.changed, pass.respelled);
 }
 
 std::string outcome_line(const RunRecord& record) {
@@ -111,10 +131,11 @@ std::string summary_text(const RunRecord& record) {
   const CampaignResult& result = record.result;
   std::string text;
   for (const Finding* finding : findings_with(record, Standing::New))
-    text += full_report(*finding, finding->path, record.seed) + "\n";
+    text += full_report(*finding, finding->path, record.seed, record.is_gate ? Reader::Anyone : Reader::Owner) + "\n";
   text += firing_table(result) + "\n";
-  for (const UnmetNeed& unmet : result.unmet_needs) text += "unmet need: " + to_text(unmet) + "\n";
+  for (const UnmetNeed& unmet : result.unmet_needs) text += "unmet need: " + to_text(unmet, record) + "\n";
   for (const auto& [verdict, example] : result.examples) {
+    if (record.is_gate && !result.models.empty()) break;
     text += fmt::format("first {}: {}\n", to_text(verdict), example.substr(0, example.find('\n')));
   }
   text += figures_line(record) + "\n";
@@ -122,7 +143,7 @@ std::string summary_text(const RunRecord& record) {
     text += fmt::format("{:.1f}% of the compared elements were decided\n",
                         100.0 * static_cast<double>(result.decided) / static_cast<double>(result.elements));
   }
-  return text + gate_text(record) + outcome_line(record) + "\n";
+  return text + checked_line(result.checked) + doubts_line(result.doubts) + gate_text(record) + outcome_line(record) + "\n";
 }
 
 Json::Members summary_json(const RunRecord& record) {
@@ -135,6 +156,7 @@ Json::Members summary_json(const RunRecord& record) {
     return {{"name", pass.name},
             {"runs", pass.runs},
             {"changed", pass.changed},
+            {"respelled", pass.respelled},
             {"undecided", pass.undecided},
             {"findings", findings_of(result, pass.name)}};
   };
@@ -155,6 +177,9 @@ Json::Members summary_json(const RunRecord& record) {
                         {"examples", Json::object(examples)},
                         {"elements", result.elements},
                         {"decided", result.decided},
+                        {"doubts", counts_json(result.doubts)},
+                        {"checked", counts_json(result.checked)},
+                        {"problems", objects(all_problems(record), problem_members)},
                         {"passes", objects(result.passes, pass_members)},
                         {"unmet_needs", objects(result.unmet_needs, need_members)},
                         {"findings", findings_json(record, Standing::New)}};
@@ -162,14 +187,15 @@ Json::Members summary_json(const RunRecord& record) {
     members.insert(members.end(), {{"known", findings_json(record, Standing::Known)},
                                    {"old", findings_json(record, Standing::Old)},
                                    {"fixed", record.fixed},
-                                   {"problems", objects(all_problems(record), problem_members)}});
+                                   {"notes", record.notes}});
   }
   return members;
 }
 
 std::string progress_text(const CampaignResult& so_far) {
+  const size_t saved = so_far.findings.size() - std::ranges::count(so_far.findings, Standing::Known, &Finding::standing);
   return fmt::format("{:.0f} s, {}, {:.0f} a second, {}", so_far.seconds, counted(so_far.cases, "case"),
-                     static_cast<double>(so_far.cases) / so_far.seconds, counted(so_far.findings.size(), "finding"));
+                     static_cast<double>(so_far.cases) / so_far.seconds, counted(saved, "finding"));
 }
 
 }  // namespace irvet

@@ -11,7 +11,8 @@ namespace irvet {
 inline constexpr Verdict kVerdictsInOrder[] = {Verdict::Proved,       Verdict::Tested,  Verdict::Violated,
                                                Verdict::Inconclusive, Verdict::Skipped, Verdict::ToolError};
 
-/// Each new finding's report, the firing table, and the verdicts.
+/// Each new finding's report, the firing table, and the verdicts. A gate's goes to a log, so it quotes nothing of a
+/// given model.
 std::string summary_text(const RunRecord& record);
 Json::Members summary_json(const RunRecord& record);
 
@@ -27,7 +28,9 @@ std::string figures_line(const RunRecord& record);
 /// The first line of the report.
 std::string headline_of(const Finding& finding);
 std::string to_text(const Problem& problem);
-std::string to_text(const UnmetNeed& unmet);
-int64_t findings_of(const CampaignResult& result, const std::string& pass);
+/// Without the pass's own words, if they are about a given model.
+std::string to_text(const UnmetNeed& unmet, const RunRecord& record);
+/// Such as `12`, or `0 (3 respelled)`.
+std::string changes_of(const PassTally& pass);
 
 }  // namespace irvet

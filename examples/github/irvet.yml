@@ -12,11 +12,12 @@ jobs:
   gate:
     runs-on: ubuntu-24.04
     permissions:
+      actions: read
       contents: read
       security-events: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install irvet and what the passes need
@@ -26,28 +27,33 @@ jobs:
           pip install -r requirements-irvet.txt
       - name: Check out the base of the pull request
         if: github.event_name == 'pull_request'
-        uses: actions/checkout@v4
+        uses: actions/checkout@v6
         with:
           ref: ${{ github.event.pull_request.base.sha }}
           path: .irvet-base
+      - name: Give the base its own packages
+        if: hashFiles('.irvet-base/requirements-irvet.txt') != ''
+        working-directory: .irvet-base
+        run: |
+          python -m venv .venv
+          .venv/bin/pip install -r requirements-irvet.txt
       - name: Run the gate
         run: |
-          if [ -d .irvet-base ]; then irvet ci --base .irvet-base; else irvet ci; fi
+          if [ -d .irvet-base/.venv ]; then irvet ci --base .irvet-base; else irvet ci; fi
       - name: Show the summary
         if: ${{ !cancelled() && hashFiles('irvet-reports/summary.md') != '' }}
         run: cat irvet-reports/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - name: Keep the findings and reports
+      - name: Keep the reports
+        # They hold nothing of a given model. irvet-findings may, so it stays on the runner.
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: irvet
-          path: |
-            irvet-findings
-            irvet-reports
+          path: irvet-reports
       - name: Send the findings to code scanning
         if: ${{ !cancelled() && hashFiles('irvet-reports/findings.sarif') != '' }}
         # A private repository may not have code scanning.
         continue-on-error: true
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: irvet-reports/findings.sarif

@@ -22,6 +22,8 @@ struct WorkerOptions {
   std::map<std::string, int> servers;
   /// Megabytes that a pass may take. None for 2,000, and more for a large model.
   std::optional<double> pass_memory;
+  /// Variables to set for workers, each as `NAME=value`.
+  Strings environment;
 };
 
 /// A target that irvet has an adapter for.

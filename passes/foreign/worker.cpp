@@ -15,7 +15,9 @@
 
 #include "passes/foreign/channel.h"
 #include "passes/foreign/descriptor.h"
+#include "passes/foreign/lost_workers.h"
 #include "passes/foreign/memory_watch.h"
+#include "passes/foreign/time_watch.h"
 #include "verifier/support/embedded_file.h"
 #include "verifier/support/strings.h"
 
@@ -73,9 +75,9 @@ Strings last_lines(const Descriptor& file) {
 }
 
 /// Jobs are processes, so libraries get one thread each. A fixed hash seed makes a run repeatable.
-Strings worker_environment(int hash_seed) {
-  Strings variables{fmt::format("PYTHONHASHSEED={}", hash_seed), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
-                    "ORT_DISABLE_TELEMETRY=1"};
+Strings worker_environment(Strings variables, int hash_seed) {
+  variables.insert(variables.end(), {fmt::format("PYTHONHASHSEED={}", hash_seed), "OMP_NUM_THREADS=1",
+                                     "OPENBLAS_NUM_THREADS=1", "ORT_DISABLE_TELEMETRY=1"});
   const Strings fixed = variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string variable = *entry;
@@ -137,7 +139,7 @@ class Worker::Server {
   /// One that somebody else has started, and will end.
   explicit Server(int control) : control_(own(dup(control))) {}
 
-  Server(const std::string& python, const std::string& target, const std::string& folder, int hash_seed) {
+  Server(const std::string& python, const std::string& target, const WorkerOptions& options, int hash_seed) {
     const Descriptor sources = memory_file();
     std::string boot;
     for (const EmbeddedFile& file : python_files()) {
@@ -151,7 +153,7 @@ class Worker::Server {
     // The path is the caller's, and so is not relative to the worker's folder.
     const bool is_path = python.find('/') != std::string::npos;
     pid_ = spawn({is_path ? std::filesystem::absolute(python).string() : python, "-u", "-c", boot, target},
-                 worker_environment(hash_seed), folder,
+                 worker_environment(options.environment, hash_seed), options.folder,
                  {{STDOUT_FILENO, &output_}, {STDERR_FILENO, &output_}, {kControlFd, &theirs}, {kSourcesFd, &sources}});
   }
 
@@ -248,32 +250,35 @@ Worker::Worker(const WorkerOptions& options, std::string target, int hash_seed)
       target_(std::move(target)),
       server_(options.servers.contains(target_)
                   ? std::make_unique<Server>(options.servers.at(target_))
-                  : std::make_unique<Server>(python_, target_, options.folder, hash_seed)) {}
+                  : std::make_unique<Server>(python_, target_, options, hash_seed)) {}
 
 Worker::~Worker() = default;
 
 Strings Worker::call(const std::vector<std::string_view>& request, double timeout_seconds, double megabytes) {
   if (!child_ || !child_->is_ours() || child_->calls() == kCallsOfAChild) child_ = std::make_unique<Child>(*server_);
   MemoryWatch memory(megabytes);
-  const Patience patience = Patience::of_seconds(timeout_seconds, [&] {
+  TimeWatch time(timeout_seconds);
+  const Patience patience = Patience::of_seconds(time.longest_wait(), [&] {
     drop_old_output(child_->output());
     const std::optional<pid_t> pid = child_->pid(Patience::of_seconds(0));
-    return !pid || memory.allows(*pid);
+    return !pid || (memory.allows(*pid) && time.allows(*pid));
   });
   if (std::optional<Strings> reply = child_->call(request, patience)) return std::move(*reply);
 
-  const std::optional<int> status = memory.was_passed() ? std::nullopt : child_->exit_status({patience.deadline});
+  std::optional<int> status;
+  if (!memory.was_passed() && !time.was_passed()) status = child_->exit_status(patience);
   const std::string output = printed();
   const bool had_served = child_->calls() > 1;
   child_.reset();
   if (memory.was_passed()) throw memory.failure();
-  if (!status && patience.is_over()) {
-    throw PassFailure("terminates", fmt::format("it did not end in {:g} s{}", timeout_seconds, output), "time-out");
-  }
+  if (!status && (time.was_passed() || patience.is_over())) throw time.failure(output);
   if (!status) throw InputError("{} ended while it ran {}{}", python_, target_, server_->last_words());
-  // An earlier request may have corrupted the child, so only the death of a fresh one counts.
-  if (had_served) return call(request, timeout_seconds, megabytes);
-  throw failure_of(*status, output);
+  PassFailure death = failure_of(*status, output);
+  if (!had_served) throw PassFailure(std::move(death));
+  // An earlier request may have corrupted the child, so the outcome of this one is what a fresh child makes of it.
+  Strings reply = call(request, timeout_seconds, megabytes);
+  if (std::isfinite(megabytes)) LostWorkers::add({target_, std::string(request.front()), std::move(death)});
+  return reply;
 }
 
 std::string Worker::printed() const {

@@ -22,6 +22,7 @@ class Worker {
 
   /// Sends a frame and gives the reply's parts. Throws PassFailure if the child dies, takes too long or grows by more
   /// than so many megabytes; the next call then gets another. Throws InputError if the server itself ends.
+  /// A call with a limit on memory is one of a pass. If it kills only a child that is not fresh, LostWorkers hears.
   Strings call(const std::vector<std::string_view>& request, double timeout_seconds, double megabytes = INFINITY);
 
   const std::string& python() const { return python_; }

@@ -8,6 +8,7 @@
 #include "driver/campaign/aims.h"
 #include "driver/campaign/ledger.h"
 #include "driver/files/case_file.h"
+#include "driver/reports/record.h"
 #include "verifier/ir/rewrite.h"
 #include "verifier/tensor/workspace.h"
 
@@ -52,8 +53,8 @@ TEST(Campaign, RepeatsOfOneBugAreOneShrunkFindingThatReplays) {
   EXPECT_EQ(result.cases, 600);
   ASSERT_FALSE(result.findings.empty());
   const Finding& finding = *std::ranges::max_element(result.findings, {}, &Finding::count);
-  EXPECT_EQ(finding.trigger.passes, Strings{"drop"});
-  EXPECT_EQ(finding.trigger.ops, Strings{"Abs"});
+  EXPECT_EQ(finding.key.passes, Strings{"drop"});
+  EXPECT_EQ(finding.key.ops, Strings{"Abs"});
   EXPECT_EQ(finding.ops, 1);
   EXPECT_GT(finding.count, 1);
 
@@ -92,7 +93,7 @@ TEST(Campaign, NamesThatClashAreOneFindingWhateverHasThem) {
   });
   const CampaignResult result = campaign({repeat}, {.seed = 1, .cases = 600});
   ASSERT_EQ(result.findings.size(), 1);
-  EXPECT_EQ(result.findings[0].trigger.site, "bound-twice");
+  EXPECT_EQ(result.findings[0].key.symptom.site, "bound-twice");
   EXPECT_GT(result.findings[0].count, 5);
 }
 
@@ -137,93 +138,50 @@ TEST(Campaign, APassThatEndsOrHoldsItsProcessIsAFindingAndTheRunGoesOn) {
   }
 }
 
-TEST(Trigger, LeavesOutWhatOnlyHoldsOrCarriesTheOperators) {
-  const auto trigger = [](const std::string& body) {
-    const Case test_case =
-        parse_case_file("func @main(%x: f32[], %c: bool[]) {" + body + "\n return %y }", "case").test_case;
-    return trigger_of({test_case, {.judgement = {Verdict::Violated, "runs"}, .before = test_case.program}});
-  };
-  const Trigger nested = trigger("%y = if %c { %a = Erf %x  yield %a } { %b = Identity %x  yield %b }");
-  EXPECT_EQ(nested.ops, Strings{"Erf"});
-  EXPECT_EQ(nested.marks, Strings{"nesting"});
-  EXPECT_EQ(trigger("%y = if %c { yield %x } { %b = Identity %x  yield %b }").ops, Strings{"if"});
-  EXPECT_EQ(trigger("%y = Identity %x").ops, Strings{"Identity"});
-}
-
 TEST(Ledger, ARepeatThatIsSmallerThanItsFindingTakesItsPlace) {
-  const Trigger clash{{"t:fuse"}, "well-formed", "bound-twice"};
-  Ledger ledger({});
-  const auto hit_of = [&](int ops) {
-    TaskResult result;
-    result.hits.push_back({.trigger = clash, .original = {ops}, .case_index = ops});
-    return ledger.add(result);
+  const BugKey clash{{"t:fuse"}, {"well-formed", "bound-twice"}};
+  const CampaignOptions options;
+  Ledger ledger({}, options);
+  const auto hit_of = [&](int ops) { return ledger.add(Hit{.cause = clash, .original = {ops}, .case_index = ops}); };
+  const auto shrink_to = [&](const Hit& hit, int ops) {
+    ledger.add(hit, Resolved{clash, Finding{.key = clash, .cause = clash, .ops = ops, .first_case = hit.case_index}});
   };
-  ledger.add(hit_of(90).at(0), Finding{clash, "well-formed", 40});
+  shrink_to(hit_of(90).at(0), 40);
   EXPECT_THAT(hit_of(50), testing::IsEmpty());
-  ledger.add(hit_of(12).at(0), Finding{clash, "well-formed", 3});
+  shrink_to(hit_of(12).at(0), 3);
   const std::vector<Finding> findings = ledger.result(0).findings;
   ASSERT_EQ(findings.size(), 1);
   EXPECT_EQ(std::tuple(findings[0].ops, findings[0].count, findings[0].first_case), std::tuple(3, 3, 12));
 }
 
-TEST(Trigger, OfABlockCoversWhateverIsInside) {
-  const Trigger block{{"t:fold"}, "no-crash", "SIGSEGV", {"if"}};
-  EXPECT_TRUE(block.covers({{"t:fold", "t:other"}, "no-crash", "SIGSEGV", {"Add"}, {"nesting"}}));
-  EXPECT_FALSE(block.covers({{"t:fold"}, "no-crash", "SIGSEGV", {"Add"}}));
+TEST(Campaign, APassThatCrashesOnlyNowAndThenIsOneFinding) {
+  const PassPtr chancy = module_pass("chancy", [](const Module& module, PassContext&) {
+    static int calls = 0;
+    if (++calls % 7 == 0) throw std::runtime_error("not this time");
+    return module;
+  });
+  const CampaignResult result = campaign({chancy}, {.seed = 1, .cases = 200});
+  ASSERT_EQ(result.findings.size(), 1);
+  EXPECT_TRUE(is_unrepeatable(result.findings[0].key));
 }
 
-TEST(Trigger, IsOneForAClashOfNamesWhoeverSeesIt) {
-  const Case test_case = parse_case_file("func @main(%x: f32[]) { %y = Neg %x  return %y }", "case").test_case;
-  const auto id = [&](const Judgement& judgement) {
-    return trigger_of({test_case, {.judgement = judgement, .before = test_case.program}}).id();
+TEST(RunExit, IsThreeUnlessEnoughOfWhatEachPassDidWasDecided) {
+  const auto exit_of = [](std::vector<PassTally> passes, std::vector<ModelTally> models = {}) {
+    RunRecord record{.result = {.passes = std::move(passes), .models = std::move(models)}};
+    record.result.verdicts[static_cast<size_t>(Verdict::Tested)] = 1;
+    return exit_code(record);
   };
-  const std::string clash = id({Verdict::Violated, "well-formed", "", "bound-twice"});
-  EXPECT_EQ(id({Verdict::Violated, "runs", "Graph must be in single static assignment (SSA) form"}), clash);
-  EXPECT_NE(id({Verdict::Violated, "runs", "no kernel"}), clash);
-}
-
-TEST(Trigger, IsOneBugWhereverAPassMixesUpValuesByTheirNames) {
-  const Trigger add{{"t:lift"}, "same-shapes", "", {"Add"}, {"constants", "names"}};
-  EXPECT_TRUE(add.is_bug_of({{"t:lift"}, "same-shapes", "", {"Flatten"}, {"names"}}));
-  EXPECT_FALSE(add.is_bug_of({{"t:lift"}, "same-shapes", "", {"Flatten"}, {"constants"}}));
-  EXPECT_FALSE(add.is_bug_of({{"t:fuse"}, "same-shapes", "", {"Flatten"}, {"names"}}));
-}
-
-TEST(Trigger, IsOneForEveryOperatorThatTheOpsetLacks) {
-  const auto id = [](const std::string& op, const std::string& site) {
-    const Case test_case = parse_case_file("func @main(%x: f32[]) { %y = " + op + " %x  return %y }", "case").test_case;
-    return trigger_of(
-               {test_case, {.judgement = {Verdict::Violated, "well-formed", "", site}, .before = test_case.program}})
-        .id();
-  };
-  EXPECT_EQ(id("IsInf", "onnx.opset"), id("Erf", "onnx.opset"));
-  EXPECT_NE(id("IsInf", "undefined"), id("Erf", "undefined"));
-}
-
-TEST(Trigger, LeavesOutTheReadersOfAMistypedConstant) {
-  const auto program = [](const std::string& body) {
-    return parse_case_file("func @main() {" + body + "  return %y }", "case", false).test_case;
-  };
-  const Case before = program("%c = const f32[] {1}  %y = Erf %c");
-  const auto ops = [&](const std::string& after) {
-    const Judgement stale{Verdict::Violated, "well-typed", "", "stale-type"};
-    return trigger_of({before, {.judgement = stale, .before = before.program, .after = program(after).program}}).ops;
-  };
-  EXPECT_THAT(ops("%c: f16[] = const f32[] {1}  %d = Cast %c, to=f32  %y = Erf %d"), testing::IsEmpty());
-  EXPECT_EQ(ops("%y: f16[] = const f32[] {1}"), Strings{"Erf"});
-}
-
-TEST(Trigger, CoversOnlyLargerFormsOfTheSameSymptom) {
-  const Trigger pad{{"t:fuse"}, "same-values", "", {"MaxPool", "Pad"}};
-  EXPECT_TRUE(pad.covers({{"t:fuse"}, "same-values", "", {"Add", "MaxPool", "Pad"}}));
-  EXPECT_FALSE(pad.covers({{"t:fuse"}, "same-values", "", {"AveragePool", "Pad"}}));
-  EXPECT_FALSE(pad.covers({{"t:fuse"}, "same-shapes", "", {"MaxPool", "Pad"}}));
-  EXPECT_FALSE(pad.covers({{"t:other"}, "same-values", "", {"MaxPool", "Pad"}}));
-  EXPECT_TRUE(pad.covers({{"t:other", "t:fuse"}, "same-values", "", {"MaxPool", "Pad"}}));
-  EXPECT_FALSE((Trigger{{"t:fuse"}, "same-values"}.covers({{"t:other", "t:fuse"}, "same-values"})));
-  EXPECT_TRUE((Trigger{{"t:one", "t:fuse"}, "same-values"}.covers({{"t:other", "t:fuse"}, "same-values"})));
-  EXPECT_FALSE((Trigger{{}, "same-values", "", {"Pad"}}.covers(pad)));
-  EXPECT_THAT((Trigger{{"../my pass.py:a/b"}}.id()), testing::MatchesRegex("a_b-[0-9a-f]{6}"));
+  const PassTally good{.name = "good", .runs = 90, .changed = 90, .judged = 90};
+  const auto open = [](int64_t undecided, int64_t of) { return PassTally{"open", of, of, of, undecided}; };
+  EXPECT_EQ(exit_of({good, open(5, 10)}), ExitCode::Held);
+  EXPECT_EQ(exit_of({good, open(6, 10)}), ExitCode::Undecided);
+  EXPECT_EQ(exit_of({good, open(1, 1)}), ExitCode::Undecided);
+  EXPECT_EQ(exit_of({open(2, 3)}), ExitCode::Undecided);
+  EXPECT_EQ(exit_of({{.name = "idle", .runs = 9}}), ExitCode::Undecided);
+  EXPECT_EQ(exit_of({{.name = "respells", .runs = 9, .judged = 9, .respelled = 9}}), ExitCode::Held);
+  EXPECT_EQ(exit_of({good}, {{"a.onnx", 89}, {"b.onnx", 1}}), ExitCode::Held);
+  EXPECT_EQ(exit_of({good}, {{"a.onnx", 89}, {"b.onnx", 1, 1}}), ExitCode::Undecided);
+  EXPECT_EQ(exit_of({good}, {{"a.onnx", 90}, {"never run.onnx"}}), ExitCode::Undecided);
 }
 
 }  // namespace

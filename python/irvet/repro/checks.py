@@ -67,12 +67,7 @@ def feeds_for(model: bytes) -> dict[str, Any]:
 
 
 def run_on_onnxruntime(model: bytes) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(model, options, enable_fallback=0).run(None, feeds_for(model))
+    return load_on_onnxruntime(model).run(None, feeds_for(model))
 
 
 def run_on_reference(model: bytes) -> Any:
@@ -93,6 +88,25 @@ def run_both(before: bytes, after: bytes) -> tuple[Any, Any]:
             return expected, f"the result does not run: {problem}"
         file.seek(0)
         return expected, pickle.load(file)
+
+
+def load_on_onnxruntime(model: bytes) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, enable_fallback=0)
+
+
+def fails_to_run(before: bytes, after: bytes) -> str | None:
+    if stored("input"):
+        return changes_shapes(before, after)
+    load_on_onnxruntime(before)
+    if problem := crashes(load_on_onnxruntime, after, seconds=300):
+        return f"the result does not load: {problem}"
+    needs_inputs = onnx.load_from_string(before).graph.input
+    return None if needs_inputs else changes_shapes(before, after)
 
 
 def changes_shapes(before: bytes, after: bytes) -> str | None:
@@ -183,6 +197,22 @@ def changes_interface(before: bytes, after: bytes) -> str | None:
         old, new = had[name].type.tensor_type.shape.dim, has[name].type.tensor_type.shape.dim
         if len(old) != len(new) or any(b.HasField("dim_value") and a != b for a, b in zip(old, new)):
             return f"input {name} has another shape"
+    return misstates_outputs(before, after)
+
+
+def misstates_outputs(before: bytes, after: bytes) -> str | None:
+    """Whether the result claims a size for an output that a run of the original contradicts."""
+    was, now = onnx.load_from_string(before).graph, onnx.load_from_string(after).graph
+    if [value.type for value in was.output] == [value.type for value in now.output] or not stored("input"):
+        return None
+    outputs = [output for _, output in stored("output")] or run_both(before, before)[0]
+    arrays = {**feeds_for(after), **{value.name: output for value, output in zip(now.output, outputs)}}
+    named: dict[str, int] = {}
+    for value in [*now.input, *now.output]:
+        for dim, size in zip(value.type.tensor_type.shape.dim, np.shape(arrays.get(value.name))):
+            stated = dim.dim_value if dim.HasField("dim_value") else size
+            if size != (named.setdefault(dim.dim_param, size) if dim.dim_param else stated):
+                return f"{value.name} is stated to have a dim of {dim.dim_param or stated}, but a run gives {size}"
     return None
 
 

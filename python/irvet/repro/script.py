@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from ..targets.declared import USERS_PREDICATE
+from .checkout import without_folders
 from .excerpt import excerpt
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ sys.exit(1 if problem else 0)"""
 PAIR_CHECKS = {
     "well-formed": "is_invalid",
     "well-typed": "is_invalid",
-    "runs": "changes_shapes",
+    "runs": "fails_to_run",
     "same-interface": "changes_interface",
     "same-dtypes": "changes_dtypes",
     "same-shapes": "changes_shapes",
@@ -74,7 +75,7 @@ def check_call(adapter: Adapter, request: dict[str, Any]) -> str | None:
 
 def as_comment(text: str) -> str:
     """Escaped, so that nothing in the text can end the comment."""
-    return "\n".join("# " + line.encode("unicode_escape").decode() for line in text.splitlines())
+    return "\n".join("# " + line.encode("unicode_escape").decode() for line in without_folders(text).splitlines())
 
 
 def repro_script(adapter: Adapter, request: dict[str, Any]) -> str:

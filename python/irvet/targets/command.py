@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import os
 import shlex
 import shutil
 import signal
@@ -10,6 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from ..repro.checkout import checkout_with
 from ..repro.excerpt import Excerpt, excerpt
 from .adapter import Adapter, Description, Failed, PassSpec, UsageError
 
@@ -23,12 +25,26 @@ def run_command(words: list[str], data: bytes, folder: str = ".") -> bytes:
         return made.read_bytes()
 
 
+def words_of(target: str) -> list[str]:
+    try:
+        return shlex.split(target.removeprefix("cmd:"))
+    except ValueError as error:
+        raise UsageError(f"cannot read the command of {target}: {error}") from error
+
+
+def portable(word: str) -> str:
+    """A program that PATH has goes by its name, and any other file by its path from the current folder."""
+    flag, equals, path = word.rpartition("=")
+    if not os.path.isabs(path) or not os.path.exists(path):
+        return word
+    if shutil.which(os.path.basename(path)) == path:
+        return flag + equals + os.path.basename(path)
+    return flag + equals + os.path.join(".", os.path.relpath(path))
+
+
 class Command(Adapter):
     def __init__(self, target: str) -> None:
-        try:
-            words = shlex.split(target.removeprefix("cmd:"))
-        except ValueError as error:
-            raise UsageError(f"cannot read the command of {target}: {error}") from error
+        words = words_of(target)
         if not words or shutil.which(words[0]) is None:
             raise UsageError(f"cannot run {target}: there is no such program")
         self.words = words + [place for place in ("{in}", "{out}") if not any(place in word for word in words)]
@@ -49,8 +65,10 @@ class Command(Adapter):
         return super().refusal(data, error) if importlib.util.find_spec("onnx") else None
 
     def transform_source(self) -> Excerpt:
-        source = excerpt(__name__, "run_command")
-        call = f"run_command({self.words!a}, data, {str(Path.cwd())!a})"
+        source = excerpt(__name__, "run_command") + excerpt(checkout_with.__module__, "checkout_with")
+        words = [portable(word) for word in self.words]
+        files = [word for word in words if os.path.exists(word)]
+        call = f"run_command({words!a}, data, str(checkout_with(*{files!a})))"
         source.definitions.append(f"def transform(data: bytes, passes: list[str]) -> bytes:\n    return {call}")
         return source
 

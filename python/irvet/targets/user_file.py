@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import difflib
 import importlib.util
+import os
 import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ..repro.checkout import checkout_with
 from ..repro.excerpt import Excerpt, excerpt
 from .adapter import Adapter, UsageError
+
+
+class NoSuchPass(UsageError):
+    """The file, or the name in it, is not there."""
 
 
 def load_file(path: Path) -> ModuleType:
@@ -30,6 +36,13 @@ def load_file(path: Path) -> ModuleType:
     return module
 
 
+def load_from_checkout(file: str) -> ModuleType:
+    checkout = checkout_with(file)
+    # An installed copy of the project's package may be that of another checkout.
+    sys.path[:0] = [str(checkout / "src"), str(checkout)]
+    return load_file((checkout / file).resolve())
+
+
 def load_failure(error: BaseException, file: str, path: Path) -> UsageError:
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
     place = f"{file}:{lines[-1]}" if lines else file
@@ -38,14 +51,14 @@ def load_failure(error: BaseException, file: str, path: Path) -> UsageError:
 
 def find_value(file: str, path: Path, name: str) -> Any:
     if not path.is_file():
-        raise UsageError(f"cannot read {file}: there is no such file")
+        raise NoSuchPass(f"cannot read {file}: there is no such file")
     try:
         module = load_file(path)
     except BaseException as error:
         raise load_failure(error, file, path) from error
     if not hasattr(module, name):
         nearest = difflib.get_close_matches(name, [known for known in vars(module) if known[:2] != "__"], 1, 0)
-        raise UsageError(f"{file} has no '{name}'" + "".join(f"; did you mean '{known}'?" for known in nearest))
+        raise NoSuchPass(f"{file} has no '{name}'" + "".join(f"; did you mean '{known}'?" for known in nearest))
     return getattr(module, name)
 
 
@@ -93,8 +106,8 @@ class UserPasses:
         """Defines `PASSES`, which is `by_name`."""
         if not self.is_importable:
             return None
-        source = excerpt(__name__, "load_file", "members_of")
-        value = f"getattr(load_file(Path({str(Path(self.file).resolve())!a})), {self.name!a})"
+        source = excerpt(__name__, "load_from_checkout", "members_of")
+        value = f"getattr(load_from_checkout({os.path.relpath(self.file)!a}), {self.name!a})"
         source.definitions.append(f"PASSES = dict(zip({self.pipeline!a}, members_of({value})))")
         return source
 

@@ -56,7 +56,11 @@ def main() -> None:
     sys.meta_path.insert(0, SourceImporter(dict(zip(fields[0::2], fields[1::2]))))
     # A user's file may parse its own arguments as it is imported.
     target = sys.argv.pop()
-    importlib.import_module(PACKAGE + ".worker.server").serve(target, CONTROL_FD)
+    importlib.import_module(PACKAGE + ".worker.imports").announce_imports()
+    server = importlib.import_module(PACKAGE + ".worker.server")
+    if target.startswith("origins:"):
+        server.serve(target, CONTROL_FD, importlib.import_module(PACKAGE + ".base.origins").OriginService)
+    server.serve(target, CONTROL_FD)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,85 @@
+#include "driver/gate/variants.h"
+
+#include "driver/campaign/case_maker.h"
+#include "driver/files/case_file.h"
+#include "verifier/support/hash.h"
+#include "verifier/text/text.h"
+
+namespace irvet {
+namespace {
+
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+constexpr size_t kBitsOfADigit = 4;
+constexpr size_t kDigestDigits = 8;
+constexpr Effort kEffortOfAVariant{.rerun = false, .runtime = RuntimeUse::Confirming};
+
+struct Variants {
+  /// None where the generator gave up.
+  std::vector<std::optional<Case>> cases;
+  std::string digest;
+};
+
+/// They depend on the program and on what the passes need, and not on the passes' names.
+Variants variants_of(Catalog& catalog, const Case& test_case, size_t count) {
+  const Generator generator(constraints_for(catalog, test_case.pipeline), catalog.registry().ops);
+  const Pattern pattern{"stored", test_case.program.with_source(nullptr)};
+  const uint64_t seed = hash_text(to_text(pattern.program));
+  const Target* target = catalog.target_of(test_case.pipeline.front());
+  Variants variants;
+  variants.cases.resize(count);
+  uint64_t digest = seed;
+  for (size_t i = 0; i < count && generator.can_plant(pattern); ++i) {
+    Random random(hash_combine(seed, i));
+    // Half are at the case's own opset, since many rewrites fire at a few only.
+    const Recipe recipe{.pattern = &pattern,
+                        .keeps_opset = target != nullptr && target->format() == "onnx",
+                        .opset = i % 2 == 0 ? test_case.spelling.opset : 0};
+    try {
+      Case variant = generator.generate(random, recipe, 2);
+      digest = hash_combine(digest, hash_text(to_text(CaseFile{variant})));
+      variant.pipeline = test_case.pipeline;
+      variants.cases[i] = std::move(variant);
+    } catch (const Unsupported&) {
+      digest = hash_combine(digest, i);
+    }
+  }
+  variants.digest = fmt::format("{:08x}", digest >> 32);
+  return variants;
+}
+
+}  // namespace
+
+std::string record_variants(Trial& trial, const Case& test_case, int count) {
+  const size_t digits = (count + kBitsOfADigit - 1) / kBitsOfADigit;
+  const Variants variants = variants_of(trial.catalog(), test_case, digits * kBitsOfADigit);
+  std::string record = variants.digest + ":";
+  for (size_t digit = 0; digit < digits; ++digit) {
+    size_t bits = 0;
+    for (size_t bit = 0; bit < kBitsOfADigit; ++bit) {
+      const std::optional<Case>& variant = variants.cases[digit * kBitsOfADigit + bit];
+      if (variant && trial.run(*variant, kEffortOfAVariant).judgement.held()) bits |= size_t{1} << bit;
+    }
+    record += kHexDigits[bits];
+  }
+  return record;
+}
+
+Recheck recheck_variants(Trial& trial, const Case& test_case, const std::string& record) {
+  const std::string bits = record.substr(kDigestDigits + 1);
+  const Variants variants = variants_of(trial.catalog(), test_case, bits.size() * kBitsOfADigit);
+  if (!record.starts_with(variants.digest)) return {.is_possible = false};
+  for (size_t i = 0; i < variants.cases.size(); ++i) {
+    const bool held = (kHexDigits.find(bits[i / kBitsOfADigit]) >> i % kBitsOfADigit & 1) != 0;
+    if (!held || !variants.cases[i]) continue;
+    Failure failure{*variants.cases[i], trial.run(*variants.cases[i], kEffortOfAVariant)};
+    if (failure.outcome.judgement.violated() && repeats(trial, failure)) return {.broken = std::move(failure)};
+  }
+  return {};
+}
+
+bool is_record_of_variants(const std::string& text) {
+  return text.size() > kDigestDigits && text.find_first_not_of(kHexDigits) == kDigestDigits &&
+         text[kDigestDigits] == ':' && text.find_first_not_of(kHexDigits, kDigestDigits + 1) == std::string::npos;
+}
+
+}  // namespace irvet
