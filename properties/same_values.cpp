@@ -6,6 +6,7 @@
 #include "properties/same_interface.h"
 #include "properties/search/search.h"
 #include "properties/stated_results.h"
+#include "properties/values/blind_spots.h"
 #include "properties/values/branches.h"
 #include "properties/values/cuts.h"
 #include "properties/values/proof.h"
@@ -68,7 +69,8 @@ class ValueTrials {
       for (const Inputs& inputs : generate_inputs(pair_.before, random, kRetries, sizes, options_.inputs.ranges)) {
         if (goes_on()) attempt(inputs);
       }
-    } else if (options_.inputs.search == Search::Quick && base_ && !used_runtime_) {
+    } else if (options_.inputs.search == Search::Quick && base_ && !used_runtime_ && options_.numerics <= Numerics::Rounding) {
+      // It does not pay on the runtime, nor under a budget for which every new operator is a cast or a quantizer.
       try_decisive_values(pair_, Inputs(*base_), visit);
     }
   }
@@ -140,8 +142,12 @@ class ValueTrials {
       elements_[i] += comparison.elements[i];
       decided_[i] += comparison.decided[i];
     }
-    if (!base_ || (!has_no_empty(*base_) && has_no_empty(inputs))) base_ = inputs;
+    if (!base_ || (!has_no_empty(*base_) && has_no_empty(inputs))) {
+      base_ = inputs;
+      blind_spots_ = {};
+    }
     if (!is_thorough_) return;
+    blind_spots_.add(run.bounds);
     for (const auto& [name, size] : bind_sizes(name_unknown_sizes(pair_.before).main(), inputs))
       pair_.covered.sizes[name].insert(size);
     if (const Cuts* cuts = pair_.runner.cuts()) made_up_.insert(cuts->notes().made_up.begin(), cuts->notes().made_up.end());
@@ -177,7 +183,7 @@ class ValueTrials {
     for (size_t i = 0; i < elements_.size(); ++i) {
       if (elements_[i] > 0 && decided_[i] == 0) return fmt::format("no element of result {} was decided", i);
     }
-    return std::nullopt;
+    return is_convicted_ ? std::nullopt : blind_spots_.find_difference(pair_, *base_);
   }
 
   void note_branches() {
@@ -249,6 +255,7 @@ class ValueTrials {
   std::vector<int64_t> decided_;
   /// Inputs on which the programs were compared, for a search to start from.
   std::optional<Inputs> base_;
+  BlindSpots blind_spots_;
   std::set<const Block*> taken_;
   std::set<uint64_t> made_up_;
   bool used_runtime_ = false;

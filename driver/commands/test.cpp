@@ -39,6 +39,7 @@ class TestCommand : public Command {
     const Suite suite = catalog.suite(passes_);
     reports_.default_to("irvet-findings");
     if (!run_.served) reports_.require_writable();
+    reports_.keep_findings_of(options);
 
     RunRecord record{options.seed, options.shard, {passes_}, run_.run(0, catalog, suite, options, arguments_)};
     if (options.only_surveys) write_file(aims_path_, to_text(record.result.aims));

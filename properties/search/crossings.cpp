@@ -155,6 +155,7 @@ class Sweeper {
 
   void note_crossing(const Line& line, Number low, Number high) {
     const Number size = std::abs(high);
+    if (line.slots.size() == 1) found_.centres[line.slots.front().position].push_back(high);
     // Just beside a turn, rounding leaves open which side a correct run takes.
     for (const Number value : {low, high, low - size * 2e-5L, high + size * 2e-5L, low - size / 100, high + size / 100,
                                low - size / 2, high + size}) {

@@ -11,6 +11,8 @@ struct Crossings {
   /// On both sides of each.
   Candidates candidates;
   /// The values of single parameters at which some turn is passed.
+  Pools centres;
+  /// The same, with values beside them.
   Pools pools;
 };
 

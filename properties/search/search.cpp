@@ -62,6 +62,10 @@ void search_inputs(const Pair& pair, const Inputs& base, const Visit& visit) {
   Landmarks landmarks = find_landmarks(pair.before, pair.after);
   landmarks.turns.insert(landmarks.turns.begin(), surveyed.turns.begin(), surveyed.turns.end());
   Crossings crossings = find_crossings(pair, space, landmarks, std::min(affordable, 4 * kMostRuns), limits);
+  for (const Slot& slot : space.slots()) {
+    std::vector<Number>& centres = crossings.centres[slot.position];
+    std::copy_n(landmarks.values.begin(), landmarks.decisive_values, std::back_inserter(centres));
+  }
   const std::vector<Candidates> sources{
       at_changed_rows(space, surveyed.changed_coordinates),
       at_landmarks(space, landmarks),
@@ -71,6 +75,7 @@ void search_inputs(const Pair& pair, const Inputs& base, const Visit& visit) {
       magnitudes(space, landmarks),
       mixtures(space, pools_of(space, landmarks, kMixedValues), kMixtures),
       std::move(crossings.candidates),
+      spreads(space, crossings.centres),
       mixtures(space, std::move(crossings.pools), kMixtures),
       extremes(space, landmarks),
   };
@@ -91,7 +96,7 @@ void try_decisive_values(const Pair& pair, const Inputs& base, const Visit& visi
   const WorkspaceScope scope(limited_workspace(kLeastBytesOfATensor));
   const InputSpace space = space_of(pair, base);
   for (const Candidate& mixture : mixtures(space, pools_of(space, landmarks, landmarks.decisive_values), 1)) {
-    if (const std::optional<Inputs> inputs = mixture()) visit(*inputs, {.fuel = kLeastFuel});
+    if (const std::optional<Inputs> inputs = mixture()) visit(*inputs, {.fuel = RunLimits().fuel});
   }
 }
 

@@ -12,15 +12,16 @@ std::span<const Slot> single_slots(const InputSpace& space) {
   return std::span(space.slots()).first(std::min(space.slots().size(), kMostSingleSlots));
 }
 
-Candidate scaled(const InputSpace& space, std::span<const Slot> slots, Number factor) {
-  return space.varied([&space, slots, factor](Inputs& inputs) {
+/// With a `sign` other than 0, every element has that one.
+Candidate scaled(const InputSpace& space, std::span<const Slot> slots, Number factor, int sign = 0) {
+  return space.varied([&space, slots, factor, sign](Inputs& inputs) {
     bool changed = false;
     for (const Slot& slot : slots) {
       const bool is_in_reach = slot.dtype != DType::F16 || (factor >= 1e-4 && factor <= 1e3);
       if (slot.kind != Slot::Kind::Data || !is_in_reach || (!is_float(slot.dtype) && factor < 1)) continue;
       // Round numbers would hide what is lost at the low end.
       const Number offset = is_float(slot.dtype) ? 0 : 1;
-      changed |= space.edit(inputs, slot, [&](int64_t, Number value) { return value * factor + offset; });
+      changed |= space.edit(inputs, slot, [&](int64_t, Number value) { return (sign == 0 ? value : sign * std::abs(value)) * factor + offset; });
     }
     return changed;
   });
@@ -89,12 +90,34 @@ Candidates at_landmarks(const InputSpace& space, const Landmarks& landmarks) {
   return exact;
 }
 
+Candidates spreads(const InputSpace& space, const Pools& centres) {
+  Candidates candidates;
+  for (const Slot& slot : single_slots(space)) {
+    const auto pool = centres.find(slot.position);
+    for (const Number centre : pool != centres.end() ? pool->second : std::vector<Number>()) {
+      for (const int side : {1, -1, 0}) {
+        candidates.push_back(space.varied([&space, &slot, centre, side](Inputs& inputs) {
+          Random random(side);
+          return space.edit(inputs, slot, [&](int64_t, Number) {
+            const Number step = (std::abs(centre) + (is_float(slot.dtype) ? 0 : 4)) * random.unit();
+            return centre + step * (side != 0 ? side : random.pick({1, -1}));
+          });
+        }));
+      }
+    }
+  }
+  return candidates;
+}
+
 Candidates magnitudes(const InputSpace& space, const Landmarks& landmarks) {
   std::vector<Number> factors = landmarks.scales;
   for (const int power : {-3, 2, -5, 4, -7, 1, -2, 3, -4, 6, -6, -1, 5, -9, 9, 7})
     factors.push_back(std::pow(Number{10}, power));
   Candidates candidates;
   for (const Number factor : factors) candidates.push_back(scaled(space, space.slots(), factor));
+  for (const Number factor : factors) {
+    for (const int sign : {1, -1}) candidates.push_back(scaled(space, space.slots(), factor, sign));
+  }
   if (space.slots().size() == 1) return candidates;
   for (const Number factor : factors) {
     for (const Slot& slot : single_slots(space)) candidates.push_back(scaled(space, {&slot, 1}, factor));

@@ -20,6 +20,9 @@ Candidates mixtures(const InputSpace& space, Pools pools, int count);
 /// Each landmark and its neighbours, in one parameter and in all.
 Candidates at_landmarks(const InputSpace& space, const Landmarks& landmarks);
 
+/// Distinct elements above each centre, below it and around it. Equal ones hide an order that is lost.
+Candidates spreads(const InputSpace& space, const Pools& centres);
+
 /// The inputs scaled by powers of ten, so that an epsilon or an overflow shows.
 Candidates magnitudes(const InputSpace& space, const Landmarks& landmarks);
 

@@ -28,6 +28,23 @@ bool are_one_param(const VarInfo& was, const VarInfo& now) {
   return same_default && was.type.is_tensor() && now.type.is_tensor() && was.type.dtype() == now.type.dtype();
 }
 
+/// Most rewrites that round show it at once, and the solver would take seconds to find that out.
+bool differs_in_some_bit(const Pair& pair) {
+  constexpr size_t kTries = 2;
+  for (const Inputs& inputs : std::span(pair.inputs).first(std::min(pair.inputs.size(), kTries))) {
+    const std::optional<Inputs> matched = inputs_for(pair.after, pair.before, inputs);
+    if (!matched) continue;
+    const std::vector<Tensor> was = pair.runner.concrete(pair.before, inputs).tensors();
+    const std::vector<Tensor> now = pair.runner.concrete(pair.after, *matched).tensors();
+    for (size_t i = 0; i < std::min(was.size(), now.size()); ++i) {
+      for (int64_t at = 0; at < std::min(was[i].size(), now[i].size()); ++at) {
+        if (std::islessgreater(was[i].as_double(at), now[i].as_double(at))) return true;
+      }
+    }
+  }
+  return false;
+}
+
 InputSpace space_around(const Pair& pair, Inputs inputs) {
   return {pair.before, std::move(inputs), pair.options.inputs.ranges, /*allows_negative_indices=*/false};
 }
@@ -49,6 +66,7 @@ ValueAnswer prove_values(const Pair& pair) {
     if (range != pair.options.inputs.ranges.end() && !range->second.contains(NAN))
       question.assumed[*matches[i]] = limits_in(param.type.dtype(), range->second);
   }
+  question.is_refuted = differs_in_some_bit(pair);
   question.tried = question.assumed;
   if (pair.runnable_inputs) {
     const InputSpace space = space_around(pair, *pair.runnable_inputs);

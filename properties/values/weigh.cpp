@@ -137,10 +137,22 @@ SpotTest behind_new_quantizers(Evidence& evidence) {
   return [=](Spot spot) { return spot.is_element() && is_changed && is_changed(spot); };
 }
 
-/// Radii are estimates, which a long and chaotic computation can outgrow.
+/// A correct run of the original that rounds as much as the budget lets it.
+Evaluation coarsest_run(const Evidence& evidence) {
+  const Numerics budget = evidence.pair.options.numerics;
+  EvalOptions options;
+  if (budget == Numerics::F16 || budget == Numerics::BF16) {
+    options.on_value = [narrow = budget == Numerics::F16 ? DType::F16 : DType::BF16](const Function&, Var, Array& array) {
+      if (is_float(array.dtype)) array = Arithmetic().cast(Arithmetic().cast(array, narrow), array.dtype);
+    };
+  }
+  return evidence.pair.runner.concrete(evidence.pair.before, evidence.inputs, options);
+}
+
+/// Radii are estimates for errors that average out, which a long or chaotic computation can outgrow.
 SpotTest beyond_own_bounds(Evidence& evidence) {
   if (evidence.run.exact || !evidence.own_bounds().done()) return {};
-  const Evaluation plain = evidence.pair.runner.concrete(evidence.pair.before, evidence.inputs);
+  const Evaluation plain = coarsest_run(evidence);
   if (!plain.done()) return {};
   return [own = Distances(evidence.own_bounds(), plain)](Spot spot) {
     return spot.leaf != Spot::kWhole && !own.is_within({spot.leaf});

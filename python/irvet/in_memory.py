@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .targets.user_file import UserPasses
+from .worker.imports import announce_imports
 from .worker.server import serve
 from .worker.service import Service
 
@@ -45,6 +46,7 @@ def served(passes: Any) -> Iterator[tuple[str, dict[str, int]]]:
             # Ctrl-C must reach irvet alone, and what a pass prints must go to its report.
             os.setsid()
             sys.stdout, sys.stderr = (open(fd, "w", buffering=1, closefd=False) for fd in (1, 2))  # noqa: SIM115
+            announce_imports()
             serve(
                 target,
                 theirs.detach(),

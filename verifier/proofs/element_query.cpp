@@ -77,6 +77,14 @@ bool ElementQuery::require_different(const Element& before, const Element& after
   return was.text != now.text || (now.defined != "true" && now.defined != was.defined);
 }
 
+bool ElementQuery::require_distinct(const Element& before, const Element& after, Gap gap) {
+  const Term was = term(before);
+  const Term now = term(after);
+  if (was.text == now.text && was.defined == now.defined) return false;
+  query_.require(fmt::format("(not (and {} {} {}))", was.defined, now.defined, alike(before.dtype, was.text, now.text, gap)));
+  return true;
+}
+
 void ElementQuery::require_between(size_t read, const Tensor& low, const Tensor& high) {
   const DType dtype = low.dtype();
   if (dtype == DType::Bool) return;

@@ -29,6 +29,8 @@ class ElementQuery {
   void assume(const Element& condition);
   /// Requires that the two differ where ONNX specifies the first. False if they are one and the same formula.
   bool require_different(const Element& before, const Element& after, Gap gap = Gap::Bits);
+  /// The same, where an element that ONNX leaves open counts as a difference too.
+  bool require_distinct(const Element& before, const Element& after, Gap gap);
   /// Requires that a read lies between two scalars of its dtype.
   void require_between(size_t read, const Tensor& low, const Tensor& high);
   /// Requires that a float read is 0, or at least this large.

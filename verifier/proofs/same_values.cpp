@@ -225,7 +225,8 @@ class ValueProver {
 
   bool agree(const Posed& posed, Gap gap) {
     ElementQuery query(Theory::QuickBits, posed.classes);
-    if (!query.require_different(posed.before, posed.after, gap)) return true;
+    if (!query.require_distinct(posed.before, posed.after, gap)) return true;
+    if (question_.is_refuted) return false;
     keep_within(question_.assumed, posed, query);
     return ask(query, "Can an element of the result differ from the original's?").satisfiable == Satisfiable::No;
   }

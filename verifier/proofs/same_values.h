@@ -19,6 +19,8 @@ struct ValueQuestion {
   std::vector<ValueLimits> tried;
   /// Whether 0 and -0 differ, and any other bit.
   bool is_exact = false;
+  /// A run has shown that some bit differs, so only suspects are sought.
+  bool is_refuted = false;
 };
 
 /// What one parameter holds at some element.

@@ -36,7 +36,7 @@ std::vector<Strategy> strategies(Theory theory) {
     case Theory::Bits:
       return {{"qffpbv", 0, 40'000'000, seconds(60)}};
     case Theory::QuickBits:
-      return {{"qffpbv", 0, 3'000'000, seconds(10)}};
+      return {{"qffpbv", 0, 2'000'000, seconds(10)}};
     case Theory::Reals:
       break;
   }

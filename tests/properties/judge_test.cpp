@@ -1,29 +1,10 @@
 #include "properties/judge.h"
 
-#include <gmock/gmock.h>
-
-#include "generators/inputs.h"
 #include "properties/values/divergence.h"
-#include "verifier/eval/evaluate.h"
-#include "verifier/ir/analysis.h"
-#include "verifier/text/text.h"
+#include "tests/properties/support.h"
 
 namespace irvet {
 namespace {
-
-std::string with_x(const std::string& body) { return "func @main(%x: f32[2,2]) {\n" + body + "\n return %y }"; }
-
-std::vector<Inputs> inputs_of(const Module& program) {
-  Random random(1);
-  return generate_inputs(program, random, 12);
-}
-
-/// The verdict, or the property that is violated.
-std::string judged(const std::string& before, const std::string& after, const JudgeOptions& options = {}) {
-  const Module original = parse_checked(before);
-  const Judgement judgement = judge_pair(original, parse_module(after), inputs_of(original), options).judgement;
-  return judgement.violated() ? judgement.property : std::string(to_text(judgement.verdict));
-}
 
 TEST(Judge, NamesTheFirstPropertyThatFails) {
   const std::string before = with_x("%y = Neg %x");
@@ -75,15 +56,6 @@ TEST(Judge, AnUnusedDefaultMayGoButAUsedOneMayNot) {
             "tested");
 }
 
-TEST(Judge, ADefaultThatGoesWithItsLastUseIsNoViolation) {
-  const std::string before = R"(func @main(%x: f32[], %w: f32[] = {2}) {
-    %always = const bool[] {true}
-    %y = Where %always, %x, %w
-    return %y })";
-  EXPECT_EQ(judged(before, "func @main(%x: f32[]) { return %x }"), "inconclusive");
-  EXPECT_EQ(judged(before, "func @main(%x: f32[]) { %y = Neg %x  return %y }"), "same-values");
-}
-
 TEST(Judge, APassThatMayDropInputsMayFreezeADefaultToo) {
   EXPECT_EQ(judged("func @main(%x: f32[], %w: f32[] = {2}) { return %w }",
                    "func @main() { %w = const f32[] {2}  return %w }", {Numerics::Rounding, {"input.dropped"}}),
@@ -107,18 +79,6 @@ TEST(Judge, AnInputMayNarrowOnlyToTheSizesThatWereValid) {
   };
   EXPECT_EQ(judged(times("N", "MatMul"), times("2", "MatMul")), "tested");
   EXPECT_EQ(judged(times("N", "Mul"), times("2", "Mul")), "same-interface");
-}
-
-TEST(Judge, InputsThatTheResultTiesToOneSizeLeaveItUndecided) {
-  const auto sum = [](const std::string& dim) {
-    return "func @main(%a: f32[" + dim + "], %b: f32[" + dim + "]) { %y = Add %a, %b  return %y }";
-  };
-  const Tensor one = Tensor::from_doubles(DType::F32, {1}, std::vector{1.0});
-  const Tensor two = Tensor::from_doubles(DType::F32, {2}, std::vector{1.0, 2.0});
-  const Judgement judgement =
-      judge_pair(parse_checked(sum("?")), parse_module(sum("N")), {{two, two}, {one, two}}, {}).judgement;
-  EXPECT_EQ(judgement.verdict, Verdict::Inconclusive);
-  EXPECT_THAT(judgement.detail, testing::HasSubstr("do not fit"));
 }
 
 TEST(Judge, RegroupingMayOverflowOnlyAtTheEndOfTheRange) {
@@ -186,139 +146,116 @@ TEST(Judge, ASumWhoseTermsOverflowConvictsNobody) {
   EXPECT_EQ(judged(dot, "func @main() { %y = const bf16[] {-inf}  return %y }"), "inconclusive");
 }
 
-TEST(Judge, AnOriginalThatLeavesItsOwnBoundsConvictsNobody) {
-  // Adding one number again and again rounds the same way each time, which outgrows an estimate for random errors.
-  const std::string sum = R"(
-    %count = const i64[] {3000}
-    %step = const f32[] {1.9}
-    %start = Tanh %x
-    %sum = loop %count, _, %start (%i: i64[], %go: bool[], %so_far) {
-      %next = Add %so_far, %step
-      yield %go, %next
-    })";
-  EXPECT_EQ(judged(with_x(sum + "\n%y = Identity %sum"), with_x(sum + "\n%y = Max %sum, %sum")), "inconclusive");
-}
-
-/// Runs programs on our evaluator, except that it swaps one operator's meaning or refuses it.
-class OddRuntime : public Runtime {
- public:
-  OddRuntime(std::string op, std::string runs_as) : op_(std::move(op)), runs_as_(std::move(runs_as)) {}
-  std::string name() override { return "odd 1.0"; }
-  std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override {
-    std::string text = to_text(program, {.types = false});
-    if (const size_t at = text.find(op_); at != std::string::npos) {
-      if (runs_as_.empty()) return {{"no kernel"}};
-      text.replace(at, op_.size(), runs_as_);
-    }
-    return {{"", evaluate(parse_checked(text), inputs.front()).tensors()}};
-  }
-
- private:
-  std::string op_;
-  std::string runs_as_;
-};
-
-TEST(Judge, TheTargetsRuntimeConfirmsOrCastsDoubt) {
-  const auto on = [](OddRuntime runtime, const std::string& after) {
+TEST(Judge, TheRuntimeRunsWhatTheEvaluatorCannotAndMayRefuseWhatItCan) {
+  const auto on = [](const std::string& op, const std::string& runs_as, const std::string& after) {
+    OddRuntime runtime{{op, runs_as}};
     return judged(with_x("%y = Relu %x"), with_x(after), {.runtime = &runtime});
   };
-  const std::string right = "%zero = const f32[] {0} \n %y = Max %x, %zero";
   const std::string opaque = "%y: f32[2,2] = opaque %x, name=\"Fused\"";
-  EXPECT_EQ(on({"Exp", ""}, "%y = Abs %x"), "same-values");
-  EXPECT_EQ(on({"Relu", "Abs"}, "%y = Abs %x"), "inconclusive");
-  EXPECT_EQ(on({"Max", ""}, right), "runs");
-  EXPECT_EQ(on({"opaque %x, name=\"Fused\"", "Relu %x"}, opaque), "tested");
-  EXPECT_EQ(on({"opaque %x, name=\"Fused\"", "Neg %x"}, opaque), "same-values");
+  EXPECT_EQ(on("Max", "", "%zero = const f32[] {0} \n %y = Max %x, %zero"), "runs");
+  EXPECT_EQ(on("Fused", "", opaque), "runs");
+  EXPECT_EQ(on("Fused", "Relu", opaque), "tested");
+  EXPECT_EQ(on("Fused", "Neg", opaque), "same-values");
 }
 
-TEST(Judge, AResultThatIsLeftOpenConvictsNobodyIfTheRuntimeCannotTell) {
-  const auto pool = [](std::string_view attrs) {
-    return fmt::format(
-        "func @main(%x: f32[1,1,3]) {{ %y = AveragePool %x, kernel_shape=[2], strides=[2], {} return %y }}", attrs);
+TEST(Judge, WhatTakesTheOriginalMustTakeTheResultEvenIfItIsTheSameProgram) {
+  const Module program = parse_checked(with_x("%y = Neg %x"));
+  const Module before = written_as("before", program);
+  const Module after = written_as("after", parse_module(with_x("%y = Neg %x")));
+  ScriptedTools tools;
+  OddRuntime runtime;
+  const auto judge = [&] { return judge_pair(before, after, {}, {.runtime = &runtime, .tools = &tools}).judgement; };
+  EXPECT_EQ(outcome_of(judge()), "proved");
+  EXPECT_TRUE(judge().checked.contains("runs"));
+  tools.refused["after"] = {{"runs", "the loader", "no"}, {"well-formed", "the checker", "no"}};
+  EXPECT_EQ(outcome_of(judge()), "runs");
+  tools.refused["before"] = {{"runs", "the loader", "no"}};
+  EXPECT_EQ(outcome_of(judge()), "well-formed");
+  tools.refused["before"] = tools.refused["after"];
+  EXPECT_EQ(outcome_of(judge()), "proved");
+  EXPECT_FALSE(judge().checked.contains("runs"));
+}
+
+TEST(Judge, AStatedResultMayNarrowOnlyToWhatIsTrue) {
+  const auto stating = [](const std::string& body, const Shape& was, const Shape& now) {
+    const std::string text = taking("%x: f32[N]", body);
+    const Module before = written_as("before", parse_checked(text), {Type(DType::F32, was)});
+    const Module after = written_as("after", parse_module(text), {Type(DType::F32, now)});
+    return outcome_of(judge_pair(before, after, inputs_of(before)).judgement);
   };
-  OddRuntime runtime("AveragePool", "");
-  const auto to = [&](std::string_view attrs) {
-    return judged(pool("ceil_mode=1"), pool(attrs), {.runtime = &runtime});
+  const Dim any = Dim::unknown();
+  const std::string of_three = "%w = const f32[3] {1} \n %y = Add %x, %w";
+  const std::string of_data = "%n = NonZero %x \n %f = Cast %n, to=f32 \n %s = const i64[1] {-1} \n %y = Reshape %f, %s";
+  EXPECT_EQ(stating("%y = Neg %x", {any}, {Dim::named("N")}), "proved");
+  EXPECT_EQ(stating("%y = Neg %x", {any}, {1}), "same-interface");
+  EXPECT_EQ(stating("%y = Neg %x", {1}, {1}), "proved");
+  EXPECT_EQ(stating(of_three, {any}, {3}), "proved");
+  EXPECT_EQ(stating(of_three, {any}, {Dim::named("N")}), "same-interface");
+  EXPECT_EQ(stating(of_data, {any}, {Dim::named("N")}), "same-interface");
+}
+
+TEST(Judge, ATypeAsTheFormatInfersItIsNobodysClaim) {
+  const Module before = written_as("before", parse_checked(with_x("%y = Relu %x")));
+  ScriptedTools tools;
+  tools.inferred["t"] = Type(DType::F32, {4, 1});
+  const auto stating = [&](const std::string& type) {
+    const Module after = written_as("after", parse_module(with_x("%t: " + type + " = Relu %x \n %y = Identity %t")));
+    return outcome_of(judge_pair(before, after, inputs_of(before), {.tools = &tools}).judgement);
   };
-  EXPECT_EQ(to("ceil_mode=1, count_include_pad=1"), "inconclusive");
-  EXPECT_EQ(to("pads=[0,1], count_include_pad=1"), "same-values");
+  EXPECT_EQ(stating("f32[4,1]"), "tested");
+  EXPECT_EQ(stating("f32[1,4]"), "well-typed");
 }
 
-TEST(Judge, AShapeThatAKernelGetsWrongIsNotThePassesFault) {
-  const auto on = [](OddRuntime runtime, const std::string& after) {
-    return judged(with_x("%y = Relu %x"), with_x(after), {.runtime = &runtime});
+TEST(Judge, SaysWhichChecksWereMade) {
+  const auto checked_of = [](const std::string& after, const JudgeOptions& options = {}) {
+    return judge_texts(with_x("%y = Neg %x"), with_x(after), options).judgement.checked;
   };
-  for (const auto& [after, property] :
-       {std::pair("%y = ReduceSum %x", "same-shapes"), {"%y: f32[2,2] = ReduceSum %x", "well-typed"}}) {
-    EXPECT_EQ(on({"Exp", ""}, after), property);
-    EXPECT_EQ(on({"Relu", ""}, after), property);
-    EXPECT_EQ(on({"Relu", "ReduceSum"}, after), "inconclusive");
-  }
+  const std::string right = "%m = const f32[] {-1} \n %y = Mul %x, %m";
+  EXPECT_TRUE(checked_of(right).contains("same-values"));
+  EXPECT_FALSE(checked_of(right, {.waived = {"same-values"}}).contains("same-values"));
+  EXPECT_FALSE(checked_of("%y = Concat %x, %x, axis=0").contains("same-values"));
+  OddRuntime runtime;
+  EXPECT_TRUE(checked_of(right, {.runtime = &runtime}).contains("runs"));
+  EXPECT_FALSE(checked_of(right, {.runtime = &runtime, .runtime_use = RuntimeUse::Comparing}).contains("runs"));
 }
 
-TEST(Judge, ATypeThatTheFormatsOwnInferenceGetsWrongIsNotThePassesFault) {
-  class Objecting : public OddRuntime {
-   public:
-    Objecting() : OddRuntime("Exp", "") {}
-    std::string type_objection(const Module& /*program*/) override { return "the ranks differ"; }
-  } runtime;
-  EXPECT_EQ(judged(with_x("%y = Relu %x"), with_x("%y: f32[4] = Relu %x"), {.runtime = &runtime}), "inconclusive");
-  EXPECT_EQ(judged(with_x("%y = Relu %x"), with_x("%y = Not %x"), {.runtime = &runtime}), "well-typed");
+TEST(Judge, ADoubtedDifferenceIsNotOutweighedByWhatHeld) {
+  Observation doubted = difference("same-values", "it differs");
+  doubted.doubts = {Doubt::Overflow};
+  const Observation held{"same-values", Seen::Sampled};
+  EXPECT_EQ(verdict_of({held, doubted, held}).verdict, Verdict::Inconclusive);
+  EXPECT_THAT(verdict_of({held, doubted}).doubts, testing::ElementsAre("overflow"));
+  EXPECT_EQ(outcome_of(verdict_of({doubted, difference("same-shapes", "so do they")})), "same-shapes");
 }
 
-TEST(Judge, ASmallDifferenceConvictsOnlyIfRoundingCannotHaveMadeIt) {
-  const auto times = [](const std::string& factor) {
-    return with_x("%c = const f32[] {" + factor + "} \n %y = Mul %x, %c");
+TEST(Judge, GivenInputsOnWhichTheOriginalFailsLeaveItUndecided) {
+  const Module before = parse_checked(taking("%i: i64[]", "%t = const f32[2] {1, 2} \n %y = Gather %t, %i"));
+  const Module after = parse_module(taking("%i: i64[]", "%t = const f32[3] {1, 2, 2} \n %y = Gather %t, %i"));
+  const std::vector<Inputs> inputs{{Tensor::scalar(DType::I64, 7)}, {Tensor::scalar(DType::I64, 1)}};
+  EXPECT_EQ(outcome_of(judge_pair(before, after, inputs).judgement), "tested");
+  EXPECT_EQ(outcome_of(judge_pair(before, after, inputs, {.inputs = {.given = 1}}).judgement), "inconclusive");
+}
+
+TEST(Judge, ALoopsLastConditionIsAScalarToo) {
+  const Module loop = parse_checked(taking("%go: bool[], %next: bool[N], %x: f32[]", R"(
+    %once = const i64[] {1}
+    %y = loop %once, %go, %x (%i, %c, %v) { yield %next, %v })"));
+  const auto status_with = [&](int64_t conditions) {
+    const Tensor yes = Tensor::scalar(DType::Bool, 1);
+    return evaluate(loop, {yes, Tensor::filled(DType::Bool, {conditions}, 1), Tensor::scalar(DType::F32, 1)}).status;
   };
-  EXPECT_EQ(judged(times("1.0000007"), with_x("%y = Identity %x")), "same-values");
-  EXPECT_EQ(judged(times("1.0000007"), times("1")), "inconclusive");
-  EXPECT_EQ(judged(times("1.0000001"), with_x("%y = Identity %x")), "tested");
+  EXPECT_EQ(status_with(1), EvalStatus::Done);
+  EXPECT_EQ(status_with(0), EvalStatus::Failed);
 }
 
-TEST(Judge, ADifferenceThatTheRuntimeDoesNotRepeatConvictsNobody) {
-  class Spoiled : public OddRuntime {
-   public:
-    Spoiled() : OddRuntime("opaque %x, name=\"Fused\"", "Relu %x") {}
-    std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override {
-      const bool is_spoiled = has_op(program, OpKind::Opaque) && !std::exchange(has_run_, true);
-      return OddRuntime::run(is_spoiled ? parse_checked(with_x("%y = Neg %x")) : program, inputs);
-    }
-
-   private:
-    bool has_run_ = false;
-  } runtime;
-  EXPECT_EQ(judged(with_x("%y = Relu %x"), with_x("%y: f32[2,2] = opaque %x, name=\"Fused\""), {.runtime = &runtime}),
-            "inconclusive");
-}
-
-TEST(Judge, ARuntimeThatIsUnsteadyOnTheOriginalConvictsNobody) {
-  class Unsteady : public OddRuntime {
-   public:
-    Unsteady() : OddRuntime("opaque %x, name=\"Fused\"", "Neg %x") {}
-    std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override {
-      return {{.outputs = OddRuntime::run(program, inputs).front().outputs, .is_steady = false}};
-    }
-  } runtime;
-  const auto to = [&](const std::string& after) {
-    return judged(with_x("%y = Relu %x"), with_x(after), {.runtime = &runtime});
+TEST(Judge, SqueezeWithNoAxesListedMayRemoveTheDimsOfOneOrNot) {
+  const auto to_vector = [](const std::string& type, const std::string& size) {
+    return judged(taking("%x: " + type, "%none = const i64[0] {} \n %y = Squeeze %x, %none"),
+                  taking("%x: " + type, "%s = const i64[1] {" + size + "} \n %y = Reshape %x, %s, allowzero=1"));
   };
-  EXPECT_EQ(to("%y: f32[2,2] = opaque %x, name=\"Fused\""), "inconclusive");
-  EXPECT_EQ(to("%y = Abs %x"), "same-values");
-}
-
-TEST(Judge, TheRuntimeAloneConvictsNobodyOnAnEmptyInput) {
-  const auto with_size = [](int size) {
-    const auto program = [&](std::string_view last) {
-      return fmt::format(
-          "func @main(%x: f32[{}]) {{ %s = ReduceSum %x \n %e: f32[1] = opaque %s, name=\"Fused\" \n %y = {} %e \n "
-          "return %y }}",
-          size, last);
-    };
-    OddRuntime runtime("opaque %s, name=\"Fused\"", "Exp %s");
-    return judged(program("Abs"), program("Neg"), {.runtime = &runtime});
-  };
-  EXPECT_EQ(with_size(2), "same-values");
-  EXPECT_EQ(with_size(0), "inconclusive");
+  EXPECT_EQ(to_vector("f32[1,3]", "3"), "inconclusive");
+  EXPECT_EQ(to_vector("f32[1,0]", "0"), "inconclusive");
+  EXPECT_EQ(to_vector("f32[2,3]", "6"), "same-shapes");
 }
 
 TEST(Judge, FindsTheOperatorAtWhichProgramsPart) {
