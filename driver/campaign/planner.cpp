@@ -92,7 +92,7 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
                                    pass->info().mentions.end());
       arm.is_foreign |= pass->is_foreign();
       const Target* target = catalog.target_of(pass->name());
-      arm.has_fixed_cost = target != nullptr && target->is_native();
+      arm.is_native = target != nullptr && target->is_native();
     }
     arm.mentions.push_back(0);
     for (const Pattern& pattern : options.patterns)
@@ -116,6 +116,16 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
   std::vector<size_t> turn(source_count());
   for (const size_t source : survey_order_) turn[source] = surveyed[family_of_[source]]++;
   std::ranges::stable_sort(survey_order_, {}, [&](size_t source) { return turn[source]; });
+  if (suite.pool.empty() || !arms_.front().is_native || options.only_surveys) return;
+  weigh();
+  untaught_ = arms_;
+  // A pass that no aim knows will not earn a larger share later.
+  for (const std::string& pass : unknown_passes_)
+    arm_weights_[arm_of_.at({pass})] = std::max(arm_weights_[arm_of_.at({pass})], 1.0);
+}
+
+const Planner::Arm& Planner::other_arm(const std::string& pass) const {
+  return (untaught_.empty() ? arms_ : untaught_)[arm_of_.at({pass})];
 }
 
 /// An aim counts as a few runs, so a release of the target that behaves otherwise soon overrules it.
@@ -181,7 +191,9 @@ void Planner::weigh_sources(Arm& arm) const {
   for (size_t source = 0; source < source_count(); ++source) {
     const int mentions = source < arm.mentions.size() ? arm.mentions[source] : 0;
     const double hinted = std::max(prior, std::min(0.5, prior * (1 + 4 * mentions * mentions)));
-    const double yield = arm.by_source[source].yield(by_family[family_of_[source]].firing_rate(hinted));
+    const bool is_anothers = !untaught_.empty() && source > options_.patterns.size() && arm.by_source[source].runs == 0;
+    const double yield =
+        is_anothers ? 0 : arm.by_source[source].yield(by_family[family_of_[source]].firing_rate(hinted));
     arm.source_weights.push_back(yield);
     arm.sharp_weights.push_back(yield * yield);
   }
@@ -197,26 +209,29 @@ void Planner::favour_variety(Arm& arm) const {
     peaks[family_of_[source]] = std::max(peaks[family_of_[source]], arm.sharp_weights[source]);
   }
   for (size_t source = 0; source < source_count(); ++source) {
+    if (arm.sharp_weights[source] == 0) continue;
     const double members = sums[family_of_[source]] / peaks[family_of_[source]];
     arm.sharp_weights[source] *= kUsualSize / std::max(size_of_[source], kUsualSize) / std::sqrt(members);
   }
 }
 
 void Planner::weigh() {
-  arm_weights_.clear();
+  std::vector<double> weights;
   shy_passes_.clear();
   const bool has_tried_patterns = has_surveys() ? !is_sweeping() : planned_ >= 4 * std::ssize(survey_order_);
   for (Arm& arm : arms_) {
     weigh_sources(arm);
     const double best = std::ranges::max(arm.source_weights);
     const double repeats = arm.total.violated / (arm.total.runs + 20);
-    arm_weights_.push_back(std::clamp(4 * best, 0.05, 1.0) * breadth_of(arm) / (1 + 10 * repeats) /
+    weights.push_back(std::clamp(4 * best, 0.05, 1.0) * breadth_of(arm) / (1 + 10 * repeats) /
                            std::sqrt(arm.cost));
     if (arm.is_foreign) favour_variety(arm);
     const bool is_shy = arm.total.firing_rate(arm.has_aim ? 1 : 0) < kShyRate && !options_.only_surveys &&
                         arm.learned_patterns.size() < kMostLearnedPerPass;
     if (is_shy && has_tried_patterns && arm.pipeline.size() == 1) shy_passes_.push_back(arm.pipeline.front());
   }
+  if (!untaught_.empty()) return;
+  arm_weights_ = std::move(weights);
   if (!suite_.pool.empty() && arms_.size() > suite_.pool.size()) {
     const double others = std::accumulate(arm_weights_.begin(), arm_weights_.end() - 1, 0.0);
     arm_weights_.back() = std::max(arm_weights_.back(), others * kDefaultPipeline / std::sqrt(arms_.back().cost));
@@ -246,8 +261,10 @@ Strings Planner::passes_to_survey(Random& random) const {
 /// The lead pass among others, mostly ones that fire on the same pattern, in an order that meets their needs.
 Strings Planner::sample_order(Random& random, const Strings& lead, size_t source) {
   std::vector<double> weights;
-  for (const std::string& name : suite_.pool)
-    weights.push_back((0.001 + arms_[arm_of_.at({name})].sharp_weights[source]) / arms_[arm_of_.at({name})].cost);
+  for (const std::string& name : suite_.pool) {
+    const Arm& arm = other_arm(name);
+    weights.push_back((0.001 + (source < arm.sharp_weights.size() ? arm.sharp_weights[source] : 0)) / arm.cost);
+  }
   Strings pipeline = lead;
   if (random.chance(0.15)) {
     pipeline.push_back(lead.front());
@@ -292,10 +309,11 @@ Task Planner::plan_survey(Random& random, int64_t index) {
 
 Task Planner::plan_aimed(Random& random, int64_t index) {
   const size_t chosen = random.weighted(arm_weights_);
-  const Arm& arm = arms_[chosen];
+  const bool is_whole = !suite_.pool.empty() && chosen >= suite_.pool.size();
+  const Arm& arm = (is_whole && !untaught_.empty() ? untaught_ : arms_)[chosen];
   // A group's default pipeline aims at each of its passes in turn, or those that fire on anything would steer it.
-  const bool is_of_members = !suite_.pool.empty() && arm.pipeline.size() > 1;
-  const Arm& aim = is_of_members ? arms_[arm_of_.at({random.pick(arm.pipeline)})] : arm;
+  const bool is_of_members = is_whole && (arm.pipeline.size() > 1 || !untaught_.empty());
+  const Arm& aim = is_of_members ? other_arm(random.pick(arm.pipeline.size() > 1 ? arm.pipeline : suite_.pool)) : arm;
   // Patterns are no help with a pass that none of them fires, and little with one that fires on most anything.
   const bool is_unreached = aim.total.changed == 0 && !aim.has_aim;
   const bool is_random = random.chance(kRandomPrograms + 0.3 * aim.by_source[0].firing_rate(0) +
@@ -307,7 +325,7 @@ Task Planner::plan_aimed(Random& random, int64_t index) {
   task.is_plain = record.runs == 0 && options_.ops == 0 && random.chance(0.5);
   const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
   task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;
-  if (arm.is_new(source) && std::ranges::count(shy_passes_, arm.pipeline.front()) > 0)
+  if (!is_of_members && arm.is_new(source) && std::ranges::count(shy_passes_, arm.pipeline.front()) > 0)
     task.shy_passes = {arm.pipeline.front()};
   if (source > options_.patterns.size())
     task.learned_pattern = learned_patterns_[source - 1 - options_.patterns.size()];
@@ -315,12 +333,12 @@ Task Planner::plan_aimed(Random& random, int64_t index) {
   if (arm.is_foreign && options_.ops == 0 && record.violated <= kRareViolations * record.runs) {
     task.is_medley = source == 0 && !task.is_plain && !options_.own_patterns_only && random.chance(0.4);
     if (task.is_medley || record.changed > 0)
-      task.copies = arm.has_fixed_cost ? random.pick({2, 3, 4, 6}) : random.pick({1, 2, 3, 4});
+      task.copies = arm.is_native ? random.pick({2, 3, 4, 6}) : random.pick({1, 2, 3, 4});
   }
   if (source == 0 && !task.is_medley && random.chance(0.5))
     task.hint = draw_hint(random, aim.pipeline.front(), aim.operators_in_code);
   task.opset = opset_for(random, arm);
-  task.reruns = arm.total.changed < kAlwaysRerun || random.chance(kRerunShare);
+  task.reruns = random.chance(kRerunShare) || arms_[chosen].total.changed < kAlwaysRerun;
   return task;
 }
 

@@ -13,6 +13,9 @@ namespace irvet {
 
 /// Chooses each case's pipeline and pattern, and learns which pairs of them pay: those that make a pass change the
 /// program, and have not only been showing known bugs. Its choices depend on the seed and what it was told, in order.
+///
+/// A compiled pass may read stray memory, and then what it does differs from run to run. So in a group of such passes,
+/// what is learned of one steers only that one's own cases.
 class Planner {
  public:
   Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& options);
@@ -53,8 +56,8 @@ class Planner {
     /// That of its dearest pass.
     double cost = 1;
     bool is_foreign = false;
-    /// Whether a call's time hardly depends on the size of the program.
-    bool has_fixed_cost = false;
+    /// Whether its passes are a target's compiled code, so that a call's time hardly depends on the size of the program.
+    bool is_native = false;
     bool has_aim = false;
     std::map<int, Record> by_opset;
     /// The causes of its violations.
@@ -64,6 +67,8 @@ class Planner {
     bool is_new(size_t source) const { return source == 0 || by_source[source].changed == 0; }
   };
 
+  /// What one arm may know of another.
+  const Arm& other_arm(const std::string& pass) const;
   void take_aim(Arm& arm) const;
   bool has_surveys() const;
   /// Whether the surveys are in their first sweep, which is for the passes with no aim.
@@ -86,6 +91,8 @@ class Planner {
   const Suite& suite_;
   const CampaignOptions& options_;
   std::vector<Arm> arms_;
+  /// If the arms learn apart: each as it was before it learned anything, which is all that the others may go by.
+  std::vector<Arm> untaught_;
   std::map<Strings, size_t> arm_of_;
   std::vector<double> arm_weights_;
   Strings unknown_passes_;

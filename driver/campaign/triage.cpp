@@ -9,8 +9,6 @@
 namespace irvet {
 namespace {
 
-constexpr const char* kOnTheBase = "on the base";
-
 Hit hit_from(const Triage::Origin& origin, const Case& test_case, size_t passes) {
   return {.original = {count_ops(test_case.program), static_cast<int>(passes)},
           .case_index = origin.case_index,
@@ -118,6 +116,13 @@ Resolved Triage::resolve(const Hit& hit) {
   if (const BugKey key = key_of(failure); hit.seen.contains(key)) return {key};
   ShrunkFailure shrunk = narrowed(failure, hit, /*structure_only=*/false);
   if (shrunk.is_far_enough) return {key_of(shrunk.smallest)};
+  if ((hit.held_on == kOnTheBase || hit.held_on == kAsAVariant) && precedent_->held_by_luck(shrunk.smallest)) {
+    Hit plain = hit;
+    plain.case_text = to_text(CaseFile{with_its_inputs(shrunk.smallest).test_case});
+    plain.held_on.clear();
+    plain.seen.clear();
+    return resolve(plain);
+  }
   shrunk.repeats = repeats(trial_, shrunk.smallest);
   Finding finding = finding_of(shrunk, hit);
   // On the base, another bug may have kept this one from showing in the whole case.

@@ -5,6 +5,7 @@
 
 #include "driver/files/case_file.h"
 #include "driver/findings/key.h"
+#include "passes/foreign/worker.h"
 #include "verifier/onnx/onnx.h"
 
 namespace irvet {
@@ -123,6 +124,8 @@ bool repeats(Trial& trial, const Failure& failure) {
   if (judgement.needs_runtime && trial.has_slow_runtime(failure.test_case.pipeline)) return true;
   const Case test_case = with_its_inputs(failure).test_case;
   for (int run = 0; run < kReruns; ++run) {
+    // A pass that reads stray memory finds the same there until its process changes.
+    if (run == 1) Worker::start_afresh();
     if (!fails_alike(trial.run(test_case, effort_to_repeat(judgement)), failure.outcome)) return false;
   }
   return true;

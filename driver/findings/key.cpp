@@ -68,7 +68,8 @@ void add_operator_marks(const Function& function, const Binding& binding, Names&
   for (const auto& [name, value] : binding.attrs) {
     const AttrSpec& spec = *binding.op->find_attr(name);
     if (spec.required || (spec.default_value && identical(*spec.default_value, value))) continue;
-    marks.insert(spec.choices.empty() ? name : name + "=" + std::get<std::string>(value));
+    const bool is_choice = !spec.choices.empty() && kind_of(value) == AttrKind::String;
+    marks.insert(is_choice ? name + "=" + std::get<std::string>(value) : name);
   }
   for (size_t i = 0; i < binding.operands.size(); ++i) {
     const OperandSpec& spec = *binding.op->operand_spec(i);

@@ -77,6 +77,7 @@ BaseBuild::BaseBuild(const std::string& path, const GateConfig& config, Catalog&
     checkouts = checkouts_of(fs::canonical(path), workers_.folder);
     if (checkouts.base == checkouts.head) throw InputError("--base {}: that is this very checkout", path);
     workers_.folder = checkouts.base_folder;
+    holds_head_ = *checkouts.head.lexically_relative(checkouts.base).begin() != "..";
     for (const fs::path& folder : {checkouts.base, checkouts.base_folder}) {
       if (!fs::exists(folder / ".venv/bin/python")) continue;
       workers_.python = folder / ".venv/bin/python";
@@ -140,6 +141,8 @@ BaseBuild::Answer BaseBuild::copy_in_workers(const std::string& pass) {
   const Strings theirs = origins_of(current_.target_name(renamed({pass}, old_names_).front()), workers_);
   if (theirs.front().starts_with("missing")) return {Copy::Missing, "the base does not have it"};
   if (theirs.front().starts_with("error")) return {Copy::Shared, rest_of(theirs.front())};
+  const auto is_in_checkout = [&](const std::string& line) { return rest_of(line).starts_with(workers_.folder + "/"); };
+  if (kind_ == Kind::Checkout && !holds_head_ && std::ranges::all_of(theirs, is_in_checkout)) return {};
   const Strings ours = origins_of(target, current_.worker_options());
   const auto shared = std::ranges::find_first_of(theirs, ours);
   if (shared == theirs.end()) return {};

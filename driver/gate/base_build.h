@@ -48,6 +48,8 @@ class BaseBuild {
   Catalog& current_;
   TestOptions options_;
   Kind kind_ = Kind::Checkout;
+  /// Whether the new checkout lies within the base's.
+  bool holds_head_ = false;
   /// Has the module that steers the base's imports.
   std::filesystem::path scratch_;
   WorkerOptions workers_;

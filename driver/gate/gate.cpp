@@ -4,6 +4,7 @@
 
 #include "driver/findings/cause.h"
 #include "driver/gate/migrate.h"
+#include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
 
 namespace irvet {
@@ -33,6 +34,7 @@ Gate::Gate(Catalog& catalog, const std::vector<Suite>& suites, const CampaignOpt
       const std::string& text = known.stored.text;
       // A case that holds no longer vouches for its key, unless its bug shows on some runs only.
       const bool holds = !text.empty() && replay(text).fate == Fate::Holds;
+      if (holds && !is_unrepeatable(known.key)) mended_passes_.insert(known.key.passes);
       if (is_unrepeatable(known.key) || (!holds && baseline_.version > 1)) bugs_.emplace(known.key, &bug);
       // A tidier pass, or another release of irvet, may describe the same failure otherwise.
       const std::optional<BugKey> now = key_now(known);
@@ -114,6 +116,22 @@ bool Gate::held_on_model(const Strings& pipeline, const std::string& model) cons
 }
 
 Past Gate::on_base(const Failure& failure) const { return base_ != nullptr ? base_->run(failure) : Past::Unknown; }
+
+/// It did if the base, too, got one of its inner values wrong.
+bool Gate::held_by_luck(const Failure& failure) const {
+  Function main = failure.test_case.program.main();
+  if (base_ == nullptr || !mended_passes_.contains(failure.outcome.blamed) || count_ops(failure.test_case.program) < 2)
+    return false;
+  main.body.results.clear();
+  main.result_names.clear();
+  main.result_types.clear();
+  for (const Binding& binding : main.body.bindings) {
+    if (binding.kind() != OpKind::Const && !binding.results.empty()) main.body.results.push_back(binding.result());
+  }
+  Failure exposed = failure;
+  exposed.test_case.program = checked(failure.test_case.program.with_function(std::move(main)));
+  return base_->run(exposed) == Past::FailedAlike;
+}
 
 bool Gate::is_fixed(const KnownCase& known, const CampaignResult& result) const {
   // Nothing can show that such a bug is gone.

@@ -25,6 +25,7 @@ class Gate : public Precedent {
   void recognise(Finding& finding) const override;
   bool held_on_model(const Strings& pipeline, const std::string& model) const override;
   Past on_base(const Failure& failure) const override;
+  bool held_by_luck(const Failure& failure) const override;
   bool wants_every_key() const override { return updates_; }
 
   /// Runs what must hold: the regression cases, the baseline's and those in the folder if it exists, the witnesses, the
@@ -76,6 +77,8 @@ class Gate : public Precedent {
   /// By a case's text.
   std::map<std::string, Replay> replays_;
   std::set<BugKey> keys_;
+  /// Those that have a known case which now holds.
+  std::set<Strings> mended_passes_;
   std::map<BugKey, const KnownBug*> bugs_;
   /// For showing a known key that a campaign only counts.
   std::map<BugKey, Finding> examples_;

@@ -32,13 +32,15 @@ void Gate::replay_saved(const std::string& folder, RunRecord& record) {
 
 void Gate::report(const Failure& failure, const Triage::Origin& origin, RunRecord& record, const std::string& reason) {
   const Symptom symptom = symptom_of(failure.outcome);
-  const bool is_one_of_many = origin.held_on == kInTheBaseline;
-  if (is_one_of_many && !reported_.emplace(failure.outcome.blamed, symptom.property + symptom.site).second) return;
+  const std::pair kind(failure.outcome.blamed, symptom.property + symptom.site);
+  const bool is_one_of_many = origin.held_on == kInTheBaseline || origin.held_on == kAsAVariant;
+  if (is_one_of_many && reported_.contains(kind)) return;
   Triage triage(trial_, this);
   for (Hit& hit : triage.hits(failure, origin)) {
     Finding finding = triage.resolve(hit).finding.value();
     finding.reason = reason;
     recognise(finding);
+    if (finding.standing == Standing::New && !finding.held_on.empty()) reported_.insert(kind);
     record.result.add(std::move(finding));
   }
 }
@@ -119,7 +121,7 @@ void Gate::replay_held(RunRecord& record) {
     if (stored.variants.empty() || now.fate == Fate::PassIsGone) return;
     const Recheck variants = recheck_variants(trial_, now.failure.test_case, stored.variants);
     has_all_variants &= variants.is_possible;
-    if (variants.broken) report(*variants.broken, {.held_on = kInTheBaseline}, record);
+    if (variants.broken) report(*variants.broken, {.held_on = kAsAVariant}, record);
   };
   for (const StoredCase& held : baseline_.held) {
     if (const Replay& now = replay(held.text); now.fate == Fate::Fails)

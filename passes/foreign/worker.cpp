@@ -33,6 +33,12 @@ constexpr size_t kShownLines = 6;
 /// Targets leak, so a child is replaced after so many calls.
 constexpr int kCallsOfAChild = 10'000;
 
+/// How often this thread has started afresh.
+int64_t& era() {
+  thread_local int64_t number = 0;
+  return number;
+}
+
 int checked_call(int result, std::string_view what) {
   if (result < 0) throw InternalError("cannot {}: {}", what, std::strerror(errno));
   return result;
@@ -210,6 +216,7 @@ class Worker::Child {
   Child& operator=(const Child&) = delete;
 
   bool is_ours() const { return owner_ == getpid(); }
+  bool is_spent() const { return calls_ == kCallsOfAChild || era_ != era(); }
   int calls() const { return calls_; }
   const Descriptor& output() const { return output_; }
 
@@ -240,6 +247,7 @@ class Worker::Child {
   pid_t owner_ = getpid();
   std::optional<pid_t> pid_;
   int calls_ = 0;
+  int64_t era_ = era();
   Descriptor channel_;
   Descriptor status_;
   Descriptor output_ = memory_file();
@@ -254,8 +262,10 @@ Worker::Worker(const WorkerOptions& options, std::string target, int hash_seed)
 
 Worker::~Worker() = default;
 
+void Worker::start_afresh() { ++era(); }
+
 Strings Worker::call(const std::vector<std::string_view>& request, double timeout_seconds, double megabytes) {
-  if (!child_ || !child_->is_ours() || child_->calls() == kCallsOfAChild) child_ = std::make_unique<Child>(*server_);
+  if (!child_ || !child_->is_ours() || child_->is_spent()) child_ = std::make_unique<Child>(*server_);
   MemoryWatch memory(megabytes);
   TimeWatch time(timeout_seconds);
   const Patience patience = Patience::of_seconds(time.longest_wait(), [&] {

@@ -25,6 +25,9 @@ class Worker {
   /// A call with a limit on memory is one of a pass. If it kills only a child that is not fresh, LostWorkers hears.
   Strings call(const std::vector<std::string_view>& request, double timeout_seconds, double megabytes = INFINITY);
 
+  /// Makes the next call of each worker of this thread go to a new child, whose memory no earlier call has touched.
+  static void start_afresh();
+
   const std::string& python() const { return python_; }
 
   /// The end of what the target printed during the last call, as lines to add to a message. Empty if it was silent.

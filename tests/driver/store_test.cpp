@@ -70,7 +70,8 @@ RC_GTEST_PROP(FindingStore, AKillAtAnyMomentLeavesOnlyWholeFindingsAndLosesNone,
   std::set<std::string> ids;
   for (const auto& entry : fs::directory_iterator(out.path)) {
     const std::string id = entry.path().filename();
-    RC_ASSERT(id.starts_with('.') ? !fs::exists(entry.path() / "case.ir") : is_whole(entry.path()));
+    const bool misleads = id.starts_with('.') ? fs::exists(entry.path() / "case.ir") : !is_whole(entry.path());
+    RC_ASSERT_FALSE(misleads);
     ids.insert(id);
   }
   RC_ASSERT(ids.contains("kept") && (ids.contains("draft") || ids.contains("shrunk")));
