@@ -86,10 +86,12 @@ def main() -> None:
     red: Counter[str] = Counter()
     runs: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
-        for name in options.names:
+        for number, name in enumerate(options.names):
             folder = (options.keep or Path(scratch)).resolve() / name
             folder.mkdir(parents=True)
-            seeds = range(1, 1 + options.green_seeds), range(101, 101 + options.other_seeds)
+            # With fewer seeds each, the passes still cover as many between them.
+            green, other = 1 + number * options.green_seeds % 5, 101 + number * options.other_seeds % 20
+            seeds = range(green, green + options.green_seeds), range(other, other + options.other_seeds)
             cells = []
             for label, exits in measure(Project(folder, name, options.cases), *seeds).items():
                 red[label] += exits.count(1)

@@ -28,7 +28,7 @@ class Precedent {
   virtual bool held_on_model(const Strings& pipeline, const std::string& model) const = 0;
   /// Runs the case on the build before the change. Unknown if there is none, or if it fails in another way there.
   virtual Past on_base(const Failure& failure) const = 0;
-  /// Whether it held there only because a bug that is now fixed undid another.
+  /// Whether it held there only because one wrong rewrite undid another. The fix of either then breaks it.
   virtual bool held_by_luck(const Failure& failure) const = 0;
   /// Whether every key is wanted, as for a new baseline, and not only enough of them to fail the gate.
   virtual bool wants_every_key() const = 0;

@@ -6,6 +6,7 @@
 #include "driver/gate/migrate.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/ir/edit.h"
 
 namespace irvet {
 namespace {
@@ -34,7 +35,6 @@ Gate::Gate(Catalog& catalog, const std::vector<Suite>& suites, const CampaignOpt
       const std::string& text = known.stored.text;
       // A case that holds no longer vouches for its key, unless its bug shows on some runs only.
       const bool holds = !text.empty() && replay(text).fate == Fate::Holds;
-      if (holds && !is_unrepeatable(known.key)) mended_passes_.insert(known.key.passes);
       if (is_unrepeatable(known.key) || (!holds && baseline_.version > 1)) bugs_.emplace(known.key, &bug);
       // A tidier pass, or another release of irvet, may describe the same failure otherwise.
       const std::optional<BugKey> now = key_now(known);
@@ -117,20 +117,22 @@ bool Gate::held_on_model(const Strings& pipeline, const std::string& model) cons
 
 Past Gate::on_base(const Failure& failure) const { return base_ != nullptr ? base_->run(failure) : Past::Unknown; }
 
-/// It did if the base, too, got one of its inner values wrong.
+/// It did if the base gets wrong one of the values on the way, when that is all that the program computes.
 bool Gate::held_by_luck(const Failure& failure) const {
-  Function main = failure.test_case.program.main();
-  if (base_ == nullptr || !mended_passes_.contains(failure.outcome.blamed) || count_ops(failure.test_case.program) < 2)
-    return false;
-  main.body.results.clear();
-  main.result_names.clear();
-  main.result_types.clear();
-  for (const Binding& binding : main.body.bindings) {
-    if (binding.kind() != OpKind::Const && !binding.results.empty()) main.body.results.push_back(binding.result());
-  }
-  Failure exposed = failure;
-  exposed.test_case.program = checked(failure.test_case.program.with_function(std::move(main)));
-  return base_->run(exposed) == Past::FailedAlike;
+  const Module& program = failure.test_case.program;
+  const auto is_wrong_on_base = [&](const Binding& binding) {
+    if (binding.kind() == OpKind::Const || binding.results.empty()) return false;
+    Function main = program.main();
+    main.body.results = {binding.result()};
+    main.result_names.clear();
+    main.result_types.clear();
+    remove_dead_bindings(main, Effects(program));
+    if (main.body.bindings.size() == program.main().body.bindings.size()) return false;
+    Failure part = failure;
+    part.test_case.program = checked(program.with_function(std::move(main)));
+    return base_->run(part) == Past::FailedAlike;
+  };
+  return base_ != nullptr && std::ranges::any_of(program.main().body.bindings, is_wrong_on_base);
 }
 
 bool Gate::is_fixed(const KnownCase& known, const CampaignResult& result) const {

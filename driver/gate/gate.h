@@ -77,8 +77,6 @@ class Gate : public Precedent {
   /// By a case's text.
   std::map<std::string, Replay> replays_;
   std::set<BugKey> keys_;
-  /// Those that have a known case which now holds.
-  std::set<Strings> mended_passes_;
   std::map<BugKey, const KnownBug*> bugs_;
   /// For showing a known key that a campaign only counts.
   std::map<BugKey, Finding> examples_;
