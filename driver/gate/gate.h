@@ -25,6 +25,7 @@ class Gate : public Precedent {
   void recognise(Finding& finding) const override;
   bool held_on_model(const Strings& pipeline, const std::string& model) const override;
   Past on_base(const Failure& failure) const override;
+  bool held_by_luck(const Failure& failure) const override;
   bool wants_every_key() const override { return updates_; }
 
   /// Runs what must hold: the regression cases, the baseline's and those in the folder if it exists, the witnesses, the
