@@ -73,6 +73,15 @@ int64_t draw_size(Random& random, int tries, int64_t common) {
   return random.chance(0.5) ? common : random.between(1, 3);
 }
 
+/// At the very end of the range of f32, sound rewrites overflow. A search goes there if a constant gives it a reason.
+Tensor short_of_overflow(const Tensor& tensor) {
+  constexpr double kLargest = 1e30;
+  if (tensor.dtype() != DType::F32 && tensor.dtype() != DType::BF16) return tensor;
+  std::vector<double> values = tensor.to_doubles();
+  for (double& value : values) value = std::isinf(value) ? value : std::clamp(value, -kLargest, kLargest);
+  return Tensor::from_doubles(tensor.dtype(), tensor.shape(), values);
+}
+
 /// With a value from the range in place of each that is outside it.
 Tensor confined(const Tensor& tensor, const Range& range, Random& random) {
   std::vector<Number> values = numbers_of(tensor);
@@ -224,6 +233,7 @@ std::vector<Inputs> generate_inputs(const Module& program, Random& random, int c
     Inputs inputs = source.draw(random, run, draw_valid_sizes(program, random, sizes));
     for (size_t i = 0; i < inputs.size(); ++i) {
       const auto range = ranges.find(main.vars[main.body.params[i].id].name);
+      if (inputs[i]) inputs[i] = short_of_overflow(*inputs[i]);
       if (inputs[i] && range != ranges.end()) inputs[i] = confined(*inputs[i], range->second, random);
     }
     return inputs;

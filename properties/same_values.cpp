@@ -35,7 +35,7 @@ class ValueTrials {
 
   Observations observe() {
     for (size_t i = 0; i < pair_.inputs.size() && goes_on(); ++i) {
-      const std::optional<std::string> fault = attempt(pair_.inputs[i]);
+      const std::optional<std::string> fault = attempt(pair_.inputs[i], {}, i < options_.inputs.given);
       if (fault && i < options_.inputs.given)
         seen_.push_back({"same-values", Seen::Unknown, fmt::format("the original fails on the given inputs: {}", *fault)});
     }
@@ -54,13 +54,8 @@ class ValueTrials {
       return goes_on();
     };
     if (is_thorough_) {
-      const ValueAnswer answer = prove_values(pair_);
-      pair_.covered.values_proved = answer.is_proved && doubted_ == 0;
-      if (pair_.covered.values_proved || !base_) return;
-      const Inputs base = *base_;
-      search_inputs(pair_, base, visit);
-      for (size_t i = 0; i < answer.suspects.size() && goes_on(); ++i)
-        attempt(with_suspect(pair_, base, answer.suspects[i]));
+      if (base_) search_inputs(pair_, Inputs(*base_), visit);
+      if (goes_on()) ask_solver();
     } else if (has_small_difference_ && base_) {
       // Other inputs may make more of it.
       constexpr int kRetries = 4;
@@ -73,6 +68,13 @@ class ValueTrials {
       // It does not pay on the runtime, nor under a budget for which every new operator is a cast or a quantizer.
       try_decisive_values(pair_, Inputs(*base_), visit);
     }
+  }
+
+  void ask_solver() {
+    const ValueAnswer answer = prove_values(pair_);
+    pair_.covered.values_proved = answer.is_proved && doubted_ == 0;
+    for (size_t i = 0; base_ && i < answer.suspects.size() && goes_on(); ++i)
+      attempt(with_suspect(pair_, *base_, answer.suspects[i]));
   }
 
   /// A pass that may change the interface may also turn a default into a constant.
@@ -88,7 +90,7 @@ class ValueTrials {
   }
 
   /// Gives the original's own fault on these inputs, if it has one.
-  std::optional<std::string> attempt(const Inputs& inputs, EvalOptions watch = {}) {
+  std::optional<std::string> attempt(const Inputs& inputs, EvalOptions watch = {}, bool is_given = false) {
     if (!are_in_ranges(pair_.before.main(), inputs, options_.inputs.ranges)) return std::nullopt;
     if (options_.on_inputs) options_.on_inputs(attempts_++);
     const std::optional<Inputs> matched = inputs_for(pair_.after, pair_.before, inputs);
@@ -112,7 +114,7 @@ class ValueTrials {
     if (auto wrong = refute_stated_results(pair_, inputs, run.bounds)) note(std::move(*wrong));
     if (!comparison->differs()) return std::nullopt;
     Evidence evidence(pair_, inputs, *matched, run);
-    if (std::optional<Observation> weighed = weigh(evidence, *comparison)) note(std::move(*weighed));
+    if (std::optional<Observation> weighed = weigh(evidence, *comparison, is_given)) note(std::move(*weighed));
     return std::nullopt;
   }
 

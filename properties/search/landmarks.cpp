@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kMostValues = 64;
 constexpr size_t kMostTurns = 48;
 constexpr int64_t kListedElements = 64;
+constexpr int64_t kLargestSize = 1 << 20;
 
 /// How promising a landmark is, from the most.
 enum Promise : uint8_t { kNewTurn, kComparison, kNewOperator, kAnyOperator, kPromises };
@@ -115,7 +116,7 @@ class LandmarkFinder {
         if (landmarks_.values.size() < kMostValues && std::ranges::count(landmarks_.values, value) == 0)
           landmarks_.values.push_back(value);
       }
-      if (promise == kNewTurn) landmarks_.decisive_values = landmarks_.values.size();
+      if (promise == kNewTurn) note_decisive_values();
       for (const Turn& turn : turns_[promise]) {
         if (landmarks_.turns.size() < kMostTurns) landmarks_.turns.push_back(turn);
       }
@@ -125,6 +126,14 @@ class LandmarkFinder {
   }
 
  private:
+  void note_decisive_values() {
+    landmarks_.decisive_values = landmarks_.values.size();
+    // What is compared or cast may be a size.
+    for (const Number value : landmarks_.values) {
+      if (value > 1 && value < kLargestSize) sizes_.insert(static_cast<int64_t>(value));
+    }
+  }
+
   void add_elements(const Type& type, Promise promise) {
     const Tensor* constant = type.constant();
     if (constant == nullptr || constant->size() == 0 || constant->dtype() == DType::Bool) return;
@@ -148,14 +157,13 @@ class LandmarkFinder {
   }
 
   void add_sizes(const Type& type) {
-    constexpr int64_t kLargest = 1 << 20;
     const Tensor* constant = type.constant();
     if (constant == nullptr) return;
     Sizes sizes = constant->shape();
     if (is_int(constant->dtype()) && constant->size() <= kListedElements)
       std::ranges::copy(constant->to_ints(), std::back_inserter(sizes));
     for (const int64_t size : sizes) {
-      if (size > -kLargest && size < kLargest && std::abs(size) > 1) sizes_.insert(std::abs(size));
+      if (size > -kLargestSize && size < kLargestSize && std::abs(size) > 1) sizes_.insert(std::abs(size));
     }
   }
 

@@ -120,4 +120,21 @@ SpotTest regrouped_infinities(Evidence& evidence) {
   return [=](Spot spot) { return is_regrouped && is_regrouped(spot) && is_lost(spot); };
 }
 
+SpotTest regrouped_infinite_inputs(Evidence& evidence) {
+  const SpotTest is_regrouped = regrouped_infinities(evidence);
+  if (!is_regrouped) return {};
+  Inputs finite = evidence.inputs;
+  for (std::optional<Tensor>& input : finite) {
+    if (!input || !is_float(input->dtype())) continue;
+    std::vector<double> values = input->to_doubles();
+    for (double& value : values) value = std::isinf(value) ? std::copysign(1.0, value) : value;
+    input = Tensor::from_doubles(input->dtype(), input->shape(), values);
+  }
+  const std::vector<Tensor> results = evidence.pair.runner.concrete(evidence.pair.before, finite).tensors();
+  return [=](Spot spot) {
+    return is_regrouped(spot) && spot.leaf < results.size() && std::cmp_less(spot.element, results[spot.leaf].size()) &&
+           std::isfinite(results[spot.leaf].as_double(spot.element));
+  };
+}
+
 }  // namespace irvet

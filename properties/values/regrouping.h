@@ -11,4 +11,7 @@ SpotTest overflowed_elements(Evidence& evidence);
 /// The scope of Doubt::NanForInfinity.
 SpotTest regrouped_infinities(Evidence& evidence);
 
+/// The part of that which is infinite only because an input is.
+SpotTest regrouped_infinite_inputs(Evidence& evidence);
+
 }  // namespace irvet

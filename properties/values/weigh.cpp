@@ -240,7 +240,7 @@ RunComparison describe(const Evidence& evidence, const std::vector<Spot>& spots)
 
 }  // namespace
 
-std::optional<Observation> weigh(Evidence& evidence, const RunComparison& comparison) {
+std::optional<Observation> weigh(Evidence& evidence, const RunComparison& comparison, bool are_users_inputs) {
   const bool is_whole = !comparison.are_aligned;
   if (is_whole && !evidence.pair.options.checks(comparison.property)) return std::nullopt;
   std::vector<Spot> open = is_whole ? std::vector{Spot()} : evidence.distances.spots();
@@ -249,6 +249,9 @@ std::optional<Observation> weigh(Evidence& evidence, const RunComparison& compar
     return covers && std::erase_if(open, covers) > 0;
   };
   for (const ScopeOf allowance : kAllowances) take_off(allowance);
+  // The budget allows regrouping, and an input that only irvet has made infinite is no reason to doubt it.
+  if (!are_users_inputs && take_off(regrouped_infinite_inputs))
+    evidence.pair.assume("inputs are finite, since regrouping has turned an infinite one into NaN");
   if (open.empty()) return std::nullopt;
 
   const std::vector<Spot> seen = open;

@@ -94,7 +94,7 @@ Judgement nan_for_infinity(bool is_bug) {
   return on_inputs(with_two_results(start + "%s = Add %a, %b \n %y = Mul %x, %s" + shifted("inf")),
                    with_two_results(start + "%p = Mul %x, %a \n %q = Mul %x, %b \n %y = Add %p, %q" +
                                     shifted(is_bug ? "nan" : "inf")),
-                   {INFINITY, 1, 2, 3});
+                   {INFINITY, 1, 2, 3}, {.inputs = {.given = 1}});
 }
 
 Judgement requantized(bool is_bug) {
@@ -236,6 +236,14 @@ TEST(Doubts, ASumThatStallsInTheBudgetsDtypeIsIllConditioned) {
       on_inputs(sum("%next = Add %v, %one"), sum("%s = Add %v, %one \n %n = Cast %s, to=bf16 \n %next = Cast %n, to=f32"),
                 {256, 256, 256, 256}, {Numerics::BF16});
   EXPECT_THAT(judgement.doubts, testing::ElementsAre("ill-conditioned"));
+}
+
+TEST(Doubts, AnInputThatIrvetMadeInfiniteLeavesARegroupingInNoDoubt) {
+  const std::string start = "%a = const f32[] {3} \n %b = const f32[] {-1} \n";
+  const PairJudgement pair = judge_texts(with_x(start + "%s = Add %a, %b \n %y = Mul %x, %s"),
+                                         with_x(start + "%p = Mul %x, %a \n %q = Mul %x, %b \n %y = Add %p, %q"), thorough());
+  EXPECT_EQ(pair.judgement.verdict, Verdict::Tested);
+  EXPECT_THAT(pair.covered.assumed, testing::ElementsAre(testing::StartsWith("inputs are finite")));
 }
 
 TEST(Doubts, AMaskConstantExcusesNothingThatItDoesNotTouch) {

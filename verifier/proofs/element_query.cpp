@@ -234,11 +234,11 @@ ElementQuery::Term ElementQuery::cast(DType from, DType to, const std::string& x
   }
   const int width = bit_width(to);
   if (is_float(from)) {
-    const std::string whole = fmt::format("(fp.roundToIntegral RTZ {})", cast(from, DType::F64, x).text);
+    const std::string wide = cast(from, DType::F64, x).text;
     const double limit = std::ldexp(1, is_signed(to) ? width - 1 : width);
+    const double below = std::min(lowest_value(to) - 1, std::nextafter(lowest_value(to), -INFINITY));
     return {fmt::format("((_ {} {}) RTZ {})", is_signed(to) ? "fp.to_sbv" : "fp.to_ubv", width, x),
-            fmt::format("(and (fp.geq {0} {1}) (fp.lt {0} {2}))", whole, number(DType::F64, lowest_value(to)),
-                        number(DType::F64, limit))};
+            fmt::format("(and (fp.gt {0} {1}) (fp.lt {0} {2}))", wide, number(DType::F64, below), number(DType::F64, limit))};
   }
   if (width <= bit_width(from)) return {fmt::format("((_ extract {} 0) {})", width - 1, x)};
   return {fmt::format("((_ {} {}) {})", is_signed(from) ? "sign_extend" : "zero_extend", width - bit_width(from), x)};

@@ -13,8 +13,6 @@ namespace irvet {
 namespace {
 
 constexpr int kMostQueries = 96;
-/// Each of these has used up the solver's limit.
-constexpr int kMostUnanswered = 2;
 constexpr int64_t kMostSizeQuestions = 2000;
 constexpr int64_t kMostPlaces = 4096;
 constexpr size_t kMostSuspects = 8;
@@ -68,12 +66,10 @@ class CutFlow final : public Dataflow {
   mutable std::map<Var, bool> uniform_;
 };
 
-/// Without a step, two formulas that differ grossly do so on random inputs too.
+/// Whether it takes a comparison or an integer. Without one, formulas that differ grossly do so over whole intervals,
+/// which runs find sooner.
 bool has_step(const Element& element) {
-  constexpr std::string_view kSmooth[] = {"Add", "Div", "Exp", "Log", "Mul", "Neg", "Pow", "Reciprocal", "Sqrt", "Sub", "Sum"};
-  if (element.operation == nullptr) return false;
-  return !is_float(element.dtype) || std::ranges::count(kSmooth, element.operation->name()) == 0 ||
-         std::ranges::any_of(element.operands, has_step);
+  return element.operation != nullptr && (!is_float(element.dtype) || std::ranges::any_of(element.operands, has_step));
 }
 
 class ValueProver {
@@ -147,7 +143,7 @@ class ValueProver {
   }
 
   bool has_work_left() const {
-    return queries_ < kMostQueries && unanswered_ < kMostUnanswered && facts_.questions() < kMostSizeQuestions;
+    return queries_ < kMostQueries && !has_given_up_ && facts_.questions() < kMostSizeQuestions;
   }
 
   /// A shared value may hold anything at first. Then its own formula is followed too, which tells what it can hold.
@@ -219,7 +215,7 @@ class ValueProver {
     const bool is_new = asked_.insert(titled.body).second;
     SmtAnswer answer = solve(titled, options_);
     queries_ += is_new ? 1 : 0;
-    unanswered_ += is_new && answer.satisfiable == Satisfiable::Unknown ? 1 : 0;
+    has_given_up_ |= answer.satisfiable == Satisfiable::Unknown;
     return answer;
   }
 
@@ -264,7 +260,7 @@ class ValueProver {
   std::map<std::tuple<Var, Var, Gap>, bool> equal_;
   std::set<std::string> asked_;
   int queries_ = 0;
-  int unanswered_ = 0;
+  bool has_given_up_ = false;
   ValueAnswer answer_;
 };
 

@@ -36,7 +36,7 @@ std::vector<Strategy> strategies(Theory theory) {
     case Theory::Bits:
       return {{"qffpbv", 0, 40'000'000, seconds(60)}};
     case Theory::QuickBits:
-      return {{"qffpbv", 0, 2'000'000, seconds(10)}};
+      return {{"qffpbv", 0, 4'000'000, seconds(30)}};
     case Theory::Reals:
       break;
   }

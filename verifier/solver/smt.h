@@ -16,7 +16,7 @@ struct SolverOptions {
 enum class Theory : uint8_t {
   Integers,
   Bits,
-  /// As Bits, for a question that is worth a second at most.
+  /// As Bits, for a question that is worth a few seconds at most.
   QuickBits,
   Reals,
 };

@@ -177,13 +177,6 @@ Array gelu(KernelCall& call) {
   return math.mul(math.mul(number(call, 0.5), x), math.add(number(call, 1), step));
 }
 
-Array softplus(KernelCall& call) {
-  const Arithmetic& math = call.math;
-  const Array y = math.unary(Unary::Softplus, call[0]);
-  // A runtime may follow the formula as it is written, in which the exponential overflows.
-  return math.is_bounded() ? math.undecided_where(y, math.unary(Unary::Exp, call[0])) : y;
-}
-
 Array reciprocal(KernelCall& call) { return call.math.div(number(call, 1), call[0]); }
 
 Op is_inf_op() {
@@ -389,7 +382,7 @@ std::vector<Op> unary_ops() {
       unary("Sigmoid", "1 / (1 + exp(-X))", kFloats, Unary::Sigmoid),
       unary("Sign", "-1, 0 or 1", kNumbers, Unary::Sign),
       unary("Sin", "The sine", kFloats, Unary::Sin),
-      activation("Softplus", "log(1 + exp(X))", softplus),
+      unary("Softplus", "log(1 + exp(X))", kFloats, Unary::Softplus),
       proposed_by(propose_within<Domain::Positive>, unary("Sqrt", "The square root", kFloats, Unary::Sqrt)),
       unary("Tanh", "The hyperbolic tangent", kFloats, Unary::Tanh),
       proposed_by(propose_within<Domain::NonZero>, activation("Reciprocal", "1 / X", reciprocal)),
