@@ -68,6 +68,20 @@ std::optional<Failure> Triage::hidden_behind(const Failure& failure, const BugKe
   return hidden.outcome.judgement.violated() ? std::optional(std::move(hidden)) : std::nullopt;
 }
 
+/// What reads a wrong value may turn one symptom into another, as a broadcast turns a wrong shape into wrong values.
+/// The bug is what the same rewrite shows without those readers, or it would have a key for each of them.
+std::optional<Failure> Triage::at_its_source(const Failure& failure) {
+  constexpr int kMostOps = 12;
+  const BugKey key = key_of(failure);
+  if (!failure.outcome.after || count_ops(failure.test_case.program) > kMostOps) return std::nullopt;
+  for (const Case& beginning : beginnings_of(with_its_inputs(failure).test_case)) {
+    Failure part{beginning, trial_.run(beginning, {.rerun = false, .runtime = RuntimeUse::Confirming})};
+    if (!part.outcome.judgement.violated() || !part.outcome.after) continue;
+    if (const BugKey its = key_of(part); its.passes == key.passes && its.ops == key.ops) return part;
+  }
+  return std::nullopt;
+}
+
 ShrinkOptions Triage::shrink_options(const Hit& hit, bool structure_only) const {
   ShrinkOptions options{.should_stop = hooks_.should_stop, .structure_only = structure_only};
   // A failure that hangs on the count of values hardly shrinks, and the whole round waits for it.
@@ -115,6 +129,9 @@ Resolved Triage::resolve(const Hit& hit) {
   }
   if (const BugKey key = key_of(failure); hit.seen.contains(key)) return {key};
   ShrunkFailure shrunk = narrowed(failure, hit, /*structure_only=*/false);
+  if (!shrunk.is_far_enough && shrunk.finished && hit.held_on.empty()) {
+    if (const auto source = at_its_source(shrunk.smallest)) shrunk = narrowed(*source, hit, /*structure_only=*/false);
+  }
   if (shrunk.is_far_enough) return {key_of(shrunk.smallest)};
   if ((hit.held_on == kOnTheBase || hit.held_on == kAsAVariant) && precedent_->held_by_luck(shrunk.smallest)) {
     Hit plain = hit;

@@ -45,6 +45,7 @@ class Triage {
  private:
   Hit hit_of(const Failure& failure, Hit hit);
   std::optional<Failure> hidden_behind(const Failure& failure, const BugKey& found, const Hit& hit);
+  std::optional<Failure> at_its_source(const Failure& failure);
   Past past_of(const Failure& failure);
   /// Shrunk, and with the fewest passes that the shrunk case needs.
   ShrunkFailure narrowed(const Failure& failure, const Hit& hit, bool structure_only);

@@ -50,7 +50,10 @@ class CiCommand : public Command {
     if (base) record.notes = base->notes();
     for (const auto& [old_name, name] : gate.renames())
       record.notes.push_back(fmt::format("what the baseline says of {} is taken to be of {}", old_name, name));
+    const std::vector<Listed> listed = record.listed;
     if (options.shard.number == 1) gate.replay_saved(config.regressions, record);
+    // An update is about to drop the witnesses that no longer fire.
+    if (updates_) record.listed = listed;
     options.on_progress = [&](CampaignResult& so_far) {
       for (const Finding& earlier : record.result.findings) so_far.add(earlier);
       so_far.findings = gate.shown(std::move(so_far.findings));

@@ -6,6 +6,9 @@
 #include "driver/files/case_file.h"
 #include "driver/findings/key.h"
 #include "passes/foreign/worker.h"
+#include "verifier/check/check.h"
+#include "verifier/ir/analysis.h"
+#include "verifier/ir/edit.h"
 #include "verifier/onnx/onnx.h"
 
 namespace irvet {
@@ -129,6 +132,22 @@ bool repeats(Trial& trial, const Failure& failure) {
     if (!fails_alike(trial.run(test_case, effort_to_repeat(judgement)), failure.outcome)) return false;
   }
   return true;
+}
+
+std::vector<Case> beginnings_of(const Case& test_case) {
+  const Module& program = test_case.program;
+  std::vector<Case> beginnings;
+  for (const Binding& binding : program.main().body.bindings) {
+    if (binding.kind() == OpKind::Const || binding.results.empty()) continue;
+    Function main = program.main();
+    main.body.results = {binding.result()};
+    main.result_names.clear();
+    main.result_types.clear();
+    remove_dead_bindings(main, Effects(program));
+    if (main.body.bindings.size() == program.main().body.bindings.size()) continue;
+    beginnings.emplace_back(test_case).program = checked(program.with_function(std::move(main)));
+  }
+  return beginnings;
 }
 
 Failure isolate_passes(Trial& trial, Failure failure, const std::function<bool()>& should_stop) {

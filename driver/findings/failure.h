@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "driver/campaign/trial.h"
 #include "generators/shrink.h"
@@ -21,6 +22,9 @@ bool fails_alike(const PipelineOutcome& a, const PipelineOutcome& b);
 
 /// Whether a few more runs all fail alike.
 bool repeats(Trial& trial, const Failure& failure);
+
+/// The case cut short at each of its inner values, in order: that is then the only result.
+std::vector<Case> beginnings_of(const Case& test_case);
 
 /// Narrows a failure to the fewest passes, before its program is shrunk: a set to its smallest failing part, and a
 /// pipeline to the guilty pass on the program that it was given. A failure that the target shows with no pass at

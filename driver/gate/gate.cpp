@@ -4,9 +4,7 @@
 
 #include "driver/findings/cause.h"
 #include "driver/gate/migrate.h"
-#include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/ir/edit.h"
 
 namespace irvet {
 namespace {
@@ -119,20 +117,8 @@ Past Gate::on_base(const Failure& failure) const { return base_ != nullptr ? bas
 
 /// It did if the base gets wrong one of the values on the way, when that is all that the program computes.
 bool Gate::held_by_luck(const Failure& failure) const {
-  const Module& program = failure.test_case.program;
-  const auto is_wrong_on_base = [&](const Binding& binding) {
-    if (binding.kind() == OpKind::Const || binding.results.empty()) return false;
-    Function main = program.main();
-    main.body.results = {binding.result()};
-    main.result_names.clear();
-    main.result_types.clear();
-    remove_dead_bindings(main, Effects(program));
-    if (main.body.bindings.size() == program.main().body.bindings.size()) return false;
-    Failure part = failure;
-    part.test_case.program = checked(program.with_function(std::move(main)));
-    return base_->run(part) == Past::FailedAlike;
-  };
-  return base_ != nullptr && std::ranges::any_of(program.main().body.bindings, is_wrong_on_base);
+  const auto fails_on_base = [&](const Case& part) { return base_->run({part, failure.outcome}) == Past::FailedAlike; };
+  return base_ != nullptr && std::ranges::any_of(beginnings_of(failure.test_case), fails_on_base);
 }
 
 bool Gate::is_fixed(const KnownCase& known, const CampaignResult& result) const {

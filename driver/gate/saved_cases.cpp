@@ -102,9 +102,11 @@ void Gate::replay_witnesses(RunRecord& record) {
   for (const auto& [pass, text] : baseline_.witnesses) {
     const Replay& now = replay(text);
     if (now.fate == Fate::Fails) report(now.failure, {.is_given = is_given, .held_on = kInTheBaseline}, record);
-    if (now.fate == Fate::Fails || now.fires(pass)) {
-      std::erase_if(record.listed, [&](const Listed& listed) { return std::ranges::count(listed.passes, pass) > 0; });
-    } else if (!went_with_a_fix(now, pass)) {
+    const bool acts = now.fate == Fate::Fails || now.fires(pass);
+    if (!acts && went_with_a_fix(now, pass)) continue;
+    // The witness has the last word on whether its pass fires.
+    std::erase_if(record.listed, [&](const Listed& listed) { return std::ranges::count(listed.passes, pass) > 0; });
+    if (!acts) {
       const bool says_why = now.fate == Fate::PassIsGone || (now.fate == Fate::Unclear && !is_given);
       record.problems.push_back(
           {"witness", pass,
