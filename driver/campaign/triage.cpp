@@ -141,10 +141,14 @@ Resolved Triage::resolve(const Hit& hit) {
     return resolve(plain);
   }
   shrunk.repeats = repeats(trial_, shrunk.smallest);
-  Finding finding = finding_of(shrunk, hit);
-  // On the base, another bug may have kept this one from showing in the whole case.
-  if (precedent_ != nullptr && hit.held_on.empty() && precedent_->on_base(shrunk.smallest) == Past::FailedAlike)
-    finding.standing = Standing::Old;
+  // The base is asked again, since one bug in the whole case may have hidden another, there or here.
+  Hit settled = hit;
+  if (precedent_ != nullptr && hit.held_on.empty()) {
+    const Past past = past_of(shrunk.smallest);
+    if (past != Past::Unknown) settled.is_old = past == Past::FailedAlike;
+    if (past == Past::Held && !precedent_->held_by_luck(shrunk.smallest)) settled.held_on = kOnTheBase;
+  }
+  Finding finding = finding_of(shrunk, settled);
   return {finding.key, std::move(finding)};
 }
 

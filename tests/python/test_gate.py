@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -71,6 +70,114 @@ def test_a_pass_that_stops_firing_fails(irvet, project):
     )
 
 
+def rewriting(condition, action="node.input[:] = node.input[::-1]"):
+    """A pass that is right to swap an Add's operands, and does the action wherever the condition holds."""
+    return f"""
+def tidy(model):
+    dtypes = {{value.name: value.type.tensor_type.elem_type for value in model.graph.input}}
+    ranks = {{value.name: len(value.type.tensor_type.shape.dim) for value in model.graph.input}}
+    for node in model.graph.node:
+        first = node.input[0] if node.input else ""
+        if node.op_type == "Add":
+            node.input[:] = node.input[::-1]
+        elif {condition}:
+            {action}
+    return model
+"""
+
+
+F32_SUB = 'node.op_type == "Sub" and dtypes.get(first) == 1'
+F64_SUB = 'node.op_type == "Sub" and dtypes.get(first) == 11'
+SECOND_BUGS = {
+    "other operators": (rewriting(F32_SUB), rewriting('node.op_type in ("Sub", "Div") and dtypes.get(first) == 1')),
+    "a plainer dtype": (rewriting(F64_SUB), rewriting(f"{F64_SUB} or {F32_SUB}")),
+    "a rarer dtype, which shrinks to the known bug": (rewriting(F32_SUB), rewriting(f"{F64_SUB} or {F32_SUB}")),
+    "more ranks, with the same key": (rewriting(f"{F32_SUB} and ranks[first] < 2"), rewriting(F32_SUB)),
+    "the same exception on every model": (
+        rewriting('node.op_type == "Sub"', "raise KeyError"),
+        rewriting("True", "raise KeyError"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SECOND_BUGS)
+def test_a_known_bug_excuses_no_second_one(irvet, tmp_path, name):
+    (tmp_path / "irvet.toml").write_text('passes = "mine.py:tidy"\nseed = 1\ncases = 800\n')
+    first, second = SECOND_BUGS[name]
+    (tmp_path / "mine.py").write_text(first)
+    assert irvet("ci", "--update-baseline").returncode == 0
+    code, result = gate(irvet)
+    known = {finding["id"] for finding in result["known"]}
+    assert (code, len(known) > 0) == (0, True)
+
+    (tmp_path / "mine.py").write_text(second)
+    code, result = gate(irvet)
+    assert code == 1
+    assert result["findings"] != []
+    assert known.isdisjoint(finding["id"] for finding in result["findings"])
+
+
+def write_models(folder, passes, **programs):
+    for name, (op, dtype) in programs.items():
+        text = f"func @main(%a: {dtype}[2], %b: {dtype}[2]) {{\n%y = {op} %a, %b\nreturn %y\n}}"
+        (folder / f"{name}.ir").write_text(text)
+    models = [f"{name}.ir" for name in programs]
+    (folder / "irvet.toml").write_text(f"passes = {passes!r}\nmodels = {models!r}\nseed = 1\n")
+
+
+def test_a_given_model_that_held_is_never_excused(irvet, tmp_path):
+    write_models(tmp_path, ["mine.py:tidy"], narrow=("Sub", "f32"), wide=("Sub", "f64"))
+    (tmp_path / "mine.py").write_text(rewriting(F32_SUB))
+    assert irvet("ci", "--update-baseline").returncode == 0
+    (tmp_path / "mine.py").write_text(rewriting(f"{F64_SUB} or {F32_SUB}"))
+    code, result = gate(irvet)
+    assert (code, [finding["marks"] for finding in result["findings"]], len(result["known"])) == (1, [["f64"]], 1)
+
+
+def test_two_failures_of_a_command_have_two_keys(irvet, tmp_path):
+    write_models(tmp_path, ["cmd:sh opt.sh"], sub=("Sub", "f32"), div=("Div", "f32"))
+    script = 'if grep -qE "{}" "$1"; then echo "cannot optimize $1"; exit 1; fi\ncp "$1" "$2"\n'
+    (tmp_path / "opt.sh").write_text(script.format("Sub"))
+    irvet("ci", "--update-baseline")
+    assert gate(irvet)[1]["findings"] == []
+    (tmp_path / "opt.sh").write_text(script.format("Sub|Div"))
+    write_models(tmp_path, ["cmd:sh opt.sh"], sub=("Sub", "f32"), added=("Div", "f32"))
+    code, result = gate(irvet)
+    assert (code, ["Div"] in [finding["trigger"] for finding in result["findings"]]) == (1, True)
+
+
+def test_a_listed_pass_that_never_fires_fails(irvet, tmp_path):
+    (tmp_path / "mine.py").write_text("def idle(model):\n    return model\n")
+    (tmp_path / "irvet.toml").write_text('passes = ["dce", "cse,mine.py:idle"]\nseed = 1\ncases = 100\n')
+    code, result = gate(irvet)
+    assert (code, [(problem["kind"], problem["pass"]) for problem in result["problems"]]) == (
+        3,
+        [("idle", "mine.py:idle")],
+    )
+
+
+@pytest.mark.parametrize("name", ["moved.py:tidy", "mine.py:neaten"])
+def test_a_reason_follows_its_bug_to_a_new_name(irvet, project, name):
+    file, _, function = name.partition(":")
+    (project / "mine.py").unlink()
+    (project / file).write_text(with_bugs(DROPS_TRANSPOSE).replace("tidy", function))
+    edit(project / "irvet.toml", "mine.py:tidy", name)
+    edit(project / "irvet-baseline.toml", "Not looked at yet", "It ignores perm")
+    code, result = gate(irvet, "--cases", 400)
+    assert (code, {known["reason"] for known in result["known"]}) == (0, {"It ignores perm"})
+
+
+def test_the_first_releases_baseline_keeps_its_bugs_and_reasons(irvet, project):
+    baseline = project / "irvet-baseline.toml"
+    edit(baseline, "Not looked at yet", "It ignores perm")
+    for flags in ([], ["--update-baseline"], ["--seed", 2]):
+        code, result = gate(irvet, "--cases", 600, *flags)
+        assert (code, result["findings"]) == (0, [])
+        assert [(known["id"], known["reason"]) for known in result["known"]] == [("tidy-8e1aeb", "It ignores perm")]
+    assert "version = 2" in baseline.read_text()
+    assert "[[held]]" in baseline.read_text()
+
+
 def test_a_pass_whose_cases_are_not_decided_fails(irvet, tmp_path):
     (tmp_path / "open.ir").write_text(
         "func @main(%x: i32[2]) {\n%zero = const i32[] {0}\n%a = Identity %x\n%y = Div %a, %zero\nreturn %y\n}"
@@ -78,28 +185,6 @@ def test_a_pass_whose_cases_are_not_decided_fails(irvet, tmp_path):
     (tmp_path / "irvet.toml").write_text('passes = "simplify"\nmodels = ["open.ir"]\ncases = 30\n')
     code, result = gate(irvet)
     assert (code, [problem["kind"] for problem in result["problems"]]) == (3, ["undecided"])
-
-
-@pytest.mark.parametrize("kind", ["checkout", "interpreter", "program"])
-def test_a_bug_that_the_base_has_too_does_not_fail(irvet, tmp_path, kind):
-    old = tmp_path / "old"
-    old.mkdir()
-    (old / "mine.py").write_text(with_bugs(DROPS_TRANSPOSE))
-    (tmp_path / "mine.py").write_text(with_bugs(DROPS_TRANSPOSE, DROPS_NEG))
-    (tmp_path / "both.ir").write_text("func @main(%x: f32[2,2]) {\n%a = Transpose %x\n%b = Transpose %a\nreturn %b\n}")
-    (tmp_path / "new.ir").write_text("func @main(%x: f32[2]) {\n%a = Neg %x\n%b = Neg %a\nreturn %b\n}")
-    (tmp_path / "irvet.toml").write_text('passes = "mine.py:tidy"\nmodels = ["both.ir", "new.ir"]\n')
-    base = old
-    if kind != "checkout":
-        base = old / "build"
-        base.write_text(f'#!/bin/sh\ncd "{old}" && exec "{irvet.path if kind == "program" else sys.executable}" "$@"\n')
-        base.chmod(0o755)
-    code, result = gate(irvet, "--base", base)
-    assert code == 1
-    assert [[finding["trigger"] for finding in result[key]] for key in ("findings", "old")] == [
-        [["Neg"]],
-        [["Transpose"]],
-    ]
 
 
 def test_a_contract_in_the_file_is_checked_and_replayed(irvet, tmp_path):
@@ -166,6 +251,11 @@ def test_shards_join_into_one_run(irvet, project):
     for folders, cause in [(["part1"], "shard 2/2 is missing"), (["part1", "part1"], "again"), (["."], "no run.json")]:
         run = irvet("merge", *folders)
         assert (run.returncode, cause in run.stderr) == (2, True)
+
+    for flags, cause in [(["--cases", 10], "--cases"), (["--cases", 1501, "--pass-timeout", 9], "--pass-timeout")]:
+        gate(irvet, "--shard", "2/2", "--out", "other", *flags)
+        run = irvet("merge", "part1", "other")
+        assert (run.returncode, f"differ in {cause}" in run.stderr) == (2, True)
 
     run = irvet("merge", "part2", "part1", "--json")
     whole = json.loads(run.stdout)

@@ -129,3 +129,59 @@ def test_local_functions_cannot_exhaust_the_stack_or_the_memory(irvet, length, c
     run = capped(irvet, "eval", "a.onnx")
     assert run.returncode in (2, 3), run.stderr
     assert "limit" in run.stderr or "steps" in run.stderr
+
+
+WAITING_PASSES = """
+import os, time
+
+def swap(model):
+    model.graph.node[0].input[:] = model.graph.node[0].input[::-1]
+    return model
+
+def imports(model):
+    import slow_module
+    return swap(model)
+
+def starves(model):
+    # It shares one core with processes that are not its descendants, as on a busy machine.
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    end = time.monotonic() + 1.5
+    for _ in range(7):
+        if os.fork() == 0:
+            if os.fork() == 0:
+                while time.monotonic() < end:
+                    pass
+            os._exit(0)
+        os.wait()
+    while time.monotonic() < end:
+        pass
+    return swap(model)
+
+def spins(model):
+    while True:
+        pass
+"""
+
+
+@pytest.mark.parametrize(("name", "properties"), [("imports", []), ("starves", []), ("spins", ["terminates"])])
+def test_only_a_passs_own_time_counts_against_it(irvet, name, properties):
+    (irvet.folder / "slow_module.py").write_text("import time\ntime.sleep(1.5)\n")
+    (irvet.folder / "mine.py").write_text(WAITING_PASSES)
+    (irvet.folder / "a.ir").write_text("func @main(%x: f32[], %z: f32[]) { %y = Add %x, %z  return %y }")
+    flags = ["--pass-timeout", 0.7, "--waive", "deterministic"]
+    result = irvet.json("test", f"mine.py:{name}", "a.ir", *flags)
+    assert [finding["property"] for finding in result["findings"]] == properties
+    assert result["verdicts"]["violated" if properties else "tested"] == 1
+
+
+def test_a_crash_that_does_not_repeat_is_one_finding(irvet):
+    (irvet.folder / "mine.py").write_text(
+        "import itertools, os\n"
+        "calls = itertools.count(1)\n"
+        "def tires(model):\n"
+        "    if next(calls) == 9: os.kill(os.getpid(), 11)\n"
+        "    return model\n"
+    )
+    (finding,) = irvet.json("test", "mine.py:tires", "--cases", 60, "--seed", 1)["findings"]
+    assert (finding["property"], finding["site"], finding["marks"]) == ("no-crash", "SIGSEGV", ["does not repeat"])
+    assert finding["count"] > 1

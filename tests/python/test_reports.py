@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import struct
 import subprocess
 from html.parser import HTMLParser
 from pathlib import Path
@@ -19,7 +20,7 @@ NAME = '</pre></svg><script>document.title="run"</script>&amp; ]]> "\\N ``` | [a
 PASSES = f"""
 def wrong(model):
     if any(node.op_type == "Exp" for node in model.graph.node):
-        raise ValueError({NAME!r} + "\\n```\\n<b>bold</b>")
+        raise ValueError({NAME!r} + "\\n```\\n<b>bold</b> \\uffff\\ufffe {{0}}")
     for node in model.graph.node:
         if node.op_type == "Neg" and {NAME!r} in node.input:
             node.op_type = "Abs"
@@ -68,6 +69,75 @@ def test_sarif(reports):
     results = log["runs"][0]["results"]
     assert {result["ruleId"] for result in results} == {"same-values", "no-crash"}
     assert results[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "%3Ci%3E%26.py"
+    assert results[0]["locations"][0]["physicalLocation"]["region"]["startLine"] == 2
+    assert len({result["partialFingerprints"]["primaryLocationLineHash"] for result in results}) == 2
+    for result in results:
+        assert "{{" in result["message"]["text"]
+        assert {"{", "}"}.isdisjoint(result["message"]["text"].replace("{{", "").replace("}}", ""))
+    for rule in log["runs"][0]["tool"]["driver"]["rules"]:
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+
+
+def test_sarif_places_a_bug_from_the_repositorys_root_until_it_is_known(irvet, tmp_path):
+    inner = tmp_path / "tools" / "gate"
+    inner.mkdir(parents=True)
+    (tmp_path / ".git").mkdir()
+    (inner / "irvet.toml").write_text('seed = 1\npasses = "cse"\ncases = 60\n[contracts.cse]\nensures = ["no-dead-code"]')
+    within = Irvet(inner)
+
+    def results():
+        within("ci")
+        return json.loads((inner / "irvet-reports" / "findings.sarif").read_text())["runs"][0]["results"]
+
+    place = results()[0]["locations"][0]["physicalLocation"]
+    assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == ("tools/gate/irvet.toml", 2)
+    within("ci", "--update-baseline")
+    assert results() == []
+
+
+SECRETS = {"a weight": "0.61803", "an input": "36.625", "the metadata": "Project Falcon"}
+PRIVATE_PASSES = """
+def needs_the_metadata(model):
+    if model.metadata_props:
+        raise ValueError(f"cannot take {model.metadata_props[0].value}")
+    return model
+
+def needs_the_weight(model):
+    import onnx
+    if any(abs(onnx.numpy_helper.to_array(w) - 0.6180339).min(initial=1) < 1e-6 for w in model.graph.initializer):
+        model.graph.node[0].op_type = "Add"
+    return model
+
+def needs_neither(model):
+    for node in model.graph.node:
+        node.op_type = "Add" if node.op_type == "Mul" else node.op_type
+    return model
+"""
+
+
+@pytest.mark.parametrize("name", ["needs_the_metadata", "needs_the_weight", "needs_neither"])
+def test_nothing_that_ci_publishes_holds_parts_of_a_given_model(irvet, tmp_path, name):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 18]>
+        g (float[2] x) => (float[2] y) <float[2] w = {0.6180339, 0.6180339}> { y = Mul(x, w) }""")
+    model.metadata_props.add(key="owner", value=SECRETS["the metadata"])
+    (tmp_path / "model" / "test_data_set_0").mkdir(parents=True)
+    onnx.save(model, tmp_path / "model" / "model.onnx")
+    given = onnx.helper.make_tensor("x", onnx.TensorProto.FLOAT, [2], [36.625, 36.625])
+    onnx.save_tensor(given, tmp_path / "model" / "test_data_set_0" / "input_0.pb")
+    (tmp_path / "mine.py").write_text(PRIVATE_PASSES)
+    (tmp_path / "irvet.toml").write_text(f'passes = "mine.py:{name}"\nmodels = ["model"]\nseed = 1\n')
+
+    for flags, code in (([], 1), (["--update-baseline"], 0), ([], 0)):
+        run = irvet("ci", *flags)
+        assert run.returncode == code, run.stdout
+        files = [path for path in (tmp_path / "irvet-reports").rglob("*") if path.is_file()]
+        published = b"".join(path.read_bytes() for path in [*files, *tmp_path.glob("*.toml")]) + run.stdout.encode()
+        for secret in [*map(str.encode, SECRETS.values()), struct.pack("f", 0.6180339), struct.pack("f", 36.625)]:
+            assert secret not in published
+        if code == 1:
+            assert any(path.name == "repro.py" for path in files) == (name == "needs_neither")
+    (finding,) = (tmp_path / "irvet-findings").iterdir()
+    assert irvet("replay", finding).returncode == 1
 
 
 @pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason="SARIF_SCHEMA names no copy of OASIS's schema")

@@ -2,10 +2,13 @@
 
 import ctypes
 import json
+import os
+import re
 import resource
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -90,6 +93,56 @@ def test_runs_that_share_a_folder_leave_whole_findings(irvet, project):
     (finding,) = (project / "irvet-findings").iterdir()
     assert {"case.ir", "report.txt", "repro.py", "before.onnx"} <= {path.name for path in finding.iterdir()}
     assert irvet("replay", finding).returncode == 1
+
+
+@pytest.mark.parametrize("signals", [[signal.SIGHUP], [signal.SIGTERM, signal.SIGTERM], [signal.SIGKILL]], ids=str)
+def test_a_finding_that_was_counted_outlives_any_signal(irvet, project, signals):
+    def own_group():
+        os.setpgrp()
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+    (project / "mine.py").write_text(with_bugs(DROPS_NEG))
+    command = [irvet.path, "ci", "--time", "600", "--jobs", "1"]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=project, preexec_fn=own_group, **pipes) as run:
+        next(line for line in run.stderr if re.search(r"[1-9]\d* finding", line))
+        for number in signals:
+            os.killpg(run.pid, number)
+        run.stderr.read()
+    (finding,) = (project / "irvet-findings").glob("tidy-*")
+    assert irvet("replay", finding).returncode == 1
+
+
+def test_a_failure_is_saved_while_it_still_shrinks(irvet, tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import time\n"
+        "def slow(model):\n"
+        "    time.sleep(1.1 if len(model.graph.node) > 1 else 600)\n"
+        "    raise ValueError\n"
+    )
+    (tmp_path / "a.ir").write_text("func @main(%x: f32[]) { %a = Erf %x  %y = Sin %a  return %y }")
+    command = [irvet.path, "ci", "--pass-timeout", "600"]
+    (tmp_path / "irvet.toml").write_text('passes = "slow.py:slow"\nmodels = ["a.ir"]\n')
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
+        next(line for line in run.stderr if "1 finding" in line)
+        run.kill()
+    (finding,) = (tmp_path / "irvet-findings").iterdir()
+    assert irvet("replay", finding).returncode == 1
+
+
+def test_a_rerun_keeps_a_users_files_and_the_repro_follows_the_checkout(irvet, project, tmp_path_factory):
+    test = ["test", f"{project}/mine.py:tidy", CASE, "--seed", 1]
+    (found,) = irvet.json(*test)["findings"]
+    folder = project / found["path"]
+    (folder / "test_data_set_0" / "notes.md").write_text("mine")
+    assert irvet.json(*test)["findings"] == [found]
+    assert (folder / "test_data_set_0" / "notes.md").read_text() == "mine"
+
+    assert str(project) not in (folder / "repro.py").read_text()
+    mended = tmp_path_factory.mktemp("mended")
+    (mended / "mine.py").write_text(with_bugs())
+    codes = [subprocess.run([sys.executable, folder / "repro.py"], cwd=cwd).returncode for cwd in (project, mended)]
+    assert codes == [1, 0]
 
 
 SAVINGS = {
