@@ -22,7 +22,7 @@ class TestCommand : public Command {
                   .value = &settings_.mutated,
                   .help = "Models to cut more patterns from",
                   .takes_many = true}} +
-           run_.flags() + reports_.flags() + contract_.flags() + shapes_.flags() + worker_flags(workers_);
+           run_.flags() + reports_.flags() + contract_.flags() + shapes_.flags() + inputs_.flags() + ranges_.flags() + worker_flags(workers_);
   }
 
   Output run(bool /*json*/) override {
@@ -32,10 +32,14 @@ class TestCommand : public Command {
     CampaignOptions options = run_.options(settings_, catalog);
     options.test.solver = {contract_.dump_folder};
     for (const Case& model : options.models) options.sizes.merge(shapes_.sizes(model.program));
+    if (inputs_.is_given() && options.models.empty()) throw InputError("--inputs needs a MODEL");
+    for (Case& model : options.models) inputs_.add_to(model, catalog);
+    options.test.inputs = {.ranges = ranges_.ranges(options.models), .sizes = options.sizes};
     options.only_surveys = !aims_path_.empty();
     const Suite suite = catalog.suite(passes_);
     reports_.default_to("irvet-findings");
     if (!run_.served) reports_.require_writable();
+    reports_.keep_findings_of(options);
 
     RunRecord record{options.seed, options.shard, {passes_}, run_.run(0, catalog, suite, options, arguments_)};
     if (options.only_surveys) write_file(aims_path_, to_text(record.result.aims));
@@ -50,6 +54,8 @@ class TestCommand : public Command {
   ReportFlags reports_;
   ContractFlags contract_;
   ShapeFlags shapes_;
+  InputFlags inputs_;
+  RangeFlags ranges_;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "driver/findings/cause.h"
 #include "driver/findings/privacy.h"
 #include "driver/findings/report.h"
-#include "properties/judge_run.h"
+#include "properties/values/comparison.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/numerics/compare.h"
 
