@@ -82,6 +82,7 @@ std::string Job::serve(const std::string& encoded, const Notify& notify) {
 TaskResult Job::run(Work& work, const Task& task) {
   TaskResult result{task.index};
   const auto not_judged = [&](Verdict verdict, const char* reason) {
+    if (result.verdict == Verdict::Violated) result.lost_violation = reason;
     if (verdict <= result.verdict) return;
     result.verdict = verdict;
     result.detail = reason;
@@ -103,8 +104,10 @@ TaskResult Job::run(Work& work, const Task& task) {
     not_judged(Verdict::ToolError, error.what());
   }
   subject.drawn.pipeline = task.pipeline;
-  if (report_lost_workers(work, std::move(subject.drawn), origin_of(task, task.pipeline)))
-    not_judged(Verdict::Violated, "");
+  if (report_lost_workers(work, std::move(subject.drawn), origin_of(task, task.pipeline))) {
+    result.verdict = Verdict::Violated;
+    result.detail.clear();
+  }
   return result;
 }
 

@@ -52,6 +52,7 @@ void Ledger::count(const Task& task, const TaskResult& result) {
 
 std::vector<Hit> Ledger::add(const Task& task, const TaskResult& result) {
   count(task, result);
+  if (!result.lost_violation.empty()) add_tool_error(fmt::format("case {}: {}", result.index, result.lost_violation));
   figures_.witnesses.insert(result.witnesses.begin(), result.witnesses.end());
   for (const auto& [pipeline, held] : result.held) figures_.held[pipeline].add(held);
   std::vector<Hit> fresh;

@@ -27,7 +27,7 @@ IRVET_JSON_ARRAY(Hit, cause, case_text, original, property, detail, case_index, 
 IRVET_JSON_ARRAY(HeldCase, text, features)
 IRVET_JSON_ARRAY(Attempt, pipeline, changed, violated, opset)
 IRVET_JSON_ARRAY(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided, unmet_needs,
-                 witnesses, held, doubts, checked)
+                 witnesses, held, doubts, checked, lost_violation)
 IRVET_JSON_ARRAY(Request, tasks, to_resolve, isolate)
 
 inline void to_json(nlohmann::json& json, const Resolved& value) {

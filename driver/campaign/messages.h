@@ -91,6 +91,8 @@ struct TaskResult {
   std::vector<std::pair<Strings, HeldCase>> held;
   std::set<std::string> doubts;
   PropertySet checked;
+  /// Why irvet failed, if it did so after it had seen a violation.
+  std::string lost_violation;
 };
 
 /// Cases to run, or else hits to resolve.

@@ -66,7 +66,7 @@ std::vector<Problem> all_problems(const RunRecord& record) {
   if (record.is_gate && result.interrupted) problems.push_back({"interrupted", "", "the run was cut short"});
   if (result.lost_violations > 0) {
     problems.push_back(
-        {"undecided", "", fmt::format("irvet failed while it shrank {} of the violations", result.lost_violations)});
+        {"undecided", "", fmt::format("irvet saw {} violations that it then failed to make findings of", result.lost_violations)});
   }
   // One shard sees too few of the cases.
   if (record.shard.count > 1) return problems;

@@ -79,6 +79,9 @@ std::map<std::string, std::string> settings_of(Catalog& catalog, const Suite& su
   const WorkerOptions& workers = catalog.worker_options();
   const auto program_text = [](const Pattern& pattern) { return to_text(pattern.program); };
   const auto size_text = [](const auto& size) { return fmt::format("{}={}", size.first, size.second); };
+  const auto range_text = [](const auto& range) {
+    return fmt::format("{}={}:{}", range.first, range.second.low, range.second.high);
+  };
   std::map<std::string, std::string> settings{
       {"the version of irvet", std::string(version())},
       {"--cases", number(options.cases)},
@@ -87,6 +90,7 @@ std::map<std::string, std::string> settings_of(Catalog& catalog, const Suite& su
       {"--numerics", options.test.numerics ? std::string(to_text(*options.test.numerics)) : ""},
       {"--waive", join(options.test.waived, ",", std::identity())},
       {"--shape", join(options.sizes, ",", size_text)},
+      {"--range", join(options.test.inputs.ranges, ",", range_text)},
       {"--pass-timeout", number(workers.pass_timeout)},
       {"--pass-memory", number(workers.pass_memory)},
       {"the models", join(options.models, ",", digest_of_model)},

@@ -19,7 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.fixture
 def irvet_test(pytestconfig: pytest.Config) -> Callable[..., api.Result]:
-    """As `irvet.test`, on a fixed seed. The test fails, with the report, on a finding or if the pass never fires."""
+    """As `irvet.test`, on a fixed seed. The test fails, with the report, unless `irvet test` would exit 0."""
 
     def run(passes: Any, *models: Any, **options: Any) -> api.Result:
         __tracebackhide__ = True
