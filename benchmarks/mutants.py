@@ -68,10 +68,14 @@ def feeds_for(model: onnx.ModelProto, hints: list[float], seed: int) -> Iterator
         for value in (each for each in model.graph.input if each.name not in defaults):
             tensor = value.type.tensor_type
             shape = [
-                dim.dim_value if dim.HasField("dim_value") else sizes.setdefault(dim.dim_param, int(draw.integers(1, 5)))
+                dim.dim_value
+                if dim.HasField("dim_value")
+                else sizes.setdefault(dim.dim_param, int(draw.integers(1, 5)))
                 for dim in tensor.shape.dim
             ]
-            values = np.asarray(draw.normal(size=shape) * 10.0 ** draw.choice([0, 0, 0.5, -2, -4, 2, 4, 6]), np.longdouble)
+            values = np.asarray(
+                draw.normal(size=shape) * 10.0 ** draw.choice([0, 0, 0.5, -2, -4, 2, 4, 6]), np.longdouble
+            )
             if draw.random() < 0.3:
                 values = np.round(values * 2) / 2
             if hints and draw.random() < 0.6:

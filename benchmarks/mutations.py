@@ -30,7 +30,9 @@ def types_of(model: onnx.ModelProto) -> dict[str, Any]:
 
 def scalar(model: onnx.ModelProto, value: float, dtype: int) -> str:
     name = f"added{len(model.graph.initializer)}"
-    model.graph.initializer.append(numpy_helper.from_array(np.array(value, helper.tensor_dtype_to_np_dtype(dtype)), name))
+    model.graph.initializer.append(
+        numpy_helper.from_array(np.array(value, helper.tensor_dtype_to_np_dtype(dtype)), name)
+    )
     return name
 
 
@@ -53,7 +55,9 @@ def insert(model: onnx.ModelProto, place: int, slot: int, steps: list[tuple[str,
     nodes = []
     for op, operands, attributes in steps:
         made = f"inserted{len(model.graph.node)}_{len(nodes)}"
-        nodes.append(helper.make_node(op, [{"$": read, "_": last}.get(each, each) for each in operands], [made], **attributes))
+        nodes.append(
+            helper.make_node(op, [{"$": read, "_": last}.get(each, each) for each in operands], [made], **attributes)
+        )
         last = made
     reader.input[slot] = last
     for node in reversed(nodes):
@@ -74,7 +78,9 @@ def constant(model: onnx.ModelProto, draw: random.Random) -> list[float] | None:
     at = draw.randrange(values.size)
     old = values.flat[at]
     with np.errstate(all="ignore"):
-        values.flat[at] = draw.choice([old + 1, old - 1] if tensor.data_type in INTEGERS else [old * 1.001, old + 1e-3, -old])
+        values.flat[at] = draw.choice(
+            [old + 1, old - 1] if tensor.data_type in INTEGERS else [old * 1.001, old + 1e-3, -old]
+        )
     tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
     return [float(old), float(values.flat[at])]
 
@@ -104,12 +110,21 @@ def bound(model: onnx.ModelProto, draw: random.Random) -> list[float] | None:
 def cast(model: onnx.ModelProto, draw: random.Random) -> list[float] | None:
     if (read := pick_read(model, draw, draw.choice([INTEGERS, INTEGERS, FLOATS]))) is None:
         return None
-    insert(model, *read[:2], [("Cast", ["$"], {"to": draw.choice(NARROWER[read[2]])}), ("Cast", ["_"], {"to": read[2]})])
+    insert(
+        model, *read[:2], [("Cast", ["$"], {"to": draw.choice(NARROWER[read[2]])}), ("Cast", ["_"], {"to": read[2]})]
+    )
     return [200, 40000, 2**24 + 1, 2**31 + 5, 2**53 + 1]
 
 
 def attribute(model: onnx.ModelProto, draw: random.Random) -> list[float] | None:
-    if not (stated := [each for node in model.graph.node for each in node.attribute if each.ints or each.HasField("i") or each.HasField("f")]):
+    if not (
+        stated := [
+            each
+            for node in model.graph.node
+            for each in node.attribute
+            if each.ints or each.HasField("i") or each.HasField("f")
+        ]
+    ):
         return None
     changed = draw.choice(stated)
     if changed.ints:
@@ -129,8 +144,14 @@ def operand(model: onnx.ModelProto, draw: random.Random) -> list[float] | None:
         node.input[0], node.input[1] = node.input[1], node.input[0]
         return []
     types = types_of(model)
-    earlier = [each.name for each in model.graph.input] + [name for each in model.graph.node[:place] for name in each.output]
-    alike = [name for name in earlier if node.input and name != node.input[0] and types.get(name, 0) == types.get(node.input[0])]
+    earlier = [each.name for each in model.graph.input] + [
+        name for each in model.graph.node[:place] for name in each.output
+    ]
+    alike = [
+        name
+        for name in earlier
+        if node.input and name != node.input[0] and types.get(name, 0) == types.get(node.input[0])
+    ]
     if not alike:
         return None
     node.input[0] = draw.choice(alike)

@@ -109,15 +109,19 @@ WatchedVerdict Watch::judge(const WatchedPass& pass) {
   for (size_t i = 1; has_history && i < changes_.size(); ++i) {
     Strings gained = changes_[i - 1].unmet;
     std::erase_if(gained, [&](const std::string& name) { return std::ranges::count(changes_[i].unmet, name) > 0; });
-    pipeline.push_back(std::make_shared<RecordedPass>(
-        PassInfo{changes_[i].pass, "", {.ensures = seen.named(gained)}},
-        i + 1 == changes_.size() ? before : seen.tagged(program, changes_[i].unmet)));
+    pipeline.push_back(
+        std::make_shared<RecordedPass>(PassInfo{changes_[i].pass, "", {.ensures = seen.named(gained)}},
+                                       i + 1 == changes_.size() ? before : seen.tagged(program, changes_[i].unmet)));
   }
-  const Contract contract{seen.named(pass.needs), seen.named(pass.ensures), seen.named(pass.preserves),
-                          numerics_named(pass.numerics), {pass.waives.begin(), pass.waives.end()}};
+  const Contract contract{seen.named(pass.needs),
+                          seen.named(pass.ensures),
+                          seen.named(pass.preserves),
+                          numerics_named(pass.numerics),
+                          {pass.waives.begin(), pass.waives.end()}};
   pipeline.push_back(std::make_shared<RecordedPass>(
       PassInfo{pass.name, "", contract}, after,
-      pass.failure.empty() ? std::nullopt : std::optional(PassFailure(pass.failure, pass.failure_detail)), runtime_.get()));
+      pass.failure.empty() ? std::nullopt : std::optional(PassFailure(pass.failure, pass.failure_detail)),
+      runtime_.get()));
 
   constexpr int kRuns = 3;
   Random random(0);
@@ -130,13 +134,14 @@ WatchedVerdict Watch::judge(const WatchedPass& pass) {
                             .inputs = {Search::Thorough}};
   const PipelineOutcome outcome = test_pipeline(pipeline, input, inputs, options);
   const Judgement& judgement = outcome.judgement;
-  return {.verdict = std::string(to_text(judgement.verdict)),
-          .held = exit_code(judgement.verdict) == ExitCode::Held,
-          .was_compared = now.has_value(),
-          .property = judgement.property,
-          .culprit = outcome.blamed.empty() ? "" : outcome.blamed.front(),
-          .detail = judgement.detail,
-          .report = now && judgement.violated() ? pair_report(before, outcome.after, judgement, contract.numerics) : ""};
+  return {
+      .verdict = std::string(to_text(judgement.verdict)),
+      .held = exit_code(judgement.verdict) == ExitCode::Held,
+      .was_compared = now.has_value(),
+      .property = judgement.property,
+      .culprit = outcome.blamed.empty() ? "" : outcome.blamed.front(),
+      .detail = judgement.detail,
+      .report = now && judgement.violated() ? pair_report(before, outcome.after, judgement, contract.numerics) : ""};
 }
 
 }  // namespace irvet

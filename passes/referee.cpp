@@ -176,7 +176,8 @@ Module Referee::run_tested(const Pass& pass, const Module& before) {
   run.respelled = !run.changed && !pass.info().always_respells && is_respelled(before, after);
   run.undecided = !pair.judgement.held() && !pair.judgement.violated() && !pair.judgement.needs_runtime;
   // An invalid result was waived or is in doubt, and no later pass can take it.
-  if (!pair.typed_after && !pair.judgement.violated()) stop(std::move(pair.observations), Culprit::None, {}, before, after);
+  if (!pair.typed_after && !pair.judgement.violated())
+    stop(std::move(pair.observations), Culprit::None, {}, before, after);
   if (pair.typed_after) after = std::move(*pair.typed_after);
   record(std::move(pair.observations), pass, before, after);
   if (!outcome_.runs.back().changed) return after;

@@ -21,7 +21,7 @@ std::span<const DoubtRow> all_doubts() {
       {Doubt::NanForInfinity, "nan-for-infinity", "regrouping can turn an infinite sum or product into NaN",
        "Such elements of a result whose operators changed"},
       {Doubt::Requantized, "requantized", "its contract lets it quantize anew",
-       "Results that depend on a quantizer whose scale or zero point is new or gone"},
+       "Results that depend on a quantizer whose scale is new or gone"},
       {Doubt::UnpairedDraws, "unpaired-draws", "the random numbers of the two programs cannot be paired",
        "Results that depend on a random operator"},
       {Doubt::MadeUpValue, "made-up-value", "irvet made up the value of an operator that nothing can run",

@@ -5,6 +5,7 @@
 #include "properties/same_interface.h"
 #include "properties/same_shapes.h"
 #include "properties/same_values.h"
+#include "properties/stated_results.h"
 #include "properties/well_typed.h"
 #include "verifier/ir/equality.h"
 
@@ -24,7 +25,8 @@ void observe_typed(Pair& pair, Observations& seen) {
   if (options.checks("same-interface") && convicts({observe_interface(pair)})) return;
   if (structurally_equal(pair.before, pair.after)) {
     pair.covered.shapes_proved = pair.covered.values_proved = true;
-    if (!convicts(observe_contract(pair.after, options))) convicts(observe_loading(pair, RuntimeUse::Full));
+    if (convicts(observe_stated_results(pair)) || convicts(observe_contract(pair.after, options))) return;
+    convicts(observe_loading(pair, RuntimeUse::Full));
     return;
   }
   if (pair.before.main().body.results.size() != pair.after.main().body.results.size()) {
@@ -36,7 +38,8 @@ void observe_typed(Pair& pair, Observations& seen) {
   if (options.checks("same-shapes") && convicts({observe_shapes(pair)})) return;
   if (convicts(observe_contract(pair.after, options))) return;
   if (convicts(with_dropped_defaults(pair, observe_values(pair)))) return;
-  convicts(observe_runs(pair));
+  // Only now is a wrong stated type more than a sign that the shape has changed.
+  if (!convicts(observe_stated_results(pair))) convicts(observe_runs(pair));
 }
 
 void observe(const Module& before, const Module& after, const std::vector<Inputs>& inputs, const JudgeOptions& options,

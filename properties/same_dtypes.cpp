@@ -16,9 +16,10 @@ Observation observe_dtypes(const Module& before, const Module& after) {
     const Var param = now.body.params[i];
     const Type& original = was.type(was.body.params[*matches[i]]);
     if (!join(original, now.type(param)).is_none()) continue;
-    return difference("same-dtypes",
-                      fmt::format("input {} was {}, and is now {}", printed_names(now)[param.id], original, now.type(param)),
-                      "input");
+    return difference(
+        "same-dtypes",
+        fmt::format("input {} was {}, and is now {}", printed_names(now)[param.id], original, now.type(param)),
+        "input");
   }
   for (size_t i = 0; i < std::min(was.body.results.size(), now.body.results.size()); ++i) {
     const Type& a = was.type(was.body.results[i]);

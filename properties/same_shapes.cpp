@@ -57,7 +57,8 @@ Module with_params_of(const Module& after, const Function& before) {
   return after.with_function(std::move(main));
 }
 
-std::optional<Inputs> inputs_within(size_t max_tensor_bytes, const Module& program, const SizeMap& sizes, const Ranges& ranges) {
+std::optional<Inputs> inputs_within(size_t max_tensor_bytes, const Module& program, const SizeMap& sizes,
+                                    const Ranges& ranges) {
   const WorkspaceScope scope(limited_workspace(max_tensor_bytes));
   Random random(0);
   try {
@@ -102,7 +103,8 @@ Observation replay(const Pair& pair, const ShapeAnswer& answer) {
   Observation refuted = of_shapes(Seen::Difference, answer.detail, answer.label);
   const std::optional<Inputs> inputs = refuting_inputs(pair.before, answer, pair.options.inputs.ranges);
   // It takes a branch or a trip count that the user has ruled out.
-  if (inputs && !are_in_ranges(pair.before.main(), *inputs, pair.options.inputs.ranges)) return of_shapes(Seen::Sampled);
+  if (inputs && !are_in_ranges(pair.before.main(), *inputs, pair.options.inputs.ranges))
+    return of_shapes(Seen::Sampled);
   const std::optional<Inputs> matched = inputs ? inputs_for(pair.after, pair.before, *inputs) : std::nullopt;
   const Evaluation not_run{.status = EvalStatus::Unsupported};
   const Evaluation was = matched ? pair.runner.concrete(pair.before, *inputs) : not_run;

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "properties/same_interface.h"
+#include "properties/search/larger_sizes.h"
 #include "properties/search/search.h"
-#include "properties/stated_results.h"
 #include "properties/values/blind_spots.h"
 #include "properties/values/branches.h"
 #include "properties/values/cuts.h"
@@ -37,7 +37,8 @@ class ValueTrials {
     for (size_t i = 0; i < pair_.inputs.size() && goes_on(); ++i) {
       const std::optional<std::string> fault = attempt(pair_.inputs[i], {}, i < options_.inputs.given);
       if (fault && i < options_.inputs.given)
-        seen_.push_back({"same-values", Seen::Unknown, fmt::format("the original fails on the given inputs: {}", *fault)});
+        seen_.push_back(
+            {"same-values", Seen::Unknown, fmt::format("the original fails on the given inputs: {}", *fault)});
     }
     for (size_t i = 0; i < pair_.boundary_inputs.size() && goes_on(); ++i) attempt(pair_.boundary_inputs[i]);
     if (goes_on() && options_.checks("same-values")) look_further();
@@ -55,6 +56,7 @@ class ValueTrials {
     };
     if (is_thorough_) {
       if (base_) search_inputs(pair_, Inputs(*base_), visit);
+      search_beyond_failures(visit);
       if (goes_on()) ask_solver();
     } else if (has_small_difference_ && base_) {
       // Other inputs may make more of it.
@@ -64,10 +66,34 @@ class ValueTrials {
       for (const Inputs& inputs : generate_inputs(pair_.before, random, kRetries, sizes, options_.inputs.ranges)) {
         if (goes_on()) attempt(inputs);
       }
-    } else if (options_.inputs.search == Search::Quick && base_ && !used_runtime_ && options_.numerics <= Numerics::Rounding) {
+    } else if (options_.inputs.search == Search::Quick && base_ && !used_runtime_ &&
+               options_.numerics <= Numerics::Rounding) {
       // It does not pay on the runtime, nor under a budget for which every new operator is a cast or a quantizer.
       try_decisive_values(pair_, Inputs(*base_), visit);
     }
+  }
+
+  /// The original may have failed in a branch, or in every run, only because it needs other sizes there.
+  void search_beyond_failures(const Visit& visit) {
+    constexpr size_t kMostFailures = 4;
+    for (size_t i = 0; i < std::min(failures_.size(), kMostFailures) && goes_on(); ++i) {
+      const auto [entered, failing] = failures_[i];
+      if (base_ && std::ranges::includes(taken_, entered)) continue;
+      for (const Candidate& candidate : other_sizes(pair_, failing)) {
+        const std::optional<Inputs> inputs = candidate();
+        if (!inputs || !pair_.runner.concrete(pair_.before, *inputs).done()) continue;
+        attempt(*inputs);
+        if (goes_on()) search_inputs(pair_, *inputs, visit);
+        break;
+      }
+    }
+  }
+
+  void note_failure(const std::set<const Block*>& entered, const Inputs& inputs) {
+    const bool is_new =
+        std::ranges::none_of(failures_, [&](const auto& each) { return std::ranges::includes(each.first, entered); });
+    if (is_thorough_ && is_new && (!base_ || !std::ranges::includes(taken_, entered)))
+      failures_.emplace_back(entered, inputs);
   }
 
   void ask_solver() {
@@ -107,11 +133,14 @@ class ValueTrials {
     if (comparison && comparison->differs() && pair_.runner.cuts() != nullptr && pair_.runner.cuts()->notes().measured)
       comparison = compare(run = pair_.runner.run(inputs, *matched, Runner::Samples::Many, watch));
     if (run.bounds.done() && !pair_.runnable_inputs) pair_.runnable_inputs = inputs;
-    if (!comparison) return run.bounds.status == EvalStatus::Failed ? std::optional(run.bounds.message) : std::nullopt;
+    if (run.bounds.status == EvalStatus::Failed) {
+      note_failure(entered, inputs);
+      return run.bounds.message;
+    }
+    if (!comparison) return std::nullopt;
 
     taken_.merge(entered);
     count(inputs, run, *comparison);
-    if (auto wrong = refute_stated_results(pair_, inputs, run.bounds)) note(std::move(*wrong));
     if (!comparison->differs()) return std::nullopt;
     Evidence evidence(pair_, inputs, *matched, run);
     if (std::optional<Observation> weighed = weigh(evidence, *comparison, is_given)) note(std::move(*weighed));
@@ -152,7 +181,8 @@ class ValueTrials {
     blind_spots_.add(run.bounds);
     for (const auto& [name, size] : bind_sizes(name_unknown_sizes(pair_.before).main(), inputs))
       pair_.covered.sizes[name].insert(size);
-    if (const Cuts* cuts = pair_.runner.cuts()) made_up_.insert(cuts->notes().made_up.begin(), cuts->notes().made_up.end());
+    if (const Cuts* cuts = pair_.runner.cuts())
+      made_up_.insert(cuts->notes().made_up.begin(), cuts->notes().made_up.end());
   }
 
   void note(Observation observation) {
@@ -218,7 +248,8 @@ class ValueTrials {
     }
     for_each_binding(pair_.before, [&](const Binding& binding) {
       if (binding.kind() == OpKind::Opaque && made_up_.contains(hash_operation(binding)))
-        pair_.assume(binding.attr<std::string>("name") + ", which nothing can run, gives equal results for equal operands");
+        pair_.assume(binding.attr<std::string>("name") +
+                     ", which nothing can run, gives equal results for equal operands");
     });
   }
 
@@ -259,6 +290,8 @@ class ValueTrials {
   std::optional<Inputs> base_;
   BlindSpots blind_spots_;
   std::set<const Block*> taken_;
+  /// Inputs on which the original failed, with the blocks that were entered.
+  std::vector<std::pair<std::set<const Block*>, Inputs>> failures_;
   std::set<uint64_t> made_up_;
   bool used_runtime_ = false;
   /// On the evaluator, which sees its branches.

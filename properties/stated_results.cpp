@@ -54,20 +54,37 @@ std::vector<Claim> open_claims(const Pair& pair) {
   return claims;
 }
 
-}  // namespace
+/// A dim that is stated as the format's own inference gives it is nobody's claim.
+bool is_inferred_so(const Pair& pair, const Claim& claim) {
+  if (pair.options.tools == nullptr) return false;
+  const Type& stated = pair.after.source()->stated_results[claim.result];
+  const Type inferred = pair.options.tools->inferred_types(pair.after)[pair.after.main().result_names.at(claim.result)];
+  return inferred.has_rank() && inferred.rank() == stated.rank() &&
+         identical(inferred.dim(claim.axis), stated.dim(claim.axis));
+}
 
-std::optional<Observation> refute_stated_results(const Pair& pair, const Inputs& inputs, const Evaluation& original) {
-  if (!pair.options.checks("same-interface")) return std::nullopt;
-  for (const Claim& claim : open_claims(pair)) {
-    if (original.results[claim.result].kind() != ValueKind::Tensor) continue;
-    const Sizes& shape = original.results[claim.result].array().shape();
+std::optional<Observation> refute_by_run(const Pair& pair, std::vector<Claim>& claims, const Inputs& inputs) {
+  const std::optional<Inputs> matched = inputs_for(pair.after, pair.before, inputs);
+  if (!matched || !pair.runner.concrete(pair.before, inputs).done()) return std::nullopt;
+  // Only a bounded run tells a shape that the specification leaves open, but it would measure each opaque node.
+  const Evaluation run =
+      pair.runner.has_opaque() ? pair.runner.concrete(pair.after, *matched) : pair.runner.bounded(pair.after, *matched);
+  if (!run.done()) return std::nullopt;
+  for (Claim& claim : claims) {
+    if (run.results[claim.result].kind() != ValueKind::Tensor) continue;
+    const Sizes& shape = run.results[claim.result].array().shape();
     const Type& stated = pair.after.source()->stated_results[claim.result];
     const SizeMap sizes = bind_sizes(name_unknown_sizes(pair.before).main(), inputs);
     if (std::ssize(shape) == stated.rank() && !(claim.dim.substitute(sizes) == shape[claim.axis]).is_false()) continue;
-    Observation wrong = difference("same-interface",
-                                   fmt::format("result {} is stated as {}, but {}it has the shape {}", claim.result, stated,
-                                               sizes.empty() ? "" : fmt::format("at {} ", to_text(sizes)), to_text(shape)),
-                                   "result.shape");
+    if (claim.dim.is_unknown() || is_inferred_so(pair, claim)) {
+      claim.dim = Dim::unknown();
+      continue;
+    }
+    Observation wrong =
+        difference("same-interface",
+                   fmt::format("result {} is stated as {}, but {}it has the shape {}", claim.result, stated,
+                               sizes.empty() ? "" : fmt::format("at {} ", to_text(sizes)), to_text(shape)),
+                   "result.shape");
     wrong.inputs = inputs;
     if (Runtime* runtime = pair.options.runtime_for(RuntimeUse::Confirming);
         runtime != nullptr && runtime_gives_other_shapes(*runtime, pair.before, inputs))
@@ -77,11 +94,14 @@ std::optional<Observation> refute_stated_results(const Pair& pair, const Inputs&
   return std::nullopt;
 }
 
-std::optional<Observation> refute_stated_results(const Pair& pair) {
-  const std::vector<Claim> claims = open_claims(pair);
-  if (claims.empty()) return std::nullopt;
+}  // namespace
+
+Observations observe_stated_results(const Pair& pair) {
+  if (!pair.options.checks("same-interface") || !pair.options.checks("same-shapes")) return {};
+  std::vector<Claim> claims = open_claims(pair);
+  if (claims.empty()) return {};
   const Inference original = infer_types(name_unknown_sizes(pair.before));
-  if (original.error) return std::nullopt;
+  if (original.error) return {};
   const Function& main = original.module.main();
   Conds valid;
   for (const Constraint& constraint : original.constraints) {
@@ -91,25 +111,27 @@ std::optional<Observation> refute_stated_results(const Pair& pair) {
   for (const std::string& name : size_names(original.module)) valid.push_back(Dim::named(name) > 0);
 
   std::vector<Inputs> tries;
+  bool needs_runs = false;
   for (const Claim& claim : claims) {
     const Type& type = main.type(main.body.results[claim.result]);
-    const Cond is_wrong = type.has_rank() && claim.axis < type.rank() ? type.dim(claim.axis) != claim.dim : Cond::unknown();
+    const Cond is_wrong =
+        type.has_rank() && claim.axis < type.rank() ? type.dim(claim.axis) != claim.dim : Cond::unknown();
     if (is_wrong.is_unknown()) {
-      // The values are not compared if the program is the same.
-      if (tries.empty()) tries = pair.inputs;
+      needs_runs = true;
       continue;
     }
     Conds conditions = valid;
     conditions.push_back(is_wrong);
     const FoundSizes found = smallest_sizes(conditions, "Is a stated dim of a result wrong?", pair.options.solver);
     if (!found.found()) continue;
-    if (auto inputs = inputs_at(pair.before, found.sizes, pair.options.inputs.ranges)) tries.push_back(std::move(*inputs));
+    if (auto inputs = inputs_at(pair.before, found.sizes, pair.options.inputs.ranges))
+      tries.push_back(std::move(*inputs));
   }
+  if (needs_runs) tries.insert(tries.end(), pair.inputs.begin(), pair.inputs.end());
   for (const Inputs& inputs : tries) {
-    const Evaluation run = pair.runner.bounded(pair.before, inputs);
-    if (auto wrong = run.done() ? refute_stated_results(pair, inputs, run) : std::nullopt) return wrong;
+    if (auto wrong = refute_by_run(pair, claims, inputs)) return {std::move(*wrong)};
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace irvet

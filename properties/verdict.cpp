@@ -35,7 +35,9 @@ bool any_convicts(const Observations& observations) {
   return std::ranges::any_of(observations, &Observation::convicts);
 }
 
-void append(Observations& observations, Observations more) { std::ranges::move(more, std::back_inserter(observations)); }
+void append(Observations& observations, Observations more) {
+  std::ranges::move(more, std::back_inserter(observations));
+}
 
 Judgement verdict_of(const Observations& observations) {
   Judgement judgement;

@@ -109,7 +109,8 @@ std::optional<Module> observe_validity(const Module& before, const Module& after
     return std::move(inference.module);
   }
   Observation& fault = seen.emplace_back(breach("well-typed", *inference.error, options));
-  const std::optional<Doubt> doubt = fault.convicts() ? doubt_on(inference, before, after, inputs, options) : std::nullopt;
+  const std::optional<Doubt> doubt =
+      fault.convicts() ? doubt_on(inference, before, after, inputs, options) : std::nullopt;
   if (!doubt) return std::nullopt;
   fault.doubts = {*doubt};
   // A doubt about a stated type must not hide what the program computes.

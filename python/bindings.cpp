@@ -35,8 +35,8 @@ void bind_watch(nb::module_& module) {
   nb::class_<irvet::WatchedPass>(module, "WatchedPass")
       .def(nb::init<std::string, Strings, Strings, Strings, std::string, Strings, irvet::WatchedModule,
                     irvet::WatchedModule, std::string, std::string>(),
-           "name"_a, "needs"_a, "ensures"_a, "preserves"_a, "numerics"_a, "waives"_a, "before"_a, "after"_a, "failure"_a,
-           "failure_detail"_a);
+           "name"_a, "needs"_a, "ensures"_a, "preserves"_a, "numerics"_a, "waives"_a, "before"_a, "after"_a,
+           "failure"_a, "failure_detail"_a);
   nb::class_<irvet::WatchedVerdict>(module, "WatchedVerdict")
       .def_ro("verdict", &irvet::WatchedVerdict::verdict)
       .def_ro("held", &irvet::WatchedVerdict::held)
@@ -46,7 +46,8 @@ void bind_watch(nb::module_& module) {
       .def_prop_ro("detail", [](const irvet::WatchedVerdict& found) { return irvet::valid_utf8(found.detail); })
       .def_prop_ro("report", [](const irvet::WatchedVerdict& found) { return irvet::valid_utf8(found.report); });
   nb::class_<irvet::Watch>(module, "Watch")
-      .def("__init__", [](irvet::Watch* watch, const std::string& python) { new (watch) irvet::Watch({.python = python}); })
+      .def("__init__",
+           [](irvet::Watch* watch, const std::string& python) { new (watch) irvet::Watch({.python = python}); })
       .def("judge", &irvet::Watch::judge)
       .def("note", &irvet::Watch::note);
 }

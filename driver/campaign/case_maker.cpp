@@ -78,7 +78,8 @@ Case CaseMaker::make(const Task& task) {
     test_case = maker.generator.generate(random, recipe, kInputSets);
   } else {
     test_case = options_.models[task.source];
-    for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes, options_.test.inputs.ranges))
+    for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes,
+                                          options_.test.inputs.ranges))
       test_case.inputs.push_back(std::move(inputs));
   }
   test_case.pipeline = task.pipeline;

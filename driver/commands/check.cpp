@@ -26,7 +26,8 @@ void add_proofs(const Coverage& covered, const JudgeOptions& options, Output& ou
   if (options.checks("same-shapes")) {
     const std::string& exception = covered.empty_tokens;
     if (covered.shapes_proved)
-      output.text += fmt::format("  the shapes are proved to be the same at all sizes{}\n", exception.empty() ? "" : " but one kind");
+      output.text += fmt::format("  the shapes are proved to be the same at all sizes{}\n",
+                                 exception.empty() ? "" : " but one kind");
     if (!exception.empty()) {
       output.text += fmt::format(
           "  they differ if a row of indices is empty, which --all-sizes counts as a violation\n  {}\n", exception);
@@ -49,7 +50,8 @@ void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool s
   for (const auto& [name, values] : covered.sizes) {
     const int64_t least = *values.begin();
     const int64_t most = *values.rbegin();
-    parts.push_back(least == most ? fmt::format("{}={}", name, least) : fmt::format("{} from {} to {}", name, least, most));
+    parts.push_back(least == most ? fmt::format("{}={}", name, least)
+                                  : fmt::format("{} from {} to {}", name, least, most));
     sizes.emplace_back(name, Json::array({values.begin(), values.end()}));
   }
   Strings assumed = covered.assumed;
@@ -106,7 +108,8 @@ class CheckCommand : public Command {
     JudgeOptions options{test.numerics.value_or(Numerics::Rounding), test.waived};
     if (!all_sizes_) options.waived.emplace(kEmptyTokens);
     options.solver = test.solver;
-    options.inputs = {Search::Thorough, ranges_.ranges({&before, 1}), shapes_.sizes(before.program), before.inputs.size()};
+    options.inputs = {Search::Thorough, ranges_.ranges({&before, 1}), shapes_.sizes(before.program),
+                      before.inputs.size()};
     options.on_inputs = [&](int64_t done) {
       if (status.is_due()) status.show(fmt::format("comparing values on inputs {}", done + 1));
     };
@@ -139,7 +142,8 @@ class CheckCommand : public Command {
     Random random(seed_.value_or(0));
     std::vector<Inputs> all = model.inputs;
     try {
-      std::ranges::move(generate_inputs(model.program, random, count, limits.sizes, limits.ranges), std::back_inserter(all));
+      std::ranges::move(generate_inputs(model.program, random, count, limits.sizes, limits.ranges),
+                        std::back_inserter(all));
     } catch (const Unsupported& gap) {
       fmt::print(stderr, "irvet: no inputs can be generated: {}\n", gap.what());
     }
@@ -154,7 +158,9 @@ class CheckCommand : public Command {
       options.runtime_use = RuntimeUse::Comparing;
       return false;
     }
-    const auto is_onnx = [](const Module& program) { return program.source() != nullptr || has_op(program, OpKind::Opaque); };
+    const auto is_onnx = [](const Module& program) {
+      return program.source() != nullptr || has_op(program, OpKind::Opaque);
+    };
     if (!is_onnx(before) && !is_onnx(after)) return false;
     if (const Target* plain = plain_target(catalog)) {
       options.runtime = plain->runtime();

@@ -104,7 +104,8 @@ Flags InputFlags::flags() {
 
 std::vector<Inputs> InputFlags::inputs(const Module& program, Catalog& catalog) const {
   std::vector<Inputs> all;
-  for (const std::string& path : paths_) std::ranges::move(load_inputs(path, program, catalog), std::back_inserter(all));
+  for (const std::string& path : paths_)
+    std::ranges::move(load_inputs(path, program, catalog), std::back_inserter(all));
   return all;
 }
 
@@ -133,7 +134,8 @@ Ranges RangeFlags::ranges(std::span<const Case> models) const {
       if (!std::ranges::all_of(model.inputs, [&](const Inputs& given) { return are_in_ranges(main, given, ranges); }))
         throw InputError("--range {}: a given input is outside it", flag);
     }
-    if (!ranges.contains(name)) throw InputError("--range {}: no model has an input '{}'{}", flag, name, did_you_mean(name, known));
+    if (!ranges.contains(name))
+      throw InputError("--range {}: no model has an input '{}'{}", flag, name, did_you_mean(name, known));
   }
   return ranges;
 }

@@ -22,7 +22,8 @@ class TestCommand : public Command {
                   .value = &settings_.mutated,
                   .help = "Models to cut more patterns from",
                   .takes_many = true}} +
-           run_.flags() + reports_.flags() + contract_.flags() + shapes_.flags() + inputs_.flags() + ranges_.flags() + worker_flags(workers_);
+           run_.flags() + reports_.flags() + contract_.flags() + shapes_.flags() + inputs_.flags() + ranges_.flags() +
+           worker_flags(workers_);
   }
 
   Output run(bool /*json*/) override {

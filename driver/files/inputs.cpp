@@ -20,7 +20,8 @@ Paths entries_of(const std::string& folder, std::string_view start, std::string_
   Paths paths;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with(start) && !name.starts_with('.') && extension_of(name) == extension) paths.push_back(entry.path());
+    if (name.starts_with(start) && !name.starts_with('.') && extension_of(name) == extension)
+      paths.push_back(entry.path());
   }
   if (error) throw InputError("cannot read {}: {}", folder, error.message());
   std::ranges::sort(paths, [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
@@ -48,7 +49,8 @@ Tensor in_dtype_of(const VarInfo& param, const Tensor& given) {
     return is_float(dtype) ? std::isinf(held) && !std::isinf(value) : held != value;
   };
   if (const auto lost = std::ranges::find_if(values, is_lost); lost != values.end())
-    throw InputError("the input for {} has {}, which is no {}", param.name, element_text(given, lost - values.begin()), dtype);
+    throw InputError("the input for {} has {}, which is no {}", param.name, element_text(given, lost - values.begin()),
+                     dtype);
   return tensor_of(dtype, given.shape(), values);
 }
 
@@ -60,7 +62,8 @@ Inputs by_position(const NamedTensors& tensors, const Function& main) {
   for (size_t i = 0; i < inputs.size() && next != tensors.end(); ++i) {
     if (tensors.size() >= params.size() || !main.vars[params[i].id].default_value) inputs[i] = (next++)->second;
   }
-  if (next != tensors.end()) throw InputError("{} inputs are given, which is more than need one and fewer than all", tensors.size());
+  if (next != tensors.end())
+    throw InputError("{} inputs are given, which is more than need one and fewer than all", tensors.size());
   return inputs;
 }
 
@@ -72,7 +75,8 @@ Inputs matched(const NamedTensors& tensors, const Module& program, bool names_bi
   for (const auto& [name, tensor] : tensors) {
     const size_t index = std::ranges::find(names, name) - names.begin();
     if (name.empty() || index == names.size() || inputs[index]) {
-      if (names_bind && !is_numbered(name)) throw InputError("the model has no input '{}'{}", name, did_you_mean(name, names));
+      if (names_bind && !is_numbered(name))
+        throw InputError("the model has no input '{}'{}", name, did_you_mean(name, names));
       inputs = by_position(tensors, main);
       break;
     }
@@ -109,9 +113,11 @@ Inputs load_arrays(const std::string& place, const Paths& paths, const Module& p
 
 std::vector<Inputs> load_inputs(const std::string& path, const Module& program, Catalog& catalog) {
   if (!std::filesystem::is_directory(path))
-    return {extension_of(path) == ".pb" ? load_protos(path, {path}, program) : load_arrays(path, {path}, program, catalog)};
+    return {extension_of(path) == ".pb" ? load_protos(path, {path}, program)
+                                        : load_arrays(path, {path}, program, catalog)};
   std::vector<Inputs> sets = load_data_sets(path, program);
-  for (const auto& archive : entries_of(path, "", ".npz")) sets.push_back(load_arrays(archive, {archive}, program, catalog));
+  for (const auto& archive : entries_of(path, "", ".npz"))
+    sets.push_back(load_arrays(archive, {archive}, program, catalog));
   if (const Paths arrays = entries_of(path, "", ".npy"); !arrays.empty())
     sets.push_back(load_arrays(path, arrays, program, catalog));
   Paths protos = entries_of(path, "input_", ".pb");

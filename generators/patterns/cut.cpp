@@ -83,7 +83,8 @@ class Graph {
       return copy.function.body.params.emplace_back(copy.function.new_var(Type(type.dtype(), std::move(shape))));
     }
     const Tensor value = known != nullptr ? *known : Tensor::from_ints(type.dtype(), type.sizes().value(), *values);
-    const Var constant = copy.function.new_var({}, value.size() > 1 && (is_float(value.dtype()) || roles_[var.id].is_data()) ? "any" : "");
+    const Var constant = copy.function.new_var(
+        {}, value.size() > 1 && (is_float(value.dtype()) || roles_[var.id].is_data()) ? "any" : "");
     copy.function.body.bindings.push_back(
         {.op = standard_op("const"), .attrs = {{"value", value}}, .results = {constant}});
     return constant;

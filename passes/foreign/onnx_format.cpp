@@ -22,8 +22,9 @@ bool has_untyped_result(const Module& program) {
 }  // namespace
 
 Module spelled_in_onnx(const Module& program, const Spelling& spelling) {
-  const OnnxImport lifted = import_onnx(export_onnx(program, spelling), {},
- has_op(program, OpKind::Opaque) ? OnnxDialect::Extended : OnnxDialect::Standard);
+  const OnnxImport lifted =
+      import_onnx(export_onnx(program, spelling), {},
+                  has_op(program, OpKind::Opaque) ? OnnxDialect::Extended : OnnxDialect::Standard);
   if (lifted.error) throw InternalError("irvet's own export is invalid: {}", to_text(*lifted.error));
   return checked(lifted.module);
 }

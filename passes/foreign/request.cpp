@@ -5,7 +5,7 @@
 namespace irvet {
 
 WorkerReply ask(Worker& worker, const nlohmann::json& header, std::vector<std::string_view> parts, double timeout,
-          double megabytes) {
+                double megabytes) {
   const std::string text = header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   parts.insert(parts.begin(), text);
   Strings frame = worker.call(parts, timeout, megabytes);

@@ -164,7 +164,7 @@ Module Session::load(const std::string& bytes) {
 std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const Module& module,
                                          const SourcePtr& source, double timeout, bool again) {
   WorkerReply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}, {"again", again}}, {source->bytes}, timeout,
-                    options_.pass_memory.value_or(default_pass_memory(source->bytes.size())));
+                          options_.pass_memory.value_or(default_pass_memory(source->bytes.size())));
   if (reply.header.contains("crash")) {
     throw PassFailure("no-crash", reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
   }
@@ -176,9 +176,10 @@ std::optional<Module> Session::transform(Worker& worker, const Strings& passes, 
   if (reply.parts.empty()) return std::nullopt;
   if (is_relax()) return lift_relax(reply.parts.at(0), reply.parts.at(1), relax_source_after(*source, passes));
   // Types behind an opaque node matter only if the original has one too. Otherwise all of the result is run at once.
-  Module result = lift_onnx_result(std::move(reply.parts.front()),
-                                   description_.extends_onnx ? OnnxDialect::Extended : OnnxDialect::Standard, onnx_tools_,
-                                   /*observes_types=*/has_op(module, OpKind::Opaque));
+  Module result =
+      lift_onnx_result(std::move(reply.parts.front()),
+                       description_.extends_onnx ? OnnxDialect::Extended : OnnxDialect::Standard, onnx_tools_,
+                       /*observes_types=*/has_op(module, OpKind::Opaque));
   // The library that the pass is written for has only saved the model in its own way.
   if (reply.header.value("idle", false) && is_same_program(module, result)) return std::nullopt;
   return result;
@@ -227,8 +228,7 @@ Holds Session::check(const std::string& condition, const Module& module) {
   const SourcePtr source = source_of(module);
   auto known = std::ranges::find(unmet_, source, &decltype(unmet_)::value_type::first);
   if (known == unmet_.end()) {
-    unmet_.emplace_front(source,
-                         ask(worker_, {{"verb", "unmet"}}, {source->bytes}).header.at("unmet"));
+    unmet_.emplace_front(source, ask(worker_, {{"verb", "unmet"}}, {source->bytes}).header.at("unmet"));
     unmet_.resize(std::min(unmet_.size(), kKept));
     known = unmet_.begin();
   }
@@ -251,8 +251,7 @@ std::string Session::pack(const NamedTensors& tensors) {
     listed.push_back(described(name, tensor));
     elements.push_back(tensor.to_bytes());
   }
-  return ask(worker_, {{"verb", "pack"}, {"tensors", listed}}, {elements.begin(), elements.end()})
-      .parts.at(0);
+  return ask(worker_, {{"verb", "pack"}, {"tensors", listed}}, {elements.begin(), elements.end()}).parts.at(0);
 }
 
 NamedTensors Session::unpack(std::string_view file) {

@@ -70,8 +70,8 @@ class Session : public Runtime {
   /// The module's own if it is in the target's format, without a copy.
   SourcePtr source_of(const Module& module) const;
   /// Nothing if the program comes back as it went.
-  std::optional<Module> transform(Worker& worker, const Strings& passes, const Module& module,
-                                  const SourcePtr& source, double timeout, bool again);
+  std::optional<Module> transform(Worker& worker, const Strings& passes, const Module& module, const SourcePtr& source,
+                                  double timeout, bool again);
   bool control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout, bool by_form);
   Holds check(const std::string& condition, const Module& module);
   RuntimeResult run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout);

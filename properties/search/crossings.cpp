@@ -45,7 +45,8 @@ std::optional<Number> between(Number low, Number high, DType dtype) {
 
 class Sweeper {
  public:
-  Sweeper(const Pair& pair, const InputSpace& space, const Landmarks& landmarks, int64_t runs, const EvalOptions& limits)
+  Sweeper(const Pair& pair, const InputSpace& space, const Landmarks& landmarks, int64_t runs,
+          const EvalOptions& limits)
       : pair_(pair), space_(space), landmarks_(landmarks), runs_left_(runs), options_(limits) {
     for (size_t i = 0; i < landmarks.turns.size(); ++i) turns_.emplace(landmarks.turns[i].binding, i);
   }

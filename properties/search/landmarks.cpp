@@ -42,7 +42,8 @@ std::vector<Number> limits_of_cast(DType from, DType to) {
 
 /// Where a function of one operand has a corner, a step or a pole, or overflows.
 std::vector<Number> corners_of(const Binding& binding) {
-  constexpr std::string_view kAtZero[] = {"Abs", "Elu", "LeakyRelu", "Log", "PRelu", "Reciprocal", "Relu", "Sign", "Sqrt"};
+  constexpr std::string_view kAtZero[] = {"Abs",        "Elu",  "LeakyRelu", "Log", "PRelu",
+                                          "Reciprocal", "Relu", "Sign",      "Sqrt"};
   if (std::ranges::count(kAtZero, binding.name()) > 0) return {0};
   if (binding.is("Round")) return {0.5, 1.5, 2.5, -0.5};
   if (binding.is("Floor") || binding.is("Ceil")) return {1, -1};

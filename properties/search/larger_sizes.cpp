@@ -109,4 +109,34 @@ Candidates larger_sizes(const Pair& pair, const SizeMap& base, const Sizes& want
   return candidates;
 }
 
+Candidates other_sizes(const Pair& pair, const Inputs& failing) {
+  constexpr int64_t kUsual[] = {1, 2, 8, 16, 32, 64, 96, 128, 224, 256, 288, 320, 384, 512, 576, 640, 1024, 4096};
+  constexpr int64_t kMostWork = 1 << 24;
+  constexpr size_t kMostNames = 4;
+  const Function& main = pair.before.main();
+  SizeMap least = bind_sizes(name_unknown_sizes(pair.before).main(), failing);
+  for (auto& [name, size] : least) size = pair.options.inputs.sizes.contains(name) ? size : 1;
+  const SizeChooser chooser(pair.before, least, pair.options.inputs.sizes, kMostWork);
+  std::vector<Strings> groups;
+  for (const std::string& name : chooser.names() | std::views::take(kMostNames)) groups.push_back({name});
+  if (groups.size() > 1) groups.push_back(chooser.names());
+
+  std::set<SizeMap> chosen;
+  Candidates candidates;
+  for (const int64_t size : kUsual) {
+    for (const Strings& group : groups) {
+      const std::optional<SizeMap> sizes = chooser.from(group, size);
+      if (!sizes || !chosen.insert(*sizes).second) continue;
+      candidates.push_back([&pair, &main, failing, sizes] {
+        std::optional<Inputs> inputs = inputs_at(pair.before, *sizes, pair.options.inputs.ranges);
+        for (size_t i = 0; inputs && i < failing.size(); ++i) {
+          if (main.type(main.body.params[i]).sizes()) (*inputs)[i] = failing[i];
+        }
+        return inputs;
+      });
+    }
+  }
+  return candidates;
+}
+
 }  // namespace irvet

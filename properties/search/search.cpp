@@ -55,7 +55,8 @@ std::optional<Inputs> take_next(std::span<const Candidate>& source) {
 void search_inputs(const Pair& pair, const Inputs& base, const Visit& visit) {
   const Survey surveyed = survey(pair, base);
   const int64_t affordable = kWork / std::max<int64_t>(surveyed.work, 1);
-  const WorkspaceScope scope(limited_workspace(std::max<size_t>(8 * kLeastBytesOfATensor, 64 * surveyed.largest_tensor)));
+  const WorkspaceScope scope(
+      limited_workspace(std::max<size_t>(8 * kLeastBytesOfATensor, 64 * surveyed.largest_tensor)));
   const EvalOptions limits{.fuel = kLeastFuel + 100 * surveyed.steps};
 
   const InputSpace space = space_of(pair, base);

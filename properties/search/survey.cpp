@@ -77,7 +77,8 @@ Survey survey(const Pair& pair, const Inputs& inputs) {
   Survey found;
   std::vector<Tensor> was = tables_of(pair, pair.before, inputs, found);
   std::vector<Tensor> now;
-  if (const auto matched = inputs_for(pair.after, pair.before, inputs)) now = tables_of(pair, pair.after, *matched, found);
+  if (const auto matched = inputs_for(pair.after, pair.before, inputs))
+    now = tables_of(pair, pair.after, *matched, found);
   found.work /= 2;
 
   std::multimap<uint64_t, Tensor> originals;

@@ -21,7 +21,9 @@ Candidate scaled(const InputSpace& space, std::span<const Slot> slots, Number fa
       if (slot.kind != Slot::Kind::Data || !is_in_reach || (!is_float(slot.dtype) && factor < 1)) continue;
       // Round numbers would hide what is lost at the low end.
       const Number offset = is_float(slot.dtype) ? 0 : 1;
-      changed |= space.edit(inputs, slot, [&](int64_t, Number value) { return (sign == 0 ? value : sign * std::abs(value)) * factor + offset; });
+      changed |= space.edit(inputs, slot, [&](int64_t, Number value) {
+        return (sign == 0 ? value : sign * std::abs(value)) * factor + offset;
+      });
     }
     return changed;
   });

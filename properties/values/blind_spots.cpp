@@ -37,7 +37,8 @@ std::optional<std::string> BlindSpots::find_difference(const Pair& pair, const I
   if (!leaves_ || std::ranges::all_of(*leaves_, [](const OfLeaf& leaf) { return leaf.elements.empty(); }))
     return std::nullopt;
   const std::vector<Tensor> was = pair.runner.concrete(pair.before, first_inputs).tensors();
-  const std::vector<Tensor> now = pair.runner.concrete(pair.after, *inputs_for(pair.after, pair.before, first_inputs)).tensors();
+  const std::vector<Tensor> now =
+      pair.runner.concrete(pair.after, *inputs_for(pair.after, pair.before, first_inputs)).tensors();
   for (size_t i = 0; i < std::min({was.size(), now.size(), leaves_->size()}); ++i) {
     const OfLeaf& blind = (*leaves_)[i];
     if (was[i].shape() != blind.shape || now[i].shape() != blind.shape) continue;

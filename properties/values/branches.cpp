@@ -142,9 +142,8 @@ class BranchFinder {
       conditions.push_back(runs);
       if (find_sizes(conditions, "Can a branch be taken?", pair_.options.solver).satisfiable == Satisfiable::No) return;
     }
-    const bool is_ranged = std::ranges::any_of(sources, [&](Var var) {
-      return var && pair_.options.inputs.ranges.contains(function.vars[var.id].name);
-    });
+    const bool is_ranged = std::ranges::any_of(
+        sources, [&](Var var) { return var && pair_.options.inputs.ranges.contains(function.vars[var.id].name); });
     const bool is_new = !others_.contains(BlockHasher(program_, function).hash_block(binding.blocks[which]));
     const char* part = binding.kind() == OpKind::Loop ? "body" : which == 0 ? "then branch" : "else branch";
     untaken.push_back({fmt::format("the {} of {} in the {}", part, printed_names(function)[binding.result().id],
@@ -164,7 +163,8 @@ class BranchFinder {
 
 }  // namespace
 
-std::vector<UntakenBranch> untaken_branches(const Pair& pair, const Module& program, const std::set<const Block*>& taken) {
+std::vector<UntakenBranch> untaken_branches(const Pair& pair, const Module& program,
+                                            const std::set<const Block*>& taken) {
   if (!has_op(program, OpKind::If) && !has_op(program, OpKind::Loop)) return {};
   BranchFinder finder(pair, program, taken);
   finder.visit(program.main(), program.main().body);

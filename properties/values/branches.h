@@ -16,6 +16,7 @@ struct UntakenBranch {
   bool leaves_a_gap = false;
 };
 
-std::vector<UntakenBranch> untaken_branches(const Pair& pair, const Module& program, const std::set<const Block*>& taken);
+std::vector<UntakenBranch> untaken_branches(const Pair& pair, const Module& program,
+                                            const std::set<const Block*>& taken);
 
 }  // namespace irvet

@@ -107,7 +107,8 @@ std::optional<Values> Cuts::stand_in(Run& run, const Function& function, const B
     const auto is_given = [&](size_t i) { return std::ranges::count(function.body.results, binding.results[i]) > 0; };
     if (std::ranges::any_of(types, &Type::is_tensor) || std::ranges::any_of(wanted, is_given)) throw;
   }
-  if (is_random && run.role != Role::Alone) (run.role == Role::Leads ? notes_.drawn_after : notes_.drawn_before) = run.drawn;
+  if (is_random && run.role != Role::Alone)
+    (run.role == Role::Leads ? notes_.drawn_after : notes_.drawn_before) = run.drawn;
   return results;
 }
 
@@ -145,7 +146,8 @@ const Cuts::Record* Cuts::find_record(const NodeCall& call, bool is_bounded) con
     const Record& record = entry->second;
     if (record.operands == centre) return &record;
     bool fits = is_bounded && near == nullptr && record.operands.size() == centre.size();
-    for (size_t i = 0; fits && i < centre.size(); ++i) fits = could_be(call.operands()[i], centre[i], record.operands[i]);
+    for (size_t i = 0; fits && i < centre.size(); ++i)
+      fits = could_be(call.operands()[i], centre[i], record.operands[i]);
     if (fits) near = &record;
   }
   return near;

@@ -16,7 +16,8 @@ Distances::Distances(const Evaluation& bounds, const Evaluation& run, const Eval
       return i < leaves.size() && leaves[i].array->shape() == expected[i].array->shape();
     };
     auto& radii = leaves_.emplace_back();
-    if (fits(actual)) radii = radii_apart(*expected[i].array, actual[i].array->mid, fits(bits) ? &bits[i].array->mid : nullptr);
+    if (fits(actual))
+      radii = radii_apart(*expected[i].array, actual[i].array->mid, fits(bits) ? &bits[i].array->mid : nullptr);
     largest_.push_back(!radii ? INFINITY : radii->empty() ? 0 : std::ranges::max(*radii));
   }
 }

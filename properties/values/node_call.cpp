@@ -121,7 +121,8 @@ Vars NodeCall::add(const Function& function, Binding binding, const Values& oper
       key_ = hash_combine(key_, result);
       continue;
     }
-    if (value.kind() != ValueKind::Tensor) throw Unsupported("an operator that is not modelled reads {}", to_text(value));
+    if (value.kind() != ValueKind::Tensor)
+      throw Unsupported("an operator that is not modelled reads {}", to_text(value));
     const Array& array = operands_.emplace_back(value.array());
     const bool is_constant = function.type(operand).constant() != nullptr;
     is_setting_.push_back(is_constant && (array.size() <= kLargestSetting || !is_float(array.dtype)));
@@ -145,7 +146,8 @@ std::vector<Tensor> NodeCall::centre() const {
   return tensors;
 }
 
-std::vector<RuntimeResult> NodeCall::run(Runtime& runtime, const std::vector<std::vector<Tensor>>& operand_lists) const {
+std::vector<RuntimeResult> NodeCall::run(Runtime& runtime,
+                                         const std::vector<std::vector<Tensor>>& operand_lists) const {
   std::vector<Inputs> inputs;
   for (const std::vector<Tensor>& operands : operand_lists) {
     Inputs& set = inputs.emplace_back();
@@ -176,7 +178,12 @@ std::optional<std::vector<Array>> measure(const NodeCall& call, Runtime& runtime
     results.push_back(is_open ? Arithmetic(arithmetic).unspecified(value.dtype(), value.shape())
                               : with_own_rounding(value, call, arithmetic));
   }
-  for (int sample = 0; sample < samples; ++sample) {
+  // A weight is sent again with each sample, and its many elements average out sooner.
+  constexpr int64_t kMostSent = 20'000'000;
+  constexpr int64_t kFewestSamples = 3;
+  int64_t sent = 1;
+  for (const Array& operand : call.operands()) sent += operand.size();
+  for (int sample = 0; sample < std::min<int64_t>(samples, std::max(kFewestSamples, kMostSent / sent)); ++sample) {
     std::vector<Tensor> operands = call.centre();
     for (size_t i = 0; i < operands.size(); ++i) {
       if (!call.is_setting(i)) operands[i] = moved(call.operands()[i], arithmetic, sample, random);

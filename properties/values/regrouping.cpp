@@ -89,17 +89,21 @@ SpotTest overflowed_elements(Evidence& evidence) {
   const std::optional<Evaluation> opened = run_with_huge_values_open(evidence);
   if (!opened) return {};
   bool has_new_infinity = false;
-  const Evaluation wide = run_without_new_infinities(evidence, has_new_infinity);
   // A runtime's kernel cannot be run in f64.
-  const bool is_wide = wide.done() && !evidence.run.used_runtime;
+  const Evaluation wide = evidence.run.used_runtime ? Evaluation{EvalStatus::Unsupported}
+                                                    : run_without_new_infinities(evidence, has_new_infinity);
+  const bool is_wide = wide.done();
   return [=, &evidence, touched = leaves_of(*opened), again = leaves_of(wide),
           distances = Distances(evidence.run.bounds, wide), kept = std::pair(*opened, wide)](Spot spot) {
     const auto has_it = [&](const std::vector<Leaf>& leaves) {
-      return spot.leaf < leaves.size() && leaves[spot.leaf].array->shape() == evidence.expected[spot.leaf].array->shape();
+      return spot.leaf < leaves.size() &&
+             leaves[spot.leaf].array->shape() == evidence.expected[spot.leaf].array->shape();
     };
-    if (!is_lost(spot) || (has_it(touched) && Balls(*touched[spot.leaf].array)[spot.element].is_decided())) return false;
+    if (!is_lost(spot) || (has_it(touched) && Balls(*touched[spot.leaf].array)[spot.element].is_decided()))
+      return false;
     if (!is_wide || !has_it(again)) return true;
-    return has_new_infinity ? std::isfinite(again[spot.leaf].array->mid.as_double(spot.element)) : distances.is_within(spot);
+    return has_new_infinity ? std::isfinite(again[spot.leaf].array->mid.as_double(spot.element))
+                            : distances.is_within(spot);
   };
 }
 
@@ -114,7 +118,8 @@ SpotTest regrouped_infinities(Evidence& evidence) {
   for (size_t i = 0; i < before.main().body.results.size(); ++i) {
     const std::vector<Located> was = cone_of(before, before.main(), {before.main().body.results[i]});
     const std::vector<Located> now = cone_of(after, after.main(), {after.main().body.results[i]});
-    regrouped.push_back(std::ranges::any_of(was, may_add_or_multiply) && groupings(before, was) != groupings(after, now));
+    regrouped.push_back(std::ranges::any_of(was, may_add_or_multiply) &&
+                        groupings(before, was) != groupings(after, now));
   }
   const SpotTest is_regrouped = evidence.in_results(std::move(regrouped));
   return [=](Spot spot) { return is_regrouped && is_regrouped(spot) && is_lost(spot); };

@@ -109,19 +109,21 @@ SpotTest behind_made_up_values(Evidence& evidence) {
 SpotTest behind_unpaired_draws(Evidence& evidence) {
   const Cuts* cuts = evidence.pair.runner.cuts();
   if (cuts == nullptr || cuts->are_draws_paired()) return {};
-  return evidence.in_results(
-      results_behind(evidence.pair.before, [](const Located& each) { return !distribution_of(*each.binding).empty(); }));
+  return evidence.in_results(results_behind(
+      evidence.pair.before, [](const Located& each) { return !distribution_of(*each.binding).empty(); }));
 }
 
-/// The scales and zero points that each result depends on. A fused operator has them among its constants.
+/// The scales that a result depends on, by value or else by name.
 std::set<uint64_t> quantizer_settings(const Module& program, size_t result) {
   std::set<uint64_t> settings;
   for (const auto [function, binding] : cone_of(program, program.main(), {program.main().body.results[result]})) {
     const bool is_fused = binding->kind() == OpKind::Opaque && binding->attr<std::string>("name").starts_with("Q");
     if (!is_fused && !binding->is("QuantizeLinear") && !binding->is("DequantizeLinear")) continue;
     for (const Var operand : std::span(binding->operands).subspan(1)) {
-      const Tensor* value = operand ? function->type(operand).constant() : nullptr;
-      if (value != nullptr && is_float(value->dtype())) settings.insert(value->reshaped({value->size()}).hash());
+      if (!operand || !function->type(operand).is_tensor() || !is_float(function->type(operand).dtype())) continue;
+      const Tensor* value = function->type(operand).constant();
+      settings.insert(value != nullptr ? value->reshaped({value->size()}).hash()
+                                       : hash_text(function->vars[operand.id].name));
     }
   }
   return settings;
@@ -134,7 +136,9 @@ SpotTest behind_new_quantizers(Evidence& evidence) {
   for (size_t i = 0; i < pair.before.main().body.results.size(); ++i)
     changed.push_back(quantizer_settings(pair.before, i) != quantizer_settings(pair.after, i));
   const SpotTest is_changed = evidence.in_results(std::move(changed));
-  return [=](Spot spot) { return spot.is_element() && is_changed && is_changed(spot); };
+  return [=, &evidence](Spot spot) {
+    return (spot.is_element() || evidence.run.parting) && is_changed && is_changed(spot);
+  };
 }
 
 /// A correct run of the original that rounds as much as the budget lets it.
@@ -142,7 +146,8 @@ Evaluation coarsest_run(const Evidence& evidence) {
   const Numerics budget = evidence.pair.options.numerics;
   EvalOptions options;
   if (budget == Numerics::F16 || budget == Numerics::BF16) {
-    options.on_value = [narrow = budget == Numerics::F16 ? DType::F16 : DType::BF16](const Function&, Var, Array& array) {
+    options.on_value = [narrow = budget == Numerics::F16 ? DType::F16 : DType::BF16](const Function&, Var,
+                                                                                     Array& array) {
       if (is_float(array.dtype)) array = Arithmetic().cast(Arithmetic().cast(array, narrow), array.dtype);
     };
   }
@@ -195,9 +200,8 @@ SpotTest right_on_runtime(Evidence& evidence) {
   Evaluation bounds = evidence.run.bounds;
   bounds.effects.clear();
   const Evaluation bits = evaluation_of(control->outputs);
-  return [&evidence, theirs = Distances(bounds, evaluation_of(outputs), evidence.run.exact ? &bits : nullptr)](Spot spot) {
-    return !is_effect(evidence, spot) && theirs.is_within(spot);
-  };
+  return [&evidence, theirs = Distances(bounds, evaluation_of(outputs), evidence.run.exact ? &bits : nullptr)](
+             Spot spot) { return !is_effect(evidence, spot) && theirs.is_within(spot); };
 }
 
 /// What is left of these differs in f64 too, so only a constant that was rounded could explain it.
@@ -205,8 +209,8 @@ SpotTest small_differences(Evidence& evidence) {
   const Pair& pair = evidence.pair;
   const auto is_small = [&evidence](Spot spot) { return is_near(evidence, spot); };
   if (std::ranges::none_of(evidence.distances.spots(), is_small)) return {};
-  const bool is_certain = pair.options.numerics == Numerics::Rounding && !has_f64(pair.before) && !has_f64(pair.after) &&
-                          evidence.wide_result().done() &&
+  const bool is_certain = pair.options.numerics == Numerics::Rounding && !has_f64(pair.before) &&
+                          !has_f64(pair.after) && evidence.wide_result().done() &&
                           std::ranges::includes(float_constants(pair.before), float_constants(pair.after));
   return is_certain ? SpotTest() : is_small;
 }

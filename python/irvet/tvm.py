@@ -150,7 +150,9 @@ class Checker:
     ) -> _core.WatchedVerdict:
         was = running.unmet or []
         now = was if after is None or failure[0] else self.unmet(after)
-        sides = [watched(module if compares else None, unmet) for module, unmet in ((running.before, was), (after, now))]
+        sides = [
+            watched(module if compares else None, unmet) for module, unmet in ((running.before, was), (after, now))
+        ]
         contract = (spec.needs, spec.ensures, spec.preserves, spec.numerics, spec.waives)
         found = self.watch.judge(_core.WatchedPass(running.name, *contract, sides[0], sides[1], *failure))
         if not running.has_inner_passes:

@@ -38,7 +38,9 @@ class WithRuntime : public Pass {
  public:
   WithRuntime(PassPtr inner, Runtime* runtime) : Pass(inner->info()), inner_(std::move(inner)), runtime_(runtime) {}
 
-  Module transform(const Module& module, PassContext& context) const override { return inner_->transform(module, context); }
+  Module transform(const Module& module, PassContext& context) const override {
+    return inner_->transform(module, context);
+  }
   Runtime* runtime() const override { return runtime_; }
 
  private:
@@ -54,7 +56,8 @@ Runtime* onnx_runtime() {
 class SeededFault : public testing::TestWithParam<std::tuple<int, bool>> {};
 INSTANTIATE_TEST_SUITE_P(All, SeededFault, testing::Combine(testing::Range(1, 31), testing::Bool()),
                          [](const auto& each) {
-                           return fmt::format("{}{}", std::get<0>(each.param), std::get<1>(each.param) ? "OnARuntime" : "");
+                           return fmt::format("{}{}", std::get<0>(each.param),
+                                              std::get<1>(each.param) ? "OnARuntime" : "");
                          });
 
 TEST_P(SeededFault, IsFoundBlamedAndShrunk) {
@@ -65,8 +68,9 @@ TEST_P(SeededFault, IsFoundBlamedAndShrunk) {
   const std::string& name = fault.pass->name();
   Catalog catalog({has_runtime ? std::make_shared<WithRuntime>(fault.pass, onnx_runtime()) : fault.pass});
   for (uint64_t seed = 1; seed <= seed_count(); ++seed) {
-    const CampaignResult result =
-        run_campaign(catalog, catalog.suite(name), {.seed = seed, .cases = kMaxCases, .test = {.runtime_use = RuntimeUse::Confirming}, .stop_at_first = true});
+    const CampaignResult result = run_campaign(
+        catalog, catalog.suite(name),
+        {.seed = seed, .cases = kMaxCases, .test = {.runtime_use = RuntimeUse::Confirming}, .stop_at_first = true});
     EXPECT_FALSE(result.findings.empty()) << "seed " << seed << " missed " << name;
     for (const Finding& finding : result.findings) {
       SCOPED_TRACE(finding.report);

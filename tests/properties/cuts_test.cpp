@@ -32,7 +32,9 @@ TEST(Cuts, RadiiGoOnBehindASharedOperator) {
 
 TEST(Cuts, AnOperatorThatIsReplacedIsMeasured) {
   const std::string before = around("%u = Tanh %x", "%y = Identity %t");
-  const auto modelled = [](const std::string& last) { return taking("%x: f32[N,4]", "%u = Tanh %x \n %t = Exp %u \n" + last); };
+  const auto modelled = [](const std::string& last) {
+    return taking("%x: f32[N,4]", "%u = Tanh %x \n %t = Exp %u \n" + last);
+  };
   EXPECT_EQ(judged_on_exp(before, around("%u = Tanh %x", "%y = Identity %t", "Other")), "tested");
   EXPECT_EQ(judged_on_exp(before, around("%u = Tanh %x", "%y = Identity %t", "Wrong")), "same-values");
   EXPECT_EQ(judged_on_exp(before, modelled("%y = Identity %t")), "tested");
@@ -41,8 +43,9 @@ TEST(Cuts, AnOperatorThatIsReplacedIsMeasured) {
 }
 
 TEST(Cuts, IntegersConvict) {
-  EXPECT_EQ(judged_on_exp(around("%u = Tanh %x", "%y = ArgMax %t, axis=1"), around("%u = Tanh %x", "%y = ArgMin %t, axis=1")),
-            "same-values");
+  EXPECT_EQ(
+      judged_on_exp(around("%u = Tanh %x", "%y = ArgMax %t, axis=1"), around("%u = Tanh %x", "%y = ArgMin %t, axis=1")),
+      "same-values");
 }
 
 TEST(Cuts, ShapesAreProvedOrRefutedBehindIt) {

@@ -18,17 +18,20 @@ Judgement on_runtime(const std::string& before, const std::string& after, OddRun
 
 Judgement on_inputs(const std::string& before, const std::string& after, const std::vector<double>& x,
                     const JudgeOptions& options = {}) {
-  return judge_pair(parse_checked(before), parse_module(after), {{Tensor::from_doubles(DType::F32, {2, 2}, x)}}, options)
+  return judge_pair(parse_checked(before), parse_module(after), {{Tensor::from_doubles(DType::F32, {2, 2}, x)}},
+                    options)
       .judgement;
 }
 
-std::string with_two_results(const std::string& body) { return "func @main(%x: f32[2,2]) {\n" + body + "\n return %y, %z }"; }
+std::string with_two_results(const std::string& body) {
+  return "func @main(%x: f32[2,2]) {\n" + body + "\n return %y, %z }";
+}
 
 /// The runtime's Relu is Abs, and the pass has folded that. The bug is in an element on which the two agree.
 Judgement kernel_differs(bool is_bug) {
   const std::string folded = is_bug ? "1, 3" : "1, 2";
-  return on_runtime(taking("", "%c = const f32[2] {-1, 2} \n %y = Relu %c"), taking("", "%y = const f32[2] {" + folded + "}"),
-                    OddRuntime{{"Relu", "Abs"}});
+  return on_runtime(taking("", "%c = const f32[2] {-1, 2} \n %y = Relu %c"),
+                    taking("", "%y = const f32[2] {" + folded + "}"), OddRuntime{{"Relu", "Abs"}});
 }
 
 /// The runtime's Abs is Relu, so on it the result is right, but for the element that is not negative.
@@ -74,17 +77,20 @@ Judgement ill_conditioned(bool is_bug) {
 }
 
 Judgement small_difference(bool is_bug) {
-  const auto times = [](const std::string& factor) { return with_x("%c = const f32[] {" + factor + "} \n %y = Mul %x, %c"); };
+  const auto times = [](const std::string& factor) {
+    return with_x("%c = const f32[] {" + factor + "} \n %y = Mul %x, %c");
+  };
   return judge_texts(times("1.0000007"), is_bug ? with_x("%y = Identity %x") : times("1")).judgement;
 }
 
 /// The bug is a NaN in the very elements that the huge constant touches.
 Judgement overflow(bool is_bug) {
   const std::string start = "%huge = const f32[] {3e38} \n %two = const f32[] {2} \n";
-  return on_inputs(with_x(start + "%t = Mul %x, %huge \n %y = Div %t, %two"),
-                   with_x(start + (is_bug ? "%r = Sqrt %x \n %s = Mul %r, %r \n %t = Mul %s, %huge \n %y = Div %t, %two"
-                                          : "%d = Mul %huge, %two \n %t = Mul %x, %d \n %u = Div %t, %two \n %y = Div %u, %two")),
-                   {-0.5, 0.25, 0.125, 0.5});
+  return on_inputs(
+      with_x(start + "%t = Mul %x, %huge \n %y = Div %t, %two"),
+      with_x(start + (is_bug ? "%r = Sqrt %x \n %s = Mul %r, %r \n %t = Mul %s, %huge \n %y = Div %t, %two"
+                             : "%d = Mul %huge, %two \n %t = Mul %x, %d \n %u = Div %t, %two \n %y = Div %u, %two")),
+      {-0.5, 0.25, 0.125, 0.5});
 }
 
 /// The bug is in a result whose operators are as they were.
@@ -99,11 +105,11 @@ Judgement nan_for_infinity(bool is_bug) {
 
 Judgement requantized(bool is_bug) {
   const auto through = [](const std::string& scale, const std::string& last) {
-    return with_x("%s = const f32[] {" + scale + "} \n %q = QuantizeLinear %x, %s \n %d = DequantizeLinear %q, %s \n %y = " +
-                  last + " %d");
+    return with_x("%s = const f32[] {" + scale +
+                  "} \n %q = QuantizeLinear %x, %s \n %d = DequantizeLinear %q, %s \n %y = " + last + " %d");
   };
-  return on_inputs(through("0.125", "Abs"), is_bug ? through("0.125", "Neg") : through("0.5", "Abs"), {1.1, 2.2, 3.3, 4.4},
-                   {.waived = {"requantizing"}});
+  return on_inputs(through("0.125", "Abs"), is_bug ? through("0.125", "Neg") : through("0.5", "Abs"),
+                   {1.1, 2.2, 3.3, 4.4}, {.waived = {"requantizing"}});
 }
 
 /// Each draw is a made-up value by its seed. The bug drops the noise.
@@ -124,7 +130,8 @@ Judgement unpaired_draws(bool is_bug) {
       %y = Sub %{}, %{})",
                               first, second, std::min(first, second), std::max(first, second)));
   };
-  return judge_texts(drawn("a", "b"), is_bug ? with_x("%y = Sub %x, %x") : drawn("d", "c"), {.runtime = &runtime}).judgement;
+  return judge_texts(drawn("a", "b"), is_bug ? with_x("%y = Sub %x, %x") : drawn("d", "c"), {.runtime = &runtime})
+      .judgement;
 }
 
 /// The operator may give only positive values, for all that irvet knows. The bug is in another result.
@@ -138,7 +145,8 @@ Judgement made_up_value(bool is_bug) {
 Judgement inference_differs(bool is_bug) {
   ScriptedTools tools;
   tools.rejects = true;
-  return judge_texts(with_x("%y = Relu %x"), with_x(is_bug ? "%y: f32[4] = Abs %x" : "%y: f32[4] = Relu %x"), {.tools = &tools})
+  return judge_texts(with_x("%y = Relu %x"), with_x(is_bug ? "%y: f32[4] = Abs %x" : "%y: f32[4] = Relu %x"),
+                     {.tools = &tools})
       .judgement;
 }
 
@@ -164,7 +172,8 @@ Judgement tied_sizes(bool is_bug) {
 }
 
 Judgement dropped_default(bool is_bug) {
-  return judge_texts(taking("%x: f32[], %w: f32[] = {2}", fmt::format("%c = const bool[] {{{}}} \n %y = Where %c, %x, %w", !is_bug)),
+  return judge_texts(taking("%x: f32[], %w: f32[] = {2}",
+                            fmt::format("%c = const bool[] {{{}}} \n %y = Where %c, %x, %w", !is_bug)),
                      taking("%x: f32[]", is_bug ? "%y = const f32[] {2}" : "%y = Identity %x"))
       .judgement;
 }
@@ -191,11 +200,12 @@ const std::map<Doubt, Story>& stories() {
 }
 
 class EachDoubt : public testing::TestWithParam<DoubtRow> {};
-INSTANTIATE_TEST_SUITE_P(All, EachDoubt, testing::ValuesIn(all_doubts().begin(), all_doubts().end()), [](const auto& each) {
-  std::string name(each.param.name);
-  std::ranges::replace(name, '-', '_');
-  return name;
-});
+INSTANTIATE_TEST_SUITE_P(All, EachDoubt, testing::ValuesIn(all_doubts().begin(), all_doubts().end()),
+                         [](const auto& each) {
+                           std::string name(each.param.name);
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
 
 TEST_P(EachDoubt, StopsAFalseAlarm) {
   const Judgement judgement = stories().at(GetParam().doubt)(/*is_bug=*/false);
@@ -229,29 +239,30 @@ TEST(Doubts, AShapeThatAKernelGetsWrongIsNotThePassesFault) {
 
 TEST(Doubts, ASumThatStallsInTheBudgetsDtypeIsIllConditioned) {
   const auto sum = [](const std::string& step) {
-    return with_x("%count = const i64[] {100} \n %one = const f32[] {1} \n %y = loop %count, _, %x (%i, %go, %v) {\n" + step +
-                  "\n yield %go, %next }");
+    return with_x("%count = const i64[] {100} \n %one = const f32[] {1} \n %y = loop %count, _, %x (%i, %go, %v) {\n" +
+                  step + "\n yield %go, %next }");
   };
-  const Judgement judgement =
-      on_inputs(sum("%next = Add %v, %one"), sum("%s = Add %v, %one \n %n = Cast %s, to=bf16 \n %next = Cast %n, to=f32"),
-                {256, 256, 256, 256}, {Numerics::BF16});
+  const Judgement judgement = on_inputs(sum("%next = Add %v, %one"),
+                                        sum("%s = Add %v, %one \n %n = Cast %s, to=bf16 \n %next = Cast %n, to=f32"),
+                                        {256, 256, 256, 256}, {Numerics::BF16});
   EXPECT_THAT(judgement.doubts, testing::ElementsAre("ill-conditioned"));
 }
 
 TEST(Doubts, AnInputThatIrvetMadeInfiniteLeavesARegroupingInNoDoubt) {
   const std::string start = "%a = const f32[] {3} \n %b = const f32[] {-1} \n";
-  const PairJudgement pair = judge_texts(with_x(start + "%s = Add %a, %b \n %y = Mul %x, %s"),
-                                         with_x(start + "%p = Mul %x, %a \n %q = Mul %x, %b \n %y = Add %p, %q"), thorough());
+  const PairJudgement pair =
+      judge_texts(with_x(start + "%s = Add %a, %b \n %y = Mul %x, %s"),
+                  with_x(start + "%p = Mul %x, %a \n %q = Mul %x, %b \n %y = Add %p, %q"), thorough());
   EXPECT_EQ(pair.judgement.verdict, Verdict::Tested);
   EXPECT_THAT(pair.covered.assumed, testing::ElementsAre(testing::StartsWith("inputs are finite")));
 }
 
 TEST(Doubts, AMaskConstantExcusesNothingThatItDoesNotTouch) {
   const std::string mask = "%low = const f32[] {-3.4028235e38} \n %z = Min %x, %low \n %big = const f32[] {1e30} \n";
-  const Judgement judgement =
-      on_inputs(with_two_results(mask + "%y = Identity %x"),
-                with_two_results(mask + "%t = Mul %x, %big \n %u = Mul %t, %big \n %v = Div %u, %big \n %y = Div %v, %big"),
-                {1, 2, 3, 4});
+  const Judgement judgement = on_inputs(
+      with_two_results(mask + "%y = Identity %x"),
+      with_two_results(mask + "%t = Mul %x, %big \n %u = Mul %t, %big \n %v = Div %u, %big \n %y = Div %v, %big"),
+      {1, 2, 3, 4});
   EXPECT_EQ(outcome_of(judgement), "same-values");
 }
 

@@ -185,7 +185,8 @@ TEST(Judge, AStatedResultMayNarrowOnlyToWhatIsTrue) {
   };
   const Dim any = Dim::unknown();
   const std::string of_three = "%w = const f32[3] {1} \n %y = Add %x, %w";
-  const std::string of_data = "%n = NonZero %x \n %f = Cast %n, to=f32 \n %s = const i64[1] {-1} \n %y = Reshape %f, %s";
+  const std::string of_data =
+      "%n = NonZero %x \n %f = Cast %n, to=f32 \n %s = const i64[1] {-1} \n %y = Reshape %f, %s";
   EXPECT_EQ(stating("%y = Neg %x", {any}, {Dim::named("N")}), "proved");
   EXPECT_EQ(stating("%y = Neg %x", {any}, {1}), "same-interface");
   EXPECT_EQ(stating("%y = Neg %x", {1}, {1}), "proved");

@@ -1,6 +1,6 @@
 // Which pairs have their values proved.
-#include "generators/generator.h"
 #include "properties/values/proof.h"
+#include "generators/generator.h"
 #include "tests/properties/support.h"
 
 namespace irvet {
@@ -52,7 +52,9 @@ TEST(ValueProof, FollowsDataMovement) {
   const std::string halves = "%a, %b = Split %x, axis=2, num_outputs=2 \n";
   EXPECT_TRUE(proves(x, halves + "%y = Concat %a, %b, axis=2", "%y = Identity %x"));
   EXPECT_FALSE(proves(x, halves + "%y = Concat %b, %a, axis=2", "%y = Identity %x"));
-  const auto rows = [](const std::string& which) { return "%i = const i64[4] {" + which + "} \n %y = Gather %x, %i, axis=2"; };
+  const auto rows = [](const std::string& which) {
+    return "%i = const i64[4] {" + which + "} \n %y = Gather %x, %i, axis=2";
+  };
   EXPECT_TRUE(proves(x, rows("0, 1, -2, 3"), "%y = Identity %x"));
   EXPECT_FALSE(proves(x, rows("0, 1, -1, 3"), "%y = Identity %x"));
 }
@@ -70,13 +72,15 @@ TEST(ValueProof, ReadsEachElementOfAConstant) {
   const auto clipped = [](const std::string& last) {
     return "%c = const f32[3] {1, 2, " + last + "} \n %y = Min %x, %c";
   };
-  const std::string twice = "%a = const f32[3] {1, 5, 3} \n %b = const f32[3] {4, 2, 6} \n %t = Min %x, %a \n %y = Min %t, %b";
+  const std::string twice =
+      "%a = const f32[3] {1, 5, 3} \n %b = const f32[3] {4, 2, 6} \n %t = Min %x, %a \n %y = Min %t, %b";
   EXPECT_TRUE(proves("%x: f32[N,3]", twice, clipped("3")));
   EXPECT_FALSE(proves("%x: f32[N,3]", twice, clipped("3.0000002")));
 }
 
 TEST(ValueProof, WhatTheOriginalLeavesOpenIsNotProved) {
-  EXPECT_FALSE(proves("%x: f32[2]", "%y = Cast %x, to=i8", "%c = const f32[] {1000} \n %m = Min %x, %c \n %y = Cast %m, to=i8"));
+  EXPECT_FALSE(
+      proves("%x: f32[2]", "%y = Cast %x, to=i8", "%c = const f32[] {1000} \n %m = Min %x, %c \n %y = Cast %m, to=i8"));
 }
 
 TEST(ValueProof, AnotherDefaultIsAnotherProgram) {

@@ -38,8 +38,8 @@ std::vector<Rarity> rarities() {
                        rare);
   };
   const auto behind_product = [](const std::string& bound) {
-    return "%w = const f32[4,4] {0.37} \n %p = MatMul %x, %w \n %low = const f32[] {811} \n %high = const f32[] {" + bound +
-           "} \n %a = Greater %p, %low \n %b = Less %p, %high \n %y = And %a, %b";
+    return "%w = const f32[4,4] {0.37} \n %p = MatMul %x, %w \n %low = const f32[] {811} \n %high = const f32[] {" +
+           bound + "} \n %a = Greater %p, %low \n %b = Less %p, %high \n %y = And %a, %b";
   };
   const auto norm = [](const std::string& epsilon) {
     return "%g = const f32[4] {1} \n %y = LayerNormalization %x, %g, epsilon=" + epsilon;
@@ -69,16 +69,19 @@ std::vector<Rarity> rarities() {
       {"ANaNThatIsReplaced", "%x: f32[4]", "%n = IsNaN %x \n %z = const f32[] {0} \n %y = Where %n, %z, %x", same,
        "%n = IsNaN %x \n %k = Not %n \n %z = const f32[] {0} \n %y = Where %k, %x, %z"},
       {"AnIndexFromTheEnd", "%i: i64[2]", with_table("700", "%y = Gather %t, %i"),
-       with_table("700", "%j = Abs %i \n %y = Gather %t, %j"), with_table("700", "%j = Identity %i \n %y = Gather %t, %j")},
+       with_table("700", "%j = Abs %i \n %y = Gather %t, %j"),
+       with_table("700", "%j = Identity %i \n %y = Gather %t, %j")},
       {"AnEquationOfTwoInputs", "%x: i32[1], %z: i32[1]", same,
-       "%k = const i32[] {7919} \n %s = Add %x, %z \n %d = Sub %x, %z \n %m = const i32[] {1231} \n %a = Equal %s, %k \n"
+       "%k = const i32[] {7919} \n %s = Add %x, %z \n %d = Sub %x, %z \n %m = const i32[] {1231} \n %a = Equal %s, %k "
+       "\n"
        "%b = Equal %d, %m \n %both = And %a, %b \n %y = Where %both, %z, %x",
        twice_negated},
   };
 }
 
 class RareDifference : public testing::TestWithParam<Rarity> {};
-INSTANTIATE_TEST_SUITE_P(All, RareDifference, testing::ValuesIn(rarities()), [](const auto& each) { return each.param.name; });
+INSTANTIATE_TEST_SUITE_P(All, RareDifference, testing::ValuesIn(rarities()),
+                         [](const auto& each) { return each.param.name; });
 
 TEST_P(RareDifference, IsFoundWithInputsThatShowItAgain) {
   const Rarity& pair = GetParam();
@@ -94,7 +97,8 @@ TEST_P(RareDifference, IsFoundWithInputsThatShowItAgain) {
 
 TEST_P(RareDifference, IsNotSeenInItsTwin) {
   const Rarity& pair = GetParam();
-  const Judgement twin = judge_texts(taking(pair.params, pair.before), taking(pair.params, pair.right), thorough()).judgement;
+  const Judgement twin =
+      judge_texts(taking(pair.params, pair.before), taking(pair.params, pair.right), thorough()).judgement;
   EXPECT_EQ(outcome_of(twin), "tested") << twin.detail;
 }
 
@@ -134,6 +138,21 @@ TEST(Search, ABranchThatNoInputTakesIsNamedAndHoldsOnlyIfItIsUnchanged) {
   EXPECT_EQ(outcome_of(unchanged.judgement), "tested");
   EXPECT_THAT(unchanged.covered.branches_not_taken, testing::Contains("the then branch of %y in the original"));
   EXPECT_EQ(judged(before, program("Abs %x", "Add %s, %x"), thorough()), "inconclusive");
+}
+
+TEST(Search, FindsTheSizesThatABranchNeeds) {
+  const auto program = [](const std::string& op) {
+    return taking("%x: f32[1,1,N], %rate: i64[]", fmt::format(R"(
+      %rare = const i64[] {{16000}}
+      %is_rare = Equal %rate, %rare
+      %y = if %is_rare {{
+        %p = MaxPool %x, kernel_shape=[500]
+        %a = {} %p
+        yield %a
+      }} {{ yield %x }})",
+                                                              op));
+  };
+  EXPECT_EQ(judged(program("Neg"), program("Abs"), thorough()), "same-values");
 }
 
 TEST(Search, AnElementThatNoRunDecidesHoldsOnlyIfItStaysAsItWas) {

@@ -26,7 +26,8 @@ inline std::vector<Inputs> inputs_of(const Module& program, const Ranges& ranges
   return generate_inputs(program, random, 12, {}, ranges);
 }
 
-inline PairJudgement judge_texts(const std::string& before, const std::string& after, const JudgeOptions& options = {}) {
+inline PairJudgement judge_texts(const std::string& before, const std::string& after,
+                                 const JudgeOptions& options = {}) {
   const Module original = parse_checked(before);
   return judge_pair(original, parse_module(after), inputs_of(original, options.inputs.ranges), options);
 }
@@ -59,7 +60,8 @@ class OddRuntime : public Runtime {
     Function main = program.main();
     bool has_kernels = true;
     edit_each_binding(main.body, [&](Binding& binding) {
-      const auto other = runs_as_.find(binding.kind() == OpKind::Opaque ? binding.attr<std::string>("name") : binding.name());
+      const auto other =
+          runs_as_.find(binding.kind() == OpKind::Opaque ? binding.attr<std::string>("name") : binding.name());
       if (other == runs_as_.end()) return;
       has_kernels &= !other->second.empty();
       if (has_kernels) binding = {standard_op(other->second), binding.operands, {}, binding.results};

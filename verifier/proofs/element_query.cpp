@@ -81,7 +81,8 @@ bool ElementQuery::require_distinct(const Element& before, const Element& after,
   const Term was = term(before);
   const Term now = term(after);
   if (was.text == now.text && was.defined == now.defined) return false;
-  query_.require(fmt::format("(not (and {} {} {}))", was.defined, now.defined, alike(before.dtype, was.text, now.text, gap)));
+  query_.require(
+      fmt::format("(not (and {} {} {}))", was.defined, now.defined, alike(before.dtype, was.text, now.text, gap)));
   return true;
 }
 
@@ -103,8 +104,8 @@ std::string ElementQuery::alike(DType dtype, const std::string& was, const std::
   if (gap == Gap::Bits || !is_float(dtype)) return same;
   if (gap == Gap::Value) return fmt::format("(or {} {})", same, equal(dtype, was, now));
   return fmt::format(
-      "(or (fp.isNaN {0}) (fp.isInfinite {0}) (fp.leq (fp.abs (fp.sub RNE {0} {1})) (fp.mul RNE (fp.abs {0}) {2})))", was,
-      now, number(dtype, 0x1p-7));
+      "(or (fp.isNaN {0}) (fp.isInfinite {0}) (fp.leq (fp.abs (fp.sub RNE {0} {1})) (fp.mul RNE (fp.abs {0}) {2})))",
+      was, now, number(dtype, 0x1p-7));
 }
 
 Tensor ElementQuery::value(size_t read, DType dtype, const SmtAnswer& answer) const {
@@ -238,7 +239,8 @@ ElementQuery::Term ElementQuery::cast(DType from, DType to, const std::string& x
     const double limit = std::ldexp(1, is_signed(to) ? width - 1 : width);
     const double below = std::min(lowest_value(to) - 1, std::nextafter(lowest_value(to), -INFINITY));
     return {fmt::format("((_ {} {}) RTZ {})", is_signed(to) ? "fp.to_sbv" : "fp.to_ubv", width, x),
-            fmt::format("(and (fp.gt {0} {1}) (fp.lt {0} {2}))", wide, number(DType::F64, below), number(DType::F64, limit))};
+            fmt::format("(and (fp.gt {0} {1}) (fp.lt {0} {2}))", wide, number(DType::F64, below),
+                        number(DType::F64, limit))};
   }
   if (width <= bit_width(from)) return {fmt::format("((_ extract {} 0) {})", width - 1, x)};
   return {fmt::format("((_ {} {}) {})", is_signed(from) ? "sign_extend" : "zero_extend", width - bit_width(from), x)};

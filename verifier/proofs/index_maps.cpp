@@ -68,8 +68,9 @@ Index broadcast_index(const Index& index, const Shape& result, const Shape& oper
 }
 
 bool can_trace(const Binding& binding) {
-  constexpr std::string_view kMapped[] = {"CastLike", "Concat", "Expand",  "Flatten", "Gather",    "Pad",      "Reshape",
-                                          "Slice",    "Split",  "Squeeze", "Tile",    "Transpose", "Unsqueeze"};
+  constexpr std::string_view kMapped[] = {"CastLike", "Concat",    "Expand",   "Flatten", "Gather",
+                                          "Pad",      "Reshape",   "Slice",    "Split",   "Squeeze",
+                                          "Tile",     "Transpose", "Unsqueeze"};
   if (binding.is("Pad") && binding.attr<std::string>("mode") != "constant") return false;
   return binding.op->traits.elementwise || std::ranges::count(kMapped, binding.name()) > 0;
 }
@@ -100,9 +101,9 @@ Element ElementTracer::elementwise(const Binding& binding, const Type& result, c
   for (size_t i = 0; i < (is_cast_like ? 1 : binding.operands.size()); ++i) {
     const Var operand = binding.operands[i];
     const bool is_bound = !operand || (i > 0 && binding.is("Clip"));
-    element.operands.push_back(
-        is_bound ? only_element(operand)
-                 : at(operand, broadcast_index(index, result.shape(), flow_.type(operand).shape())));
+    element.operands.push_back(is_bound
+                                   ? only_element(operand)
+                                   : at(operand, broadcast_index(index, result.shape(), flow_.type(operand).shape())));
   }
   return element;
 }

@@ -92,7 +92,8 @@ std::optional<Counterexample> InstanceProver::prove_values(const Instance& insta
   return std::nullopt;
 }
 
-std::optional<Counterexample> InstanceProver::prove_case(const Instance& instance, ElementPlace& place, Choices& sides) {
+std::optional<Counterexample> InstanceProver::prove_case(const Instance& instance, ElementPlace& place,
+                                                         Choices& sides) {
   const InstanceFlow flow(rule_, instance);
   ElementTracer tracer(flow, [&](const Cond& condition) { return place.decide(condition, facts_, sides); });
   const Element before = tracer.at(rule_.pattern.result, place.index);
@@ -138,7 +139,8 @@ std::optional<Counterexample> InstanceProver::prove_case(const Instance& instanc
   throw Unsupported("the formulas do not show that the values agree, and no run shows that they differ");
 }
 
-std::optional<Counterexample> InstanceProver::confirm_values(const Instance& instance, const ElementPlace& place, const std::vector<Read>& reads,
+std::optional<Counterexample> InstanceProver::confirm_values(const Instance& instance, const ElementPlace& place,
+                                                             const std::vector<Read>& reads,
                                                              const std::vector<Tensor>& values) {
   Conds wanted = with(place.assumed, place.offset_fits);
   for (size_t i = 0; i < reads.size(); ++i) {

@@ -31,8 +31,8 @@ class InstanceProver {
  private:
   std::optional<Counterexample> prove_case(const Instance& instance, ElementPlace& place, Choices& sides);
   std::optional<Counterexample> confirm(const Instance& instance, RunSetup setup) const;
-  std::optional<Counterexample> confirm_values(const Instance& instance, const ElementPlace& place, const std::vector<Read>& reads,
-                                               const std::vector<Tensor>& values);
+  std::optional<Counterexample> confirm_values(const Instance& instance, const ElementPlace& place,
+                                               const std::vector<Read>& reads, const std::vector<Tensor>& values);
 
   const Rule& rule_;
   const SolverOptions& options_;

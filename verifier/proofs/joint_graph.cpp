@@ -19,7 +19,9 @@ uint64_t content_hash(const Binding& binding) {
   return hash;
 }
 
-bool has_known_dims(const Type& type) { return type.has_rank() && std::ranges::none_of(type.shape(), &Dim::is_unknown); }
+bool has_known_dims(const Type& type) {
+  return type.has_rank() && std::ranges::none_of(type.shape(), &Dim::is_unknown);
+}
 
 bool has_known_values(const Type& type) {
   const std::optional<Shape> values = type.values();
@@ -88,9 +90,8 @@ Vars JointGraph::add_binding(const Module& program, const Function& function, co
   if (binding.kind() == OpKind::If) {
     const Type condition = type(operands[0]);
     if (condition.constant() != nullptr) return add_inner(condition.constant()->as_int(0) != 0 ? 0 : 1);
-    const Var flag =
-        add_operator({standard_op("Reshape"), {operands[0], add_operator(constant_binding(Tensor::list({})), {{}})[0]}},
-                     {{}})[0];
+    const Var flag = add_operator(
+        {standard_op("Reshape"), {operands[0], add_operator(constant_binding(Tensor::list({})), {{}})[0]}}, {{}})[0];
     Vars results = add_inner(0);
     const Vars others = add_inner(1);
     for (size_t i = 0; i < results.size(); ++i) {
@@ -118,8 +119,8 @@ std::optional<Vars> JointGraph::folded(const Binding& binding) {
   if (binding.kind() != OpKind::Tensor) return std::nullopt;
   const Types operands = builder_.function().types(binding.operands);
   const Types results = infer_tensor_op(binding, operands);
-  if (const auto numbers = results.size() == 1 && has_known_values(results[0]) ? to_sizes(*results[0].values())
-                                                                               : std::nullopt)
+  if (const auto numbers =
+          results.size() == 1 && has_known_values(results[0]) ? to_sizes(*results[0].values()) : std::nullopt)
     return add_operator(constant_binding(Tensor::from_ints(results[0].dtype(), *results[0].sizes(), *numbers)), {{}});
 
   const auto is_constant = [](const Type& type) { return type.is_none() || type.constant() != nullptr; };
@@ -127,7 +128,8 @@ std::optional<Vars> JointGraph::folded(const Binding& binding) {
   const Arithmetic math;
   std::deque<Array> arrays;
   std::vector<const Array*> given;
-  for (const Type& type : operands) given.push_back(type.is_none() ? nullptr : &arrays.emplace_back(math.leaf(*type.constant())));
+  for (const Type& type : operands)
+    given.push_back(type.is_none() ? nullptr : &arrays.emplace_back(math.leaf(*type.constant())));
   Vars constants;
   for (const Array& value : evaluate_op(binding, given, math))
     constants.push_back(add_operator(constant_binding(value.mid), {{}})[0]);

@@ -75,7 +75,10 @@ bool has_step(const Element& element) {
 class ValueProver {
  public:
   ValueProver(const Inference& before, const ValueQuestion& question, const SolverOptions& options)
-      : graph_(before.module.main()), question_(question), options_(options), facts_("A question about sizes", options) {
+      : graph_(before.module.main()),
+        question_(question),
+        options_(options),
+        facts_("A question about sizes", options) {
     constexpr size_t kMostAssumed = 24;
     for (const Constraint& constraint : before.constraints) {
       if (!constraint.condition.is_unknown() && valid_.size() < kMostAssumed) valid_.push_back(constraint.condition);
@@ -130,7 +133,9 @@ class ValueProver {
     return a.has_rank() && b.has_rank() && a.dtype() == b.dtype() && all_follow(a.shape(), b.shape());
   }
 
-  bool have_same_numbers(const Type& a, const Type& b) { return a.values() && b.values() && all_follow(*a.values(), *b.values()); }
+  bool have_same_numbers(const Type& a, const Type& b) {
+    return a.values() && b.values() && all_follow(*a.values(), *b.values());
+  }
 
   /// This cuts away what is shared below the difference.
   bool are_congruent(Var a, Var b, int depth) {
