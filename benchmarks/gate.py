@@ -24,7 +24,9 @@ def source(first: bool, second: bool) -> str:
 
 def refactor(folder: Path, name: str) -> None:
     """Moves the rules to another file, renames every function, and has the nodes that they write named."""
-    text = (folder / "passes.py").read_text().replace("    node.op_type = op\n", "    node.op_type, node.name = op, ''\n")
+    text = (
+        (folder / "passes.py").read_text().replace("    node.op_type = op\n", "    node.op_type, node.name = op, ''\n")
+    )
     for old in (name, "become", "attribute", "run"):
         text = re.sub(rf"(?<![.\w]){old}\b", f"tidier_{old}", text)
     (folder / "rules.py").write_text("# Tidied.\n" + text)
@@ -64,11 +66,19 @@ def measure(project: Project, green_seeds: range, other_seeds: range) -> dict[st
     same = project.checkout("same", True, False, main)
     tidied = project.checkout("tidied", True, False, main)
     refactor(tidied, project.name)
-    exits = {"second bug, --base": [gate(worse, "--base", main)], "second bug": [gate(worse)], "same seed": [gate(same)]}
+    exits = {
+        "second bug, --base": [gate(worse, "--base", main)],
+        "second bug": [gate(worse)],
+        "same seed": [gate(same)],
+    }
     if green_seeds:
         both = project.checkout("both", True, True)
         fixed = project.checkout("fixed", False, True, both)
-        for label, change, base in (("unchanged", same, main), ("refactored", tidied, main), ("one fixed", fixed, both)):
+        for label, change, base in (
+            ("unchanged", same, main),
+            ("refactored", tidied, main),
+            ("one fixed", fixed, both),
+        ):
             exits[f"{label}, --base"] = [gate(change, "--base", base, "--seed", seed) for seed in green_seeds]
     exits["other seeds"] = [gate(same, "--seed", seed) for seed in other_seeds]
     return exits

@@ -3,6 +3,8 @@
 A rule rewrites one node of the main graph in place. The second bug is of the kind that the rule's group is named for.
 """
 
+# The condition that each bug lacks stands on a line of its own.
+# ruff: noqa: SIM102
 from __future__ import annotations
 
 import os

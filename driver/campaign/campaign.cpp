@@ -240,7 +240,9 @@ void serve_campaign(int socket, Catalog& catalog, const Suite& suite, const Camp
   const StopSignal stop(options.seconds);
   Job job(catalog, suite, whole, stop);
   // An empty request asks whether the job has started.
-  serve_forever(socket, [&](const std::string& request, const Job::Notify& /*note*/) { return request.empty() ? request : job.serve(request); });
+  serve_forever(socket, [&](const std::string& request, const Job::Notify& /*note*/) {
+    return request.empty() ? request : job.serve(request);
+  });
 }
 
 }  // namespace irvet

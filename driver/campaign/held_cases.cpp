@@ -33,7 +33,8 @@ Strings operand_features(const Function& function, Var operand, const Binding* s
   Strings features{source != nullptr ? source->name() : has_default ? "default" : "input", uses > 1 ? "shared" : "own"};
   if (!type.has_rank()) return features;
   features.insert(features.end(), {std::string(to_text(type.dtype())), fmt::format("rank {}", type.rank())});
-  for (const Dim& dim : type.shape()) features.emplace_back(!dim.is_constant() ? "symbolic" : dim.is(0) ? "empty" : dim.is(1) ? "unit" : "sized");
+  for (const Dim& dim : type.shape())
+    features.emplace_back(!dim.is_constant() ? "symbolic" : dim.is(0) ? "empty" : dim.is(1) ? "unit" : "sized");
   if (const Tensor* constant = type.constant()) features.push_back(kinds_of_numbers(constant->to_doubles()));
   if (source != nullptr && source->kind() == OpKind::Tensor) {
     for (const auto& [name, value] : source->attrs) features.push_back("source " + name + kind_of_attr(value));

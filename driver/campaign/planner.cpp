@@ -223,8 +223,7 @@ void Planner::weigh() {
     weigh_sources(arm);
     const double best = std::ranges::max(arm.source_weights);
     const double repeats = arm.total.violated / (arm.total.runs + 20);
-    weights.push_back(std::clamp(4 * best, 0.05, 1.0) * breadth_of(arm) / (1 + 10 * repeats) /
-                           std::sqrt(arm.cost));
+    weights.push_back(std::clamp(4 * best, 0.05, 1.0) * breadth_of(arm) / (1 + 10 * repeats) / std::sqrt(arm.cost));
     if (arm.is_foreign) favour_variety(arm);
     const bool is_shy = arm.total.firing_rate(arm.has_aim ? 1 : 0) < kShyRate && !options_.only_surveys &&
                         arm.learned_patterns.size() < kMostLearnedPerPass;

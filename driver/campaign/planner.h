@@ -56,7 +56,8 @@ class Planner {
     /// That of its dearest pass.
     double cost = 1;
     bool is_foreign = false;
-    /// Whether its passes are a target's compiled code, so that a call's time hardly depends on the size of the program.
+    /// Whether its passes are a target's compiled code, so that a call's time hardly depends on the size of the
+    /// program.
     bool is_native = false;
     bool has_aim = false;
     std::map<int, Record> by_opset;

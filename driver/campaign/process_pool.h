@@ -11,7 +11,8 @@
 namespace irvet {
 
 /// Gives the reply to a request. It may send notes ahead of that.
-using Serve = std::function<std::string(const std::string& request, const std::function<void(const std::string&)>& note)>;
+using Serve =
+    std::function<std::string(const std::string& request, const std::function<void(const std::string&)>& note)>;
 
 /// Answers each request that comes on the socket, until it closes, and then ends the process.
 [[noreturn]] void serve_forever(int socket, const Serve& serve);

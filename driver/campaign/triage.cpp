@@ -58,7 +58,8 @@ Past Triage::past_of(const Failure& failure) {
 /// Shrinking keeps one of the bugs that a case shows. This looks for a part of it that fails without that one's
 /// operators.
 std::optional<Failure> Triage::hidden_behind(const Failure& failure, const BugKey& found, const Hit& hit) {
-  if (!failure.outcome.after || found.ops.empty() || key_of(failure).ops.size() <= found.ops.size()) return std::nullopt;
+  if (!failure.outcome.after || found.ops.empty() || key_of(failure).ops.size() <= found.ops.size())
+    return std::nullopt;
   const Guide guide{.allows = [&](const Failure& part) { return !std::ranges::includes(key_of(part).ops, found.ops); },
                     .is_far_enough = [](const Failure&) { return true; }};
   const ShrunkFailure rest = reduce(trial_, failure, shrink_options(hit, /*structure_only=*/true), guide);
@@ -118,12 +119,12 @@ Resolved Triage::resolve(const Hit& hit) {
         trial_.run(failure.test_case, {.runtime = is_slow && tried == 0 ? RuntimeUse::Confirming : RuntimeUse::Full});
   }
   if (!failure.outcome.judgement.violated()) {
-    failure.outcome = {.judgement = {Verdict::Violated, hit.property,
-                                     hit.detail + "\nit did not fail again when the case was rerun",
-                                     hit.cause.symptom.site},
-                       .culprit = Culprit::Pass,
-                       .blamed = hit.cause.passes,
-                       .before = trial_.spelled(failure.test_case).program};
+    failure.outcome = {
+        .judgement = {Verdict::Violated, hit.property, hit.detail + "\nit did not fail again when the case was rerun",
+                      hit.cause.symptom.site},
+        .culprit = Culprit::Pass,
+        .blamed = hit.cause.passes,
+        .before = trial_.spelled(failure.test_case).program};
     Finding finding = finding_of({.smallest = failure, .repeats = false}, hit);
     return {finding.key, std::move(finding)};
   }

@@ -44,7 +44,8 @@ class InitCommand : public Command {
       write_file(path, text);
       output.text += fmt::format("wrote {}\n", path);
     }
-    if (with_workflow_) output.text += "the workflow installs what requirements-irvet.txt lists, which is yours to write\n";
+    if (with_workflow_)
+      output.text += "the workflow installs what requirements-irvet.txt lists, which is yours to write\n";
     output.text += "next: irvet ci --update-baseline, and commit the files\n";
     return output;
   }

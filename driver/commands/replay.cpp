@@ -41,11 +41,12 @@ class ReplayCommand : public Command {
       worst = std::max(worst, judgement.verdict);
       output.text += judgement.violated() ? violation_report(trial, replay) : verdict_line(path, judgement);
       const Symptom symptom = judgement.violated() ? symptom_of(replay.outcome) : Symptom();
-      replays.push_back(Json::object({{"path", path},
-                                      {"verdict", to_text(judgement.verdict)},
-                                      {"property", judgement.property},
-                                      {"passes", replay.outcome.blamed},
-                                      {"symptom", Json::object({{"property", symptom.property}, {"site", symptom.site}})}}));
+      replays.push_back(
+          Json::object({{"path", path},
+                        {"verdict", to_text(judgement.verdict)},
+                        {"property", judgement.property},
+                        {"passes", replay.outcome.blamed},
+                        {"symptom", Json::object({{"property", symptom.property}, {"site", symptom.site}})}}));
     }
     output.code = exit_code(worst);
     output.json = {{"verdict", to_text(worst)}, {"findings", Json::array(replays)}};

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "driver/findings/difference.h"
+#include "properties/runs.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/hash.h"
@@ -40,7 +41,9 @@ std::string last_words(const PipelineOutcome& outcome) {
 Symptom type_symptom(const PipelineOutcome& outcome) {
   const Symptom changed_type{filed_under("well-typed")};
   const std::optional<Diagnostic> fault = outcome.after ? infer_types(*outcome.after).error : std::nullopt;
-  if (!fault) return changed_type;
+  // Then it is the format's own checker that objects.
+  if (!fault)
+    return outcome.judgement.site == kCheckerSite ? Symptom{"well-typed", outcome.judgement.site} : changed_type;
   if (fault->label == "stale-type") {
     const bool is_of_constant = fault->op == "const" && altered_bindings(outcome.before, *outcome.after).empty();
     return is_of_constant ? Symptom{"well-typed", "stale-constant"} : changed_type;

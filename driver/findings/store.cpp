@@ -24,7 +24,8 @@ bool is_written_by_irvet(const fs::path& name) {
   const std::string stem = name.stem();
   const std::string kind = stem.substr(0, stem.find_last_not_of("0123456789") + 1);
   return std::ranges::count(kNames, name.string()) > 0 || name == "test_data_set_0" ||
-         (name.parent_path() == "test_data_set_0" && name.extension() == ".pb" && std::ranges::count(kTensors, kind) > 0);
+         (name.parent_path() == "test_data_set_0" && name.extension() == ".pb" &&
+          std::ranges::count(kTensors, kind) > 0);
 }
 
 /// By their paths within the folder, each folder before what it holds.
@@ -63,7 +64,9 @@ void carry_over(const fs::path& from, const fs::path& to) {
 }
 
 void replace_folder(const Workshop& workshop, const fs::path& folder) {
-  const auto moves = [](const fs::path& from, const fs::path& to) { return std::rename(from.c_str(), to.c_str()) == 0; };
+  const auto moves = [](const fs::path& from, const fs::path& to) {
+    return std::rename(from.c_str(), to.c_str()) == 0;
+  };
   if (moves(workshop.newer, folder)) return;
   if (renameat2(AT_FDCWD, workshop.newer.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) == 0) return;
   // A file system that cannot exchange, such as NFS, takes two steps.

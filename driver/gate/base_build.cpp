@@ -70,7 +70,11 @@ std::string rest_of(const std::string& line) { return line.substr(line.find(' ')
 }  // namespace
 
 BaseBuild::BaseBuild(const std::string& path, const GateConfig& config, Catalog& current, TestOptions options)
-    : path_(path), config_(config), current_(current), options_(std::move(options)), workers_(current.worker_options()) {
+    : path_(path),
+      config_(config),
+      current_(current),
+      options_(std::move(options)),
+      workers_(current.worker_options()) {
   Checkouts checkouts{repository_root(workers_.folder.empty() ? "." : workers_.folder)};
   Strings programs;
   if (fs::is_directory(path)) {
@@ -96,11 +100,13 @@ BaseBuild::BaseBuild(const std::string& path, const GateConfig& config, Catalog&
       throw InputError("--base {}: it is not a Python interpreter, an irvet program or a folder", path);
     kind_ = version.starts_with("irvet ") ? Kind::Program : Kind::Interpreter;
     workers_.python = path.find('/') != std::string::npos ? fs::absolute(path).string() : path;
-    if (kind_ == Kind::Interpreter && path.find('/') != std::string::npos) programs = {fs::absolute(path).parent_path()};
+    if (kind_ == Kind::Interpreter && path.find('/') != std::string::npos)
+      programs = {fs::absolute(path).parent_path()};
   }
   scratch_ = draft_path(fs::temp_directory_path() / "irvet-base");
   const std::vector<EmbeddedFile> files = python_files();
-  write_file(scratch_ / "sitecustomize.py", std::ranges::find(files, "irvet/base/imports.py", &EmbeddedFile::path)->text);
+  write_file(scratch_ / "sitecustomize.py",
+             std::ranges::find(files, "irvet/base/imports.py", &EmbeddedFile::path)->text);
   workers_.environment = {"IRVET_HEAD=" + checkouts.head.string(), "IRVET_BASE=" + checkouts.base.string(),
                           "PYTHONDONTWRITEBYTECODE=1", searching_base_first("PYTHONPATH", {scratch_}, checkouts),
                           searching_base_first("PATH", programs, checkouts)};

@@ -47,7 +47,8 @@ KnownBug read_known(const TomlTable& table, const OpRegistry& ops) {
 }
 
 std::string lines_of(const StoredCase& stored) {
-  const std::string variants = stored.variants.empty() ? "" : fmt::format("variants = {}\n", toml_text(stored.variants));
+  const std::string variants =
+      stored.variants.empty() ? "" : fmt::format("variants = {}\n", toml_text(stored.variants));
   return stored.text.empty() ? "" : fmt::format("{}case = {}\n", variants, toml_text(stored.text));
 }
 

@@ -57,7 +57,9 @@ Renames find_renames(const Baseline& baseline, const std::set<std::string>& test
       std::erase(gone, old);
     }
   };
-  match([](const auto& old, const auto& name) { return !name_in_file(old).empty() && name_in_file(old) == name_in_file(name); });
+  match([](const auto& old, const auto& name) {
+    return !name_in_file(old).empty() && name_in_file(old) == name_in_file(name);
+  });
   match([&](const auto& old, const auto& name) { return has_a_bug_of(name, old, baseline, trial); });
   match([&](const auto&, const auto&) { return gone.size() == 1; });
   return renames;

@@ -77,9 +77,11 @@ void Gate::replay_regressions(const std::string& folder, RunRecord& record) {
     if (saved.pipeline.empty()) throw InputError("{} names no pipeline, so it is not a regression case", path);
     saved.pipeline = renamed(saved.pipeline, renames_);
     const std::string name = std::filesystem::path(path).lexically_relative(folder);
-    const bool is_accepted = std::ranges::any_of(
-        baseline_.known, [&](const KnownBug& bug) { return std::ranges::count(bug.cases, name, &KnownCase::model) > 0; });
-    check(replay(saved), path, {.model = name, .is_given = true, .held_on = is_accepted ? "" : "when it was saved"}, "");
+    const bool is_accepted = std::ranges::any_of(baseline_.known, [&](const KnownBug& bug) {
+      return std::ranges::count(bug.cases, name, &KnownCase::model) > 0;
+    });
+    check(replay(saved), path, {.model = name, .is_given = true, .held_on = is_accepted ? "" : "when it was saved"},
+          "");
   }
 }
 
@@ -137,9 +139,11 @@ void Gate::replay_held(RunRecord& record) {
   }
   if (updates_) return;
   if (baseline_.version == 1)
-    record.notes.emplace_back("the baseline has no held cases, so a bug near a known one may pass; run --update-baseline");
+    record.notes.emplace_back(
+        "the baseline has no held cases, so a bug near a known one may pass; run --update-baseline");
   if (!has_all_variants)
-    record.notes.emplace_back("this irvet draws other variants than the baseline's, which were not run; run --update-baseline");
+    record.notes.emplace_back(
+        "this irvet draws other variants than the baseline's, which were not run; run --update-baseline");
 }
 
 }  // namespace irvet

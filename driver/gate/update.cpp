@@ -20,7 +20,8 @@ std::vector<Pattern> patterns_of(const std::vector<Finding>& findings, const Sui
     const auto blames = [&](const Strings& pipeline) {
       return finding.key.passes.empty() || std::ranges::find_first_of(pipeline, finding.key.passes) != pipeline.end();
     };
-    if (std::ranges::none_of(suite.pipelines, blames) || finding.is_private() || !finding.files.contains("case.ir")) continue;
+    if (std::ranges::none_of(suite.pipelines, blames) || finding.is_private() || !finding.files.contains("case.ir"))
+      continue;
     const Module program = stored_case(finding.files.at("case.ir"), ops).program;
     if (!has_op(program, OpKind::Opaque)) patterns.push_back({finding.key.id(), program.with_source(nullptr)});
   }
@@ -82,7 +83,8 @@ class Update {
     }
   }
 
-  /// The keys that one update finds on the same operators share an entry. A later one is another bug, with its own reason.
+  /// The keys that one update finds on the same operators share an entry. A later one is another bug, with its own
+  /// reason.
   KnownBug& entry_for(const Finding& finding, size_t first_new) {
     if (finding.standing == Standing::Known) return *std::ranges::find(next_.known, finding.name, &KnownBug::id);
     for (KnownBug& bug : std::span(next_.known).subspan(first_new)) {
@@ -114,7 +116,8 @@ class Update {
         return known.key == finding.key && (finding.held_on.empty() || known.model == finding.model);
       });
     });
-    if (!is_stored && finding.files.contains("case.ir")) entry_for(finding, first_new).cases.push_back(case_of(finding));
+    if (!is_stored && finding.files.contains("case.ir"))
+      entry_for(finding, first_new).cases.push_back(case_of(finding));
   }
 
   void keep_witnesses() {
@@ -159,7 +162,8 @@ class Update {
     std::set<std::string> faulty;
     const auto record = [&](StoredCase& stored, int count) {
       const Case& test_case = gate_.replay(stored.text).failure.test_case;
-      stored.variants = has_op(test_case.program, OpKind::Opaque) ? "" : record_variants(gate_.trial(), test_case, count);
+      stored.variants =
+          has_op(test_case.program, OpKind::Opaque) ? "" : record_variants(gate_.trial(), test_case, count);
     };
     for (KnownBug& bug : next_.known) {
       for (KnownCase& known : bug.cases) {
@@ -197,7 +201,8 @@ void explore(Catalog& catalog, const Suite& suite, CampaignOptions options, Camp
   options.remote = nullptr;
   const auto search = [&] {
     const CampaignResult more = run_campaign(catalog, suite, options);
-    run.add(CampaignResult{.findings = more.findings, .witnesses = more.witnesses, .interrupted = more.interrupted, .held = more.held});
+    run.add(CampaignResult{
+        .findings = more.findings, .witnesses = more.witnesses, .interrupted = more.interrupted, .held = more.held});
   };
   options.seed = hash_combine(options.seed, 1);
   options.patterns.insert(options.patterns.end(), patterns.begin(), patterns.end());

@@ -90,8 +90,7 @@ std::string html_report(const RunRecord& record) {
   std::vector<std::pair<std::string, std::vector<const Finding*>>> sections;
   for (const Standing standing : {Standing::New, Standing::Old, Standing::Known}) {
     for (const Finding* finding : findings_with(record, standing)) {
-      const std::string passes =
-          finding->key.passes.empty() ? "With no pass at all" : join(finding->key.passes, ", ");
+      const std::string passes = finding->key.passes.empty() ? "With no pass at all" : join(finding->key.passes, ", ");
       const auto found = std::ranges::find(sections, passes, [](const auto& section) { return section.first; });
       (found != sections.end() ? *found : sections.emplace_back(passes, std::vector<const Finding*>()))
           .second.push_back(finding);
@@ -117,9 +116,8 @@ std::string html_report(const RunRecord& record) {
     const std::string name = section == sections.end() ? xml_text(pass.name)
                                                        : fmt::format("<a href=\"#pass{}\">{}</a>",
                                                                      section - sections.begin(), xml_text(pass.name));
-    html +=
-        table_row(Strings{name, std::to_string(pass.runs), pass.has_fired() ? changes_of(pass) : "never",
-                          std::to_string(pass.undecided), std::to_string(findings_of(record.result, pass.name))});
+    html += table_row(Strings{name, std::to_string(pass.runs), pass.has_fired() ? changes_of(pass) : "never",
+                              std::to_string(pass.undecided), std::to_string(findings_of(record.result, pass.name))});
   }
   return html + fmt::format("</table>\n<p class=quiet>irvet {}</p>\n</html>\n", version());
 }

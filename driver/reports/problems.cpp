@@ -66,7 +66,8 @@ std::vector<Problem> all_problems(const RunRecord& record) {
   if (record.is_gate && result.interrupted) problems.push_back({"interrupted", "", "the run was cut short"});
   if (result.lost_violations > 0) {
     problems.push_back(
-        {"undecided", "", fmt::format("irvet saw {} violations that it then failed to make findings of", result.lost_violations)});
+        {"undecided", "",
+         fmt::format("irvet saw {} violations that it then failed to make findings of", result.lost_violations)});
   }
   // One shard sees too few of the cases.
   if (record.shard.count > 1) return problems;
@@ -82,9 +83,8 @@ ExitCode exit_code(const RunRecord& record) {
   if (!findings_with(record, Standing::New).empty() || std::ranges::count(problems, "witness", &Problem::kind) > 0)
     return ExitCode::Violated;
   // A case that no pass changed is proved, but says nothing of the passes.
-  const bool any_decided = std::ranges::any_of(result.passes, [](const PassTally& pass) {
-    return pass.has_fired() && pass.judged > pass.undecided;
-  });
+  const bool any_decided = std::ranges::any_of(
+      result.passes, [](const PassTally& pass) { return pass.has_fired() && pass.judged > pass.undecided; });
   const int64_t open =
       result.count(Verdict::Inconclusive) + result.count(Verdict::Skipped) + result.count(Verdict::ToolError);
   const bool any_held = result.count(Verdict::Tested) > 0 || (result.count(Verdict::Proved) > 0 && open == 0) ||

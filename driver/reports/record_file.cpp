@@ -29,13 +29,15 @@ void upgrade_from_version_1(json& record) {
     for (const auto& [name, value] : defaults.items()) object.emplace(name, value);
   };
   if (!record.at("is_gate")) record["min_decided"] = kDefaultMinDecided;
-  fill_in(record, {{"listed", json::array()}, {"notes", json::array()}, {"config", record.at("is_gate") ? "irvet.toml" : ""}});
+  fill_in(record,
+          {{"listed", json::array()}, {"notes", json::array()}, {"config", record.at("is_gate") ? "irvet.toml" : ""}});
   json& result = record.at("result");
   fill_in(result, CampaignResult());
   for (json& pass : result.at("passes")) fill_in(pass, PassTally());
   for (json& finding : result.at("findings")) {
     const json& trigger = finding.at("trigger");
-    BugKey key{trigger.at("passes"), {trigger.at("symptom"), trigger.at("site")}, trigger.at("ops"), trigger.at("marks")};
+    BugKey key{
+        trigger.at("passes"), {trigger.at("symptom"), trigger.at("site")}, trigger.at("ops"), trigger.at("marks")};
     finding["key"] = finding["cause"] = key;
     if (!finding.at("is_variant")) key.marks.clear();
     finding["name"] = key.id();

@@ -20,7 +20,8 @@ std::string firing_table(const CampaignResult& result) {
     } else {
       rows += fmt::format("{:{}} {:>9} {:>9} {:>9}\n", pass.name, width, pass.runs, pass.changed, findings);
     }
-    if (pass.changed == 0 && pass.respelled > 0) respelling.push_back(fmt::format("{} ({})", pass.name, pass.respelled));
+    if (pass.changed == 0 && pass.respelled > 0)
+      respelling.push_back(fmt::format("{} ({})", pass.name, pass.respelled));
   }
   if (!respelling.empty()) rows += "only wrote the same program in another way: " + join(respelling, ", ") + "\n";
   if (rows.empty()) return "no pass changed any program, so this run says nothing about " + join(idle, ", ") + "\n";
@@ -56,7 +57,8 @@ std::string checked_line(const CaseCounts& checked) {
 
 std::string doubts_line(const CaseCounts& doubts) {
   const auto part = [](const auto& entry) { return fmt::format("{} {}", entry.second, entry.first); };
-  return doubts.empty() ? "" : fmt::format("cases in which a difference did not convict: {}\n", join(doubts, ", ", part));
+  return doubts.empty() ? ""
+                        : fmt::format("cases in which a difference did not convict: {}\n", join(doubts, ", ", part));
 }
 
 Json counts_json(const CaseCounts& counts) { return Json::object({counts.begin(), counts.end()}); }
@@ -65,10 +67,9 @@ Json findings_json(const RunRecord& record, Standing standing) {
   std::vector<Json> findings;
   for (const Finding* finding : findings_with(record, standing)) {
     Json::Members members{
-        {"id", finding->id()},     {"passes", finding->key.passes}, {"property", finding->property},
-        {"ops", finding->ops},     {"trigger", finding->key.ops},   {"marks", finding->key.marks},
-        {"count", finding->count}, {"first_case", finding->first_case},
-        {"site", finding->key.symptom.site}};
+        {"id", finding->id()},     {"passes", finding->key.passes},     {"property", finding->property},
+        {"ops", finding->ops},     {"trigger", finding->key.ops},       {"marks", finding->key.marks},
+        {"count", finding->count}, {"first_case", finding->first_case}, {"site", finding->key.symptom.site}};
     members.emplace_back(standing == Standing::Known ? "reason" : "path",
                          standing == Standing::Known ? finding->reason : finding->path);
     findings.push_back(Json::object(members));
@@ -143,7 +144,8 @@ std::string summary_text(const RunRecord& record) {
     text += fmt::format("{:.1f}% of the compared elements were decided\n",
                         100.0 * static_cast<double>(result.decided) / static_cast<double>(result.elements));
   }
-  return text + checked_line(result.checked) + doubts_line(result.doubts) + gate_text(record) + outcome_line(record) + "\n";
+  return text + checked_line(result.checked) + doubts_line(result.doubts) + gate_text(record) + outcome_line(record) +
+         "\n";
 }
 
 Json::Members summary_json(const RunRecord& record) {
@@ -153,12 +155,8 @@ Json::Members summary_json(const RunRecord& record) {
   Json::Members examples;
   for (const auto& [verdict, example] : result.examples) examples.emplace_back(to_text(verdict), example);
   const auto pass_members = [&](const PassTally& pass) -> Json::Members {
-    return {{"name", pass.name},
-            {"runs", pass.runs},
-            {"changed", pass.changed},
-            {"respelled", pass.respelled},
-            {"undecided", pass.undecided},
-            {"findings", findings_of(result, pass.name)}};
+    return {{"name", pass.name},           {"runs", pass.runs},           {"changed", pass.changed},
+            {"respelled", pass.respelled}, {"undecided", pass.undecided}, {"findings", findings_of(result, pass.name)}};
   };
   const auto need_members = [](const UnmetNeed& unmet) -> Json::Members {
     return {{"pass", unmet.pass},
@@ -193,7 +191,8 @@ Json::Members summary_json(const RunRecord& record) {
 }
 
 std::string progress_text(const CampaignResult& so_far) {
-  const size_t saved = so_far.findings.size() - std::ranges::count(so_far.findings, Standing::Known, &Finding::standing);
+  const size_t saved =
+      so_far.findings.size() - std::ranges::count(so_far.findings, Standing::Known, &Finding::standing);
   return fmt::format("{:.0f} s, {}, {:.0f} a second, {}", so_far.seconds, counted(so_far.cases, "case"),
                      static_cast<double>(so_far.cases) / so_far.seconds, counted(saved, "finding"));
 }

@@ -256,9 +256,8 @@ class Worker::Child {
 Worker::Worker(const WorkerOptions& options, std::string target, int hash_seed)
     : python_(options.python.empty() ? default_python() : options.python),
       target_(std::move(target)),
-      server_(options.servers.contains(target_)
-                  ? std::make_unique<Server>(options.servers.at(target_))
-                  : std::make_unique<Server>(python_, target_, options, hash_seed)) {}
+      server_(options.servers.contains(target_) ? std::make_unique<Server>(options.servers.at(target_))
+                                                : std::make_unique<Server>(python_, target_, options, hash_seed)) {}
 
 Worker::~Worker() = default;
 

@@ -56,7 +56,8 @@ void shuffle_bindings(Block& block, Random& random) {
   for (size_t step = 0; bindings.size() > 1 && step < 4 * bindings.size(); ++step) {
     const auto first = static_cast<size_t>(random.between(0, std::ssize(bindings) - 2));
     bool reads_it = false;
-    for_each_use(bindings[first + 1], [&](Var var) { reads_it |= std::ranges::count(bindings[first].results, var) > 0; });
+    for_each_use(bindings[first + 1],
+                 [&](Var var) { reads_it |= std::ranges::count(bindings[first].results, var) > 0; });
     if (!reads_it) std::swap(bindings[first], bindings[first + 1]);
   }
 }
@@ -106,7 +107,8 @@ TEST(BugKey, LeavesOutWhatOnlyHoldsOrCarriesTheOperators) {
 TEST(BugKey, TellsApartDtypesAndTheOperatorsAroundTheChange) {
   const auto key = [](const std::string& dtype, const std::string& first) {
     const auto program = [&](const std::string& second) {
-      return case_from(fmt::format("func @main(%x: {}[]) {{ %a = {} %x  %y = {} %a  return %y }}", dtype, first, second));
+      return case_from(
+          fmt::format("func @main(%x: {}[]) {{ %a = {} %x  %y = {} %a  return %y }}", dtype, first, second));
     };
     const Case before = program("Relu");
     return key_of({before,

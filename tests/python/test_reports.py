@@ -82,7 +82,9 @@ def test_sarif_places_a_bug_from_the_repositorys_root_until_it_is_known(irvet, t
     inner = tmp_path / "tools" / "gate"
     inner.mkdir(parents=True)
     (tmp_path / ".git").mkdir()
-    (inner / "irvet.toml").write_text('seed = 1\npasses = "cse"\ncases = 60\n[contracts.cse]\nensures = ["no-dead-code"]')
+    (inner / "irvet.toml").write_text(
+        'seed = 1\npasses = "cse"\ncases = 60\n[contracts.cse]\nensures = ["no-dead-code"]'
+    )
     within = Irvet(inner)
 
     def results():

@@ -1,7 +1,7 @@
 """Makes a Python process import a project's code from the base's checkout, however the new code is installed.
 
-irvet puts this file on the base's PYTHONPATH as `sitecustomize`, so it stands alone, and a command's interpreter runs it
-too. What the base has no copy of may come from a released package, and from nowhere else.
+irvet puts this file on the base's PYTHONPATH as `sitecustomize`, so it stands alone, and a command's interpreter runs
+it too. What the base has no copy of may come from a released package, and from nowhere else.
 """
 
 from __future__ import annotations
@@ -49,7 +49,9 @@ def source_in(checkout: Path, name: str) -> ModuleSpec | None:
 def installed_from_head(site: Path) -> set[str]:
     """What pip has put in this folder from the new checkout."""
     records = [url.with_name("RECORD") for url in site.glob("*/direct_url.json") if HEAD.as_uri() in url.read_text()]
-    return {re.split("[/,]", line)[0] for record in records if record.exists() for line in record.read_text().split("\n")}
+    return {
+        re.split("[/,]", line)[0] for record in records if record.exists() for line in record.read_text().split("\n")
+    }
 
 
 def is_released(name: str, file: Path) -> bool:

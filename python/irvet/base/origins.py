@@ -80,7 +80,7 @@ def origins_of(target: str) -> list[str]:
     # The file itself may do no more than import the pass.
     own = Path(stem + ".py").resolve()
     others = [file for name, file in files.items() if file != own and file.exists() and not is_released(name, file)]
-    return [f"file {os.path.realpath(file)}" for file in [*definitions, *others]]
+    return [f"file {os.path.realpath(file)}" for file in [*map(Path, definitions), *others]]
 
 
 class OriginService:

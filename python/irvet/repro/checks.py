@@ -209,7 +209,7 @@ def misstates_outputs(before: bytes, after: bytes) -> str | None:
     arrays = {**feeds_for(after), **{value.name: output for value, output in zip(now.output, outputs)}}
     named: dict[str, int] = {}
     for value in [*now.input, *now.output]:
-        for dim, size in zip(value.type.tensor_type.shape.dim, np.shape(arrays.get(value.name))):
+        for dim, size in zip(value.type.tensor_type.shape.dim, np.shape(arrays.get(value.name, 0))):
             stated = dim.dim_value if dim.HasField("dim_value") else size
             if size != (named.setdefault(dim.dim_param, size) if dim.dim_param else stated):
                 return f"{value.name} is stated to have a dim of {dim.dim_param or stated}, but a run gives {size}"
