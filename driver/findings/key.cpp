@@ -61,7 +61,10 @@ Strings touched_ops(const PipelineOutcome& outcome) {
   Names computing;
   Names holding;
   Names carrying;
-  for (const Binding* binding : touched_bindings(outcome.before, outcome.after.value_or(Module())))
+  std::set<const Binding*> touched = touched_bindings(outcome.before, outcome.after.value_or(Module()));
+  // Then the change is in constants or in the order of inputs, and any operator may be the one that it matters to.
+  if (touched.empty()) touched = touched_bindings(outcome.before, Module());
+  for (const Binding* binding : touched)
     (binding->is("Identity") ? carrying : is_holder(binding->name()) ? holding : computing).insert(binding->name());
   const Names& ops = !computing.empty() ? computing : !holding.empty() ? holding : carrying;
   return {ops.begin(), ops.end()};

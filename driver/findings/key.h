@@ -27,7 +27,7 @@ std::string filed_under(const std::string& property);
 struct BugKey {
   Strings passes;
   Symptom symptom;
-  /// The operators that the pass changed, or all if it gave no result. Sorted, and without repeats.
+  /// The operators that the pass changed, or all if there are none or it gave no result. Sorted, and without repeats.
   Strings ops;
   /// What else is unusual in the case, such as an attribute, a dtype or another operator. Sorted. A case that is
   /// shrunk in full has only those that the bug needs.

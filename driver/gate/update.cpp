@@ -158,7 +158,7 @@ class Update {
   /// Any failure of a pass with no known bug is new, so only the cases of the others need variants.
   void record_all_variants() {
     constexpr int kOfABug = 192;
-    constexpr int kOfAHeldCase = 8;
+    constexpr int kOfAHeldCase = 12;
     std::set<std::string> faulty;
     const auto record = [&](StoredCase& stored, int count) {
       const Case& test_case = gate_.replay(stored.text).failure.test_case;
@@ -197,7 +197,14 @@ void explore(Catalog& catalog, const Suite& suite, CampaignOptions options, Camp
   constexpr int64_t kFewestRepeats = 300;
   constexpr int64_t kCasesBesideModels = 1000;
   constexpr double kSecondsBesideModels = 10;
-  const std::vector<Pattern> patterns = patterns_of(run.findings, suite, catalog.registry().ops);
+  std::vector<Pattern> patterns = patterns_of(run.findings, suite, catalog.registry().ops);
+  // A pass that seldom fired has shown too few cases that hold, and too few of its bugs.
+  constexpr int64_t kFewFirings = 50;
+  for (const auto& [pass, text] : run.witnesses) {
+    const auto has_it = [&, &name = pass](const Strings& pipeline) { return std::ranges::count(pipeline, name) > 0; };
+    if (std::ranges::any_of(suite.pipelines, has_it) && run.tally(pass).changed < kFewFirings)
+      patterns.push_back({pass, stored_case(text, catalog.registry().ops).program.with_source(nullptr)});
+  }
   options.remote = nullptr;
   const auto search = [&] {
     const CampaignResult more = run_campaign(catalog, suite, options);

@@ -1,5 +1,7 @@
 #include "driver/gate/variants.h"
 
+#include <array>
+
 #include "driver/campaign/case_maker.h"
 #include "driver/files/case_file.h"
 #include "verifier/support/hash.h"
@@ -25,17 +27,26 @@ Variants variants_of(Catalog& catalog, const Case& test_case, size_t count) {
   const Pattern pattern{"stored", test_case.program.with_source(nullptr)};
   const uint64_t seed = hash_text(to_text(pattern.program));
   const Target* target = catalog.target_of(test_case.pipeline.front());
+  const bool is_onnx = target != nullptr && target->format() == "onnx";
+  const auto variant_of = [&](size_t number) {
+    // Many rewrites depend on the opset. So in turn: a perturbation at the case's own, one at any, and the case itself
+    // at another, in a drawn spelling.
+    constexpr std::array kOpsets{9, 13, 23, 17};
+    Random random(hash_combine(seed, number));
+    if (!is_onnx || number % 3 != 2) {
+      const int opset = number % 3 == 0 ? test_case.spelling.opset : 0;
+      return generator.generate(random, {.pattern = &pattern, .keeps_opset = is_onnx, .opset = opset}, 2);
+    }
+    Case respelled{pattern.program, test_case.inputs, {}, draw_spelling(random)};
+    respelled.spelling.opset = kOpsets[number / 3 % kOpsets.size()];
+    return respelled;
+  };
   Variants variants;
   variants.cases.resize(count);
   uint64_t digest = seed;
   for (size_t i = 0; i < count && generator.can_plant(pattern); ++i) {
-    Random random(hash_combine(seed, i));
-    // Half are at the case's own opset, since many rewrites fire at a few only.
-    const Recipe recipe{.pattern = &pattern,
-                        .keeps_opset = target != nullptr && target->format() == "onnx",
-                        .opset = i % 2 == 0 ? test_case.spelling.opset : 0};
     try {
-      Case variant = generator.generate(random, recipe, 2);
+      Case variant = variant_of(i);
       digest = hash_combine(digest, hash_text(to_text(CaseFile{variant})));
       variant.pipeline = test_case.pipeline;
       variants.cases[i] = std::move(variant);

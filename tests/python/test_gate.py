@@ -178,13 +178,17 @@ def test_the_first_releases_baseline_keeps_its_bugs_and_reasons(irvet, project):
     assert "[[held]]" in baseline.read_text()
 
 
-def test_a_pass_whose_cases_are_not_decided_fails(irvet, tmp_path):
-    (tmp_path / "open.ir").write_text(
-        "func @main(%x: i32[2]) {\n%zero = const i32[] {0}\n%a = Identity %x\n%y = Div %a, %zero\nreturn %y\n}"
+@pytest.mark.parametrize("command", [["ci"], ["test", "mine.py:tidy", "fixed.ir", "free.ir"]])
+def test_one_given_model_that_is_not_decided_fails(irvet, tmp_path, command):
+    for name, size in (("fixed", 2), ("free", "N")):
+        text = f"func @main(%a: f32[{size}]) {{\n%b = Neg %a\n%y = Add %a, %b\nreturn %y\n}}"
+        (tmp_path / f"{name}.ir").write_text(text)
+    (tmp_path / "irvet.toml").write_text('passes = "mine.py:tidy"\nmodels = ["fixed.ir", "free.ir"]\n')
+    (tmp_path / "mine.py").write_text(
+        rewriting("False") + "import irvet\ntidy = irvet.contract(needs=['static-shapes'])(tidy)\n"
     )
-    (tmp_path / "irvet.toml").write_text('passes = "simplify"\nmodels = ["open.ir"]\ncases = 30\n')
-    code, result = gate(irvet)
-    assert (code, [problem["kind"] for problem in result["problems"]]) == (3, ["undecided"])
+    run = irvet(*command)
+    assert (run.returncode, "free.ir was not decided" in run.stdout, "fixed.ir was" in run.stdout) == (3, True, False)
 
 
 def test_a_contract_in_the_file_is_checked_and_replayed(irvet, tmp_path):
