@@ -269,8 +269,15 @@ def test_shards_join_into_one_run(irvet, project):
     assert irvet("replay", finding["path"]).returncode == 1
 
 
-def test_stored_shards_and_findings_still_open(irvet, project):
-    whole = irvet.json("merge", *sorted((STORED / "shards").iterdir()))
+def test_a_stored_baseline_of_version_2_still_opens(irvet, project):
+    shutil.copytree(STORED.with_name("version2") / "gate", project, dirs_exist_ok=True)
+    code, result = gate(irvet, "--cases", 200)
+    assert (code, [known["reason"] for known in result["known"]]) == (0, ["It ignores perm"])
+
+
+@pytest.mark.parametrize("version", ["version1", "version2"])
+def test_stored_shards_and_findings_still_open(irvet, project, version):
+    whole = irvet.json("merge", *sorted((STORED.with_name(version) / "shards").iterdir()))
     assert (whole["cases"], [finding["property"] for finding in whole["findings"]]) == (2, ["same-values"])
     assert irvet("replay", whole["findings"][0]["path"]).returncode == 1
     assert os.path.exists(project / whole["findings"][0]["path"] / "report.txt")
