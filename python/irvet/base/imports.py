@@ -1,7 +1,7 @@
 """Makes a Python process import a project's code from the base's checkout, however the new code is installed.
 
-irvet puts this file on the base's PYTHONPATH as `sitecustomize`, so it stands alone, and a command's interpreter runs it
-too. What the base has no copy of may come from a released package, and from nowhere else.
+irvet puts this file on the base's PYTHONPATH as `sitecustomize`, so it stands alone, and a command's interpreter runs
+it too. What the base has no copy of may come from a released package, and from nowhere else.
 """
 
 from __future__ import annotations
