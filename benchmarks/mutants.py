@@ -81,7 +81,7 @@ def feeds_for(model: onnx.ModelProto, hints: list[float], seed: int) -> Iterator
             if hints and draw.random() < 0.6:
                 values = np.where(draw.random(shape) < 0.7, np.longdouble(hints[draw.integers(len(hints))]), values)
             dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-            is_flag = dtype == bool or "mask" in value.name
+            is_flag = dtype.kind == "b" or "mask" in value.name
             with np.errstate(all="ignore"):
                 feed[value.name] = np.asarray(values > 0 if is_flag else values).astype(dtype)
         yield feed
@@ -127,7 +127,7 @@ def make_mutants(program: Path, seed: int) -> None:
         if not mutant.graph.node or (hints := mutate(mutant, draw)) is None:
             continue
         surround = draw.choice(SURROUNDINGS)
-        if not all([surround(model) for model in (before, after, mutant)]):
+        if not all(surround(model) for model in (before, after, mutant)):
             continue
         if (witness := find_witness([before, after, mutant], hints, seed)) is None:
             continue

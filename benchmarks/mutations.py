@@ -8,11 +8,14 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+# An operator, its operands and its attributes.
+Step = tuple[str, list[str], dict[str, Any]]
+
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 INTEGERS = (TensorProto.INT32, TensorProto.INT64)
 OTHER_COMPARISON = {"Less": "LessOrEqual", "Greater": "GreaterOrEqual", "Equal": "LessOrEqual"}
 OTHER_COMPARISON |= {"LessOrEqual": "Less", "GreaterOrEqual": "Greater"}
-NARROWER = {
+NARROWER: dict[int, list[int]] = {
     TensorProto.DOUBLE: [TensorProto.FLOAT],
     TensorProto.FLOAT: [TensorProto.FLOAT16],
     TensorProto.INT64: [TensorProto.INT32, TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.INT16],
@@ -48,11 +51,11 @@ def pick_read(model: onnx.ModelProto, draw: random.Random, dtypes: tuple[int, ..
     return draw.choice(reads) if reads else None
 
 
-def insert(model: onnx.ModelProto, place: int, slot: int, steps: list[tuple[str, list[str], dict[str, Any]]]) -> None:
+def insert(model: onnx.ModelProto, place: int, slot: int, steps: list[Step]) -> None:
     """Puts operators before one read. `$` is the value that was read, and `_` the last step's."""
     reader = model.graph.node[place]
     read = last = reader.input[slot]
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
     for op, operands, attributes in steps:
         made = f"inserted{len(model.graph.node)}_{len(nodes)}"
         nodes.append(
@@ -94,7 +97,7 @@ def comparison(model: onnx.ModelProto, draw: random.Random) -> list[float] | Non
     if (read := pick_read(model, draw, FLOATS + INTEGERS)) is None:
         return None
     value = rare_value(draw, read[2])
-    equal = ("Equal", ["$", scalar(model, value, read[2])], {})
+    equal: Step = ("Equal", ["$", scalar(model, value, read[2])], {})
     insert(model, *read[:2], [equal, ("Where", ["_", scalar(model, 0, read[2]), "$"], {})])
     return [value]
 

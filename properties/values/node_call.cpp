@@ -106,8 +106,8 @@ Value NodeCall::deferred(const Function& function, const Binding& binding, Value
 
 Vars NodeCall::add(const Function& function, Binding binding, const Values& operands) {
   constexpr int64_t kLargestSetting = 64;
-  constexpr size_t kMostNodes = 500;
-  if (main_.vars.size() > kMostNodes * 4) throw Unsupported("a value of a type that irvet lacks takes too many steps");
+  constexpr size_t kMostValues = 2000;
+  constexpr int64_t kMostElements = 1 << 22;
   key_ = hash_combine(key_, hash_operation(binding));
   for (size_t i = 0; i < binding.operands.size(); ++i) {
     Var& operand = binding.operands[i];
@@ -118,6 +118,8 @@ Vars NodeCall::add(const Function& function, Binding binding, const Values& oper
       const int64_t result = value.fields().back().array().mid.as_int(0);
       main_.new_var();
       operand = add(*value.code().function, *value.code().lambda, value.fields())[result];
+      if (main_.vars.size() > kMostValues || elements() > kMostElements)
+        throw Unsupported("a value of a type that irvet lacks takes too much work");
       key_ = hash_combine(key_, result);
       continue;
     }
@@ -131,13 +133,20 @@ Vars NodeCall::add(const Function& function, Binding binding, const Values& oper
       operand = main_.new_var(Type::of(setting));
       main_.body.bindings.push_back({.op = standard_op("const"), .attrs = {{"value", setting}}, .results = {operand}});
     } else {
-      // With no dim stated, one session of the runtime serves all sizes.
-      operand = main_.new_var(Type(array.dtype, Shape(array.rank(), Dim::unknown())));
+      // With no dim stated, one session of the runtime serves all sizes. But a fused kernel may want its weights'.
+      const Shape open(array.rank(), Dim::unknown());
+      operand = main_.new_var(Type(array.dtype, is_constant ? function.type(operand).shape() : open));
       main_.body.params.push_back(operand);
     }
   }
   for (Var& result : binding.results) result = main_.new_var(Type::opaque());
   return main_.body.bindings.emplace_back(std::move(binding)).results;
+}
+
+int64_t NodeCall::elements() const {
+  int64_t count = 0;
+  for (const Array& operand : operands_) count += operand.size();
+  return count;
 }
 
 std::vector<Tensor> NodeCall::centre() const {
@@ -181,8 +190,7 @@ std::optional<std::vector<Array>> measure(const NodeCall& call, Runtime& runtime
   // A weight is sent again with each sample, and its many elements average out sooner.
   constexpr int64_t kMostSent = 20'000'000;
   constexpr int64_t kFewestSamples = 3;
-  int64_t sent = 1;
-  for (const Array& operand : call.operands()) sent += operand.size();
+  const int64_t sent = call.elements() + 1;
   for (int sample = 0; sample < std::min<int64_t>(samples, std::max(kFewestSamples, kMostSent / sent)); ++sample) {
     std::vector<Tensor> operands = call.centre();
     for (size_t i = 0; i < operands.size(); ++i) {

@@ -27,6 +27,8 @@ class NodeCall {
   std::vector<Tensor> centre() const;
   /// Whether the operand is a setting, such as axes or a scale, that kernels want as a constant.
   bool is_setting(size_t operand) const { return is_setting_[operand]; }
+  /// Of all operands together.
+  int64_t elements() const;
   bool is_whole_program() const { return is_whole_; }
 
   /// A result for each list of operands, all of which have the same settings. Throws Unsupported.
