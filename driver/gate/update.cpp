@@ -12,7 +12,6 @@ namespace irvet {
 namespace {
 
 constexpr const char* kNoReason = "Not looked at yet";
-constexpr size_t kHeldCasesOfAPipeline = 24;
 
 std::vector<Pattern> patterns_of(const std::vector<Finding>& findings, const Suite& suite, const OpRegistry& ops) {
   std::vector<Pattern> patterns;
@@ -132,6 +131,22 @@ class Update {
     }
   }
 
+  bool has_known_bug(const Strings& pipeline) const {
+    const auto is_its = [&](const KnownCase& known) {
+      return std::ranges::find_first_of(pipeline, known.key.passes) != pipeline.end();
+    };
+    return std::ranges::any_of(next_.known,
+                               [&](const KnownBug& bug) { return std::ranges::any_of(bug.cases, is_its); });
+  }
+
+  /// Any failure of a pass with no known bug is new, so in a large group a few cases of it are enough.
+  size_t held_cases_for(const Strings& pipeline) const {
+    constexpr size_t kMost = 24;
+    constexpr size_t kFewest = 4;
+    constexpr size_t kOfAll = 72;
+    return has_known_bug(pipeline) ? kMost : std::clamp(kOfAll / record_.result.held.size(), kFewest, kMost);
+  }
+
   /// Those that are stored stay for as long as they fire and hold, so that the file changes little.
   void keep_held() {
     std::map<Strings, std::vector<HeldCase>> kept;
@@ -146,7 +161,7 @@ class Update {
     for (const StoredCase& held : old_.held) keep_if_held(held.text);
     for (const auto& [pipeline, found] : record_.result.held) {
       const std::vector<HeldCase> stored = kept[gate_.trial().catalog().prepared(pipeline)];
-      const size_t room = kHeldCasesOfAPipeline - std::min(kHeldCasesOfAPipeline, stored.size());
+      const size_t room = std::max(held_cases_for(pipeline), stored.size()) - stored.size();
       for (const HeldCase& held : found.choose(room, stored)) keep_if_held(held.text);
     }
     next_.held_models = record_.result.interrupted ? old_.held_models : decltype(next_.held_models)();
@@ -155,11 +170,9 @@ class Update {
     }
   }
 
-  /// Any failure of a pass with no known bug is new, so only the cases of the others need variants.
   void record_all_variants() {
     constexpr int kOfABug = 192;
     constexpr int kOfAHeldCase = 12;
-    std::set<std::string> faulty;
     const auto record = [&](StoredCase& stored, int count) {
       const Case& test_case = gate_.replay(stored.text).failure.test_case;
       stored.variants =
@@ -167,7 +180,6 @@ class Update {
     };
     for (KnownBug& bug : next_.known) {
       for (KnownCase& known : bug.cases) {
-        faulty.insert(known.key.passes.begin(), known.key.passes.end());
         // A variant that holds by chance would fail the gate by chance, and each that hangs costs a time-out.
         const bool is_steady = !is_unrepeatable(known.key) && known.key.symptom.property != "terminates";
         if (is_steady && !known.stored.text.empty())
@@ -175,8 +187,7 @@ class Update {
       }
     }
     for (StoredCase& held : next_.held) {
-      const Strings& pipeline = gate_.replay(held.text).failure.test_case.pipeline;
-      if (std::ranges::find_first_of(pipeline, faulty) != pipeline.end()) record(held, kOfAHeldCase);
+      if (has_known_bug(gate_.replay(held.text).failure.test_case.pipeline)) record(held, kOfAHeldCase);
     }
   }
 
