@@ -9,6 +9,7 @@
 #include "verifier/ir/edit.h"
 #include "verifier/ir/equality.h"
 #include "verifier/solver/shape_cases.h"
+#include "verifier/support/strings.h"
 #include "verifier/tensor/workspace.h"
 
 namespace irvet {

@@ -4,6 +4,7 @@
 #include "properties/same_shapes.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/solver/size_search.h"
+#include "verifier/support/strings.h"
 #include "verifier/text/text.h"
 
 namespace irvet {

@@ -30,6 +30,8 @@ irvet::CommandResult run(const std::vector<nb::bytes>& arguments, const std::str
 
 void bind_watch(nb::module_& module) {
   using irvet::Strings;
+  // TVM keeps its instruments, and so a Watch, past the interpreter's end.
+  nb::set_leak_warnings(false);
   nb::class_<irvet::WatchedModule>(module, "WatchedModule")
       .def(nb::init<Strings, std::string, std::string>(), "unmet"_a, "lifted"_a = "", "saved"_a = "");
   nb::class_<irvet::WatchedPass>(module, "WatchedPass")

@@ -307,6 +307,8 @@ def test_a_sentence_of_no_tokens_is_a_note_unless_all_sizes_are_asked_for(irvet)
 
 def test_queries_are_dumped_with_names_only_in_comments(irvet, tmp_path):
     check(irvet, *EQUAL["broadcasts-reassociate"], "--dump-smt", tmp_path / "smt")
-    (query,) = (path.read_text() for path in (tmp_path / "smt").glob("*.smt2"))
-    assert 'is the size "A"' in query
-    assert query.endswith("(check-sat)\n")
+    queries = [path.read_text() for path in (tmp_path / "smt").glob("*.smt2")]
+    named = [line for query in queries for line in query.splitlines() if '"A"' in line]
+    assert named
+    assert all(line.startswith("; ") for line in named)
+    assert all(query.endswith("(check-sat)\n") for query in queries)
