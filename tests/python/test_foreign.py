@@ -214,8 +214,7 @@ def test_a_type_that_onnx_itself_infers_wrongly_is_not_the_fault_of_a_pass_that_
       return %y
     }""")
     result = irvet.json("test", "infers.py:infer_shapes", "unread.ir", "--jobs", 1, "--seed", 1)
-    assert result["findings"] == []
-    assert "types are in doubt" in result["examples"]["inconclusive"]
+    assert (result["findings"], result["verdicts"]["proved"]) == ([], 1)
 
 
 @pytest.mark.parametrize(("pads", "properties"), [([0, 0], []), ([0, 1], ["well-typed"])])
@@ -364,7 +363,7 @@ def test_a_type_that_onnx_infers_wrongly_is_not_blamed_on_the_pass_that_states_i
         "func @main(%x: f32[1,1,3], %w: f32[1,1,1]) { %y = ConvTranspose %x, %w, output_shape=[2]  return %y }"
     )
     result = irvet.json("test", "states.py:states", "model.ir", "--jobs", 1, "--seed", 1)
-    assert (result["findings"], result["verdicts"]["inconclusive"]) == ([], 1)
+    assert (result["findings"], result["verdicts"]["proved"]) == ([], 1)
 
 
 def test_a_hang_is_shrunk_with_a_short_time_out_and_reported_with_the_whole(irvet):
