@@ -22,6 +22,9 @@ void add_undecided_passes(const RunRecord& record, std::vector<Problem>& problem
   PassTally seldom;
   Strings names;
   for (const PassTally& pass : record.result.passes) {
+    // A pass that never fires still meets the programs that its target cannot load, so all its runs count.
+    const auto taken = static_cast<double>(pass.runs - pass.undecided);
+    if (!pass.has_fired() && taken >= record.min_decided * static_cast<double>(pass.runs)) continue;
     if (pass.judged >= kFewestForAShare) {
       check(pass, "it");
     } else if (pass.judged > 0) {
