@@ -49,6 +49,11 @@ class ValueTrials {
  private:
   bool goes_on() const { return doubted_ < kMostDoubted && !is_convicted_; }
 
+  SizeMap sizes_in(const Inputs& inputs) {
+    if (!named_) named_ = name_unknown_sizes(pair_.before);
+    return bind_sizes(named_->main(), inputs);
+  }
+
   void look_further() {
     const Visit visit = [this](const Inputs& inputs, const EvalOptions& limits) {
       attempt(inputs, limits);
@@ -62,7 +67,7 @@ class ValueTrials {
       // Other inputs may make more of it.
       constexpr int kRetries = 4;
       Random random(1);
-      const SizeMap sizes = bind_sizes(name_unknown_sizes(pair_.before).main(), *base_);
+      const SizeMap sizes = sizes_in(*base_);
       for (const Inputs& inputs : generate_inputs(pair_.before, random, kRetries, sizes, options_.inputs.ranges)) {
         if (goes_on()) attempt(inputs);
       }
@@ -179,8 +184,7 @@ class ValueTrials {
     }
     if (!is_thorough_) return;
     blind_spots_.add(run.bounds);
-    for (const auto& [name, size] : bind_sizes(name_unknown_sizes(pair_.before).main(), inputs))
-      pair_.covered.sizes[name].insert(size);
+    for (const auto& [name, size] : sizes_in(inputs)) pair_.covered.sizes[name].insert(size);
     if (const Cuts* cuts = pair_.runner.cuts())
       made_up_.insert(cuts->notes().made_up.begin(), cuts->notes().made_up.end());
   }
@@ -278,6 +282,8 @@ class ValueTrials {
   Pair& pair_;
   const JudgeOptions& options_;
   const bool is_thorough_;
+  /// The original with its unknown sizes named, which most cases of a campaign never need.
+  std::optional<Module> named_;
   Observations seen_;
   bool is_convicted_ = false;
   int doubted_ = 0;

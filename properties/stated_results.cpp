@@ -71,11 +71,11 @@ std::optional<Observation> refute_by_run(const Pair& pair, std::vector<Claim>& c
   const Evaluation run =
       pair.runner.has_opaque() ? pair.runner.concrete(pair.after, *matched) : pair.runner.bounded(pair.after, *matched);
   if (!run.done()) return std::nullopt;
+  const SizeMap sizes = bind_sizes(name_unknown_sizes(pair.before).main(), inputs);
   for (Claim& claim : claims) {
     if (run.results[claim.result].kind() != ValueKind::Tensor) continue;
     const Sizes& shape = run.results[claim.result].array().shape();
     const Type& stated = pair.after.source()->stated_results[claim.result];
-    const SizeMap sizes = bind_sizes(name_unknown_sizes(pair.before).main(), inputs);
     if (std::ssize(shape) == stated.rank() && !(claim.dim.substitute(sizes) == shape[claim.axis]).is_false()) continue;
     if (claim.dim.is_unknown() || is_inferred_so(pair, claim)) {
       claim.dim = Dim::unknown();
