@@ -17,8 +17,9 @@ include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
-irvet_library(verifier PUBLIC fmt::fmt PRIVATE hwy::hwy onnx_proto PkgConfig::Z3)
-irvet_library(generators PUBLIC irvet::verifier rapidcheck)
+irvet_library(verifier PUBLIC fmt::fmt PRIVATE hwy::hwy PkgConfig::Z3)
+irvet_library(families PUBLIC irvet::verifier PRIVATE onnx_proto $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+irvet_library(generators PUBLIC irvet::families rapidcheck)
 irvet_library(properties PUBLIC irvet::generators)
 irvet_library(passes PUBLIC irvet::properties PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 irvet_library(driver PUBLIC irvet::passes PRIVATE tomlplusplus::tomlplusplus

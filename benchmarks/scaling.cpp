@@ -7,11 +7,11 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "families/onnx/onnx.h"
 #include "passes/builtin/builtin.h"
 #include "passes/context.h"
 #include "properties/judge.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/text/text.h"
 
 namespace {

@@ -2,8 +2,8 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS irvet)
-install(TARGETS irvet_all irvet_verifier irvet_generators irvet_properties irvet_passes irvet_driver EXPORT irvet)
-install(DIRECTORY include/irvet/ verifier generators properties passes driver
+install(TARGETS irvet_all irvet_verifier irvet_families irvet_generators irvet_properties irvet_passes irvet_driver EXPORT irvet)
+install(DIRECTORY include/irvet/ verifier families generators properties passes driver
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/irvet FILES_MATCHING PATTERN "*.h")
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/irvet)

@@ -1,5 +1,5 @@
 // Any bytes are refused, or are a model that can be checked, printed and exported.
-#include "verifier/onnx/onnx.h"
+#include "families/onnx/onnx.h"
 
 #include "fuzz/fuzz.h"
 #include "verifier/text/text.h"

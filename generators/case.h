@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "families/onnx/spelling.h"
 #include "verifier/eval/value.h"
-#include "verifier/onnx/spelling.h"
 
 namespace irvet {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "families/onnx/spelling.h"
 #include "verifier/ir/module.h"
-#include "verifier/onnx/spelling.h"
 
 namespace irvet {
 

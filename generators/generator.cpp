@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cctype>
 
+#include "families/onnx/downgrade.h"
+#include "families/onnx/onnx.h"
 #include "generators/inputs.h"
 #include "generators/program/compose.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/onnx/downgrade.h"
-#include "verifier/onnx/onnx.h"
 
 namespace irvet {
 namespace {

@@ -1,8 +1,8 @@
 #include "driver/campaign/stop.h"
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
+#include "families/onnx/onnx.h"
 #include "generators/generator.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/support/files.h"
 #include "verifier/text/text.h"
 

@@ -1,7 +1,7 @@
 #include "driver/files/case_file.h"
 
+#include "families/onnx/onnx.h"
 #include "verifier/eval/evaluate.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/parser.h"
 #include "verifier/text/text.h"

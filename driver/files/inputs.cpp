@@ -4,9 +4,9 @@
 
 #include "driver/files/model.h"
 #include "driver/files/reading.h"
+#include "families/onnx/onnx.h"
 #include "generators/values.h"
 #include "verifier/eval/evaluate.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {

@@ -5,10 +5,10 @@
 
 #include "driver/files/inputs.h"
 #include "driver/files/reading.h"
+#include "families/onnx/onnx.h"
 #include "passes/foreign/onnx_format.h"
 #include "properties/well_typed.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/support/files.h"
 #include "verifier/text/text.h"
 

@@ -5,11 +5,11 @@
 
 #include "driver/files/case_file.h"
 #include "driver/findings/key.h"
+#include "families/onnx/onnx.h"
 #include "passes/foreign/worker.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/edit.h"
-#include "verifier/onnx/onnx.h"
 
 namespace irvet {
 namespace {

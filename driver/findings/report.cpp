@@ -4,9 +4,9 @@
 #include <cctype>
 
 #include "driver/version.h"
+#include "families/onnx/onnx.h"
 #include "properties/values/divergence.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/text.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "families/onnx/downgrade.h"
 #include "generators/values.h"
-#include "verifier/onnx/downgrade.h"
 #include "verifier/ops/tensor/einsum.h"
 
 namespace irvet {

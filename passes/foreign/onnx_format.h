@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
+#include "families/onnx/onnx.h"
 #include "passes/foreign/onnx_tools.h"
-#include "verifier/onnx/onnx.h"
 
 // How programs go to a target that works on ONNX, and come back.
 namespace irvet {

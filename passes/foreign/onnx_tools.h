@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "families/onnx/onnx.h"
 #include "properties/runtime.h"
-#include "verifier/onnx/onnx.h"
 
 namespace irvet {
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "families/onnx/spelling.h"
 #include "generators/constraints.h"
-#include "verifier/onnx/spelling.h"
 
 // How programs go to TVM, and come back. python/irvet/relax is the other side.
 //

@@ -6,7 +6,6 @@
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
 #include "verifier/numerics/balls.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/ops/kernel_call.h"
 #include "verifier/ops/op.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "properties/values/cone.h"
-#include "verifier/onnx/onnx.h"
+#include "verifier/ir/analysis.h"
 #include "verifier/support/hash.h"
 
 namespace irvet {

@@ -5,7 +5,6 @@
 #include "generators/values.h"
 #include "verifier/ir/equality.h"
 #include "verifier/numerics/balls.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/ops/op.h"
 
 namespace irvet {
@@ -92,7 +91,9 @@ NodeCall::NodeCall(const Module& program, const Function& function, const Bindin
   const Block& body = program.main().body;
   is_whole_ = program.source() != nullptr && !seed && body.bindings.size() == 1 && &binding == &body.bindings.front() &&
               binding.operands == body.params && binding.results == body.results;
-  const Vars results = add(function, seed ? with_seed(binding, *seed) : binding, operands);
+  Binding seeded = binding;
+  if (seed) seeded.attrs.set("seed", int64_t{*seed});
+  const Vars results = add(function, seeded, operands);
   for (const size_t position : wanted) {
     main_.body.results.push_back(results[position]);
     key_ = hash_combine(key_, position);

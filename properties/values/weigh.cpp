@@ -10,7 +10,6 @@
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
 #include "verifier/numerics/balls.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/support/hash.h"
 
 namespace irvet {

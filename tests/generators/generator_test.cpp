@@ -6,12 +6,12 @@
 #include <map>
 #include <set>
 
+#include "families/onnx/onnx.h"
 #include "generators/stated_types.h"
 #include "verifier/check/check.h"
 #include "verifier/eval/evaluate.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/ops/tensor/einsum.h"
 #include "verifier/text/text.h"
 

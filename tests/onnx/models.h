@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "verifier/onnx/onnx.h"
+#include "families/onnx/onnx.h"
 
 namespace irvet {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "verifier/ops/op.h"
+
 namespace irvet {
 
 void for_each_binding(const Block& block, const std::function<void(const Binding&)>& visit) {
@@ -84,6 +86,11 @@ bool has_op(const Module& module, OpKind kind) {
   bool found = false;
   for_each_binding(module, [&](const Binding& binding) { found |= binding.kind() == kind; });
   return found;
+}
+
+std::string_view distribution_of(const Binding& binding) {
+  if (binding.op->traits.draws) return binding.operand(2) ? "dropout" : "";
+  return binding.kind() == OpKind::Opaque ? std::string_view(binding.attr<std::string>("draws")) : "";
 }
 
 std::set<std::string> reachable_functions(const Module& module, const Function& from) {

@@ -41,6 +41,10 @@ int count_ops(const Module& module);
 
 bool has_op(const Module& module, OpKind kind);
 
+/// The distribution, such as `normal`, of an operator that draws other numbers on each run. Empty for any other.
+/// With an attribute `seed`, it draws the numbers that every operator of its distribution draws with that seed.
+std::string_view distribution_of(const Binding& binding);
+
 /// The functions that `from` can reach through calls and closures. It is among them only if it is recursive.
 std::set<std::string> reachable_functions(const Module& module, const Function& from);
 

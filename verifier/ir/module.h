@@ -48,7 +48,7 @@ enum class OpKind : uint8_t {
   Match,      ///< `match x`: attribute `cases` names a constructor, or `_` for the rest, for each block.
               ///< A block's parameters are the fields.
   Opaque,     ///< `opaque operands...`: a foreign operator. Attributes `name`, `domain`, and `node`, its own encoding.
-              ///< Its results have their stated types.
+              ///< Its results have their stated types. A random one names its distribution in `draws`.
 };
 
 /// `results = op operands, attrs { blocks }`.

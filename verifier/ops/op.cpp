@@ -68,7 +68,8 @@ void add_language_ops(OpRegistry& registry) {
   add(OpKind::Construct, "construct", 1, {required("constructor", AttrKind::String)}, "Makes a value of a data type");
   add(OpKind::Match, "match", INT_MAX, {required("cases", AttrKind::Strings)},
       "Runs the block for a value's constructor");
-  add(OpKind::Opaque, "opaque", INT_MAX, {required("name", AttrKind::String), text("domain"), text("node")},
+  add(OpKind::Opaque, "opaque", INT_MAX,
+      {required("name", AttrKind::String), text("domain"), text("node"), text("draws"), {"seed"}},
       "A foreign operator that irvet does not model");
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "verifier/eval/evaluate.h"
+#include "verifier/ir/analysis.h"
 #include "verifier/ir/edit.h"
 #include "verifier/ir/equality.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/ops/checks.h"
 #include "verifier/ops/op.h"
 #include "verifier/support/hash.h"

@@ -1,6 +1,6 @@
 // Rewrites each given ONNX file in place, through the IR and its text form. tests/python/test_onnx.py runs it.
 
-#include "verifier/onnx/onnx.h"
+#include "families/onnx/onnx.h"
 #include "verifier/support/files.h"
 #include "verifier/text/text.h"
 

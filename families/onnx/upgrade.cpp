@@ -1,8 +1,8 @@
-#include "verifier/onnx/upgrade.h"
+#include "families/onnx/upgrade.h"
 
 #include <algorithm>
 
-#include "verifier/onnx/history.h"
+#include "families/onnx/history.h"
 #include "verifier/ops/checks.h"
 #include "verifier/ops/op.h"
 

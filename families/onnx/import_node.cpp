@@ -1,4 +1,4 @@
-#include "verifier/onnx/import_node.h"
+#include "families/onnx/import_node.h"
 
 #include <algorithm>
 #include <map>

@@ -1,10 +1,10 @@
-#include "verifier/onnx/downgrade.h"
+#include "families/onnx/downgrade.h"
 
 #include <algorithm>
 
+#include "families/onnx/history.h"
+#include "families/onnx/upgrade.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/onnx/history.h"
-#include "verifier/onnx/upgrade.h"
 #include "verifier/ops/op.h"
 #include "verifier/support/error.h"
 

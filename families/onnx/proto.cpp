@@ -1,11 +1,11 @@
-#include "verifier/onnx/proto.h"
+#include "families/onnx/proto.h"
 
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "verifier/onnx/onnx.h"
+#include "families/onnx/onnx.h"
 
 namespace irvet {
 namespace {

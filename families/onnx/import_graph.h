@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "verifier/onnx/onnx.h"
-#include "verifier/onnx/opaque.h"
-#include "verifier/onnx/upgrade.h"
+#include "families/onnx/onnx.h"
+#include "families/onnx/opaque.h"
+#include "families/onnx/upgrade.h"
 
 namespace irvet {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "verifier/onnx/history.h"
-#include "verifier/onnx/import_graph.h"
+#include "families/onnx/history.h"
+#include "families/onnx/import_graph.h"
 
 namespace irvet {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "verifier/onnx/proto.h"
+#include "families/onnx/proto.h"
 
 // The encoding of a node that irvet does not model. It is a model of that one node, with the opsets and the local
 // functions that give it its meaning. Its names are canonical, so that renaming does not look like a change.
@@ -27,6 +27,9 @@ struct OpaqueNode {
 };
 
 OpaqueNode encode_opaque(const onnx::NodeProto& node, const Opsets& opsets, const onnx::ModelProto& model);
+
+/// Of a random operator that has no seed of its own. Empty for any other.
+std::string_view distribution_of(const onnx::NodeProto& node);
 
 /// Throws Unsupported if the binding did not come from ONNX.
 onnx::ModelProto decode_opaque(const Binding& binding);

@@ -1,10 +1,10 @@
-#include "verifier/onnx/spelling.h"
+#include "families/onnx/spelling.h"
 
 #include <algorithm>
 #include <array>
 #include <functional>
 
-#include "verifier/onnx/history.h"
+#include "families/onnx/history.h"
 #include "verifier/support/error.h"
 #include "verifier/support/strings.h"
 

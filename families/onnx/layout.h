@@ -1,7 +1,7 @@
 #pragma once
 
+#include "families/onnx/spelling.h"
 #include "verifier/ir/module.h"
-#include "verifier/onnx/spelling.h"
 
 // The order and the names that a function has in ONNX.
 namespace irvet {

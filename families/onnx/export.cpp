@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <climits>
 
+#include "families/onnx/downgrade.h"
+#include "families/onnx/history.h"
+#include "families/onnx/layout.h"
+#include "families/onnx/onnx.h"
+#include "families/onnx/opaque.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/onnx/downgrade.h"
-#include "verifier/onnx/history.h"
-#include "verifier/onnx/layout.h"
-#include "verifier/onnx/onnx.h"
-#include "verifier/onnx/opaque.h"
 #include "verifier/ops/op.h"
 
 namespace irvet {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
+#include "families/onnx/spelling.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/module.h"
-#include "verifier/onnx/spelling.h"
 
 // ONNX import and export. No protobuf type leaves this folder.
 namespace irvet {
@@ -37,11 +37,6 @@ using NamedTypes = std::map<std::string, Type>;
 /// that data in it. Throws InputError if the bytes are not a model, or its external data cannot be read.
 OnnxImport import_onnx(std::string bytes, const std::string& folder = {}, OnnxDialect dialect = OnnxDialect::Standard,
                        const NamedTypes& observed = {});
-
-/// The distribution, such as `normal`, of an operator that draws other numbers on each run. Empty for any other.
-std::string_view distribution_of(const Binding& binding);
-/// Such an operator, made to draw the numbers that every one of its distribution draws with this seed.
-Binding with_seed(Binding binding, uint16_t seed);
 
 /// Writes a valid, typed program. Throws Unsupported if ONNX cannot express it.
 std::string export_onnx(const Module& module, const Spelling& spelling = {});

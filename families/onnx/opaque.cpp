@@ -1,4 +1,4 @@
-#include "verifier/onnx/opaque.h"
+#include "families/onnx/opaque.h"
 
 #include <algorithm>
 
@@ -131,11 +131,25 @@ OpaqueNode encode_opaque(const onnx::NodeProto& node, const Opsets& opsets, cons
   return {encoded.SerializeAsString(), std::move(operands)};
 }
 
+std::string_view distribution_of(const onnx::NodeProto& node) {
+  static const std::map<std::string_view, std::string_view> distributions{
+      {"Bernoulli", "uniform"},       {"Multinomial", "multinomial"}, {"RandomNormal", "normal"},
+      {"RandomNormalLike", "normal"}, {"RandomUniform", "uniform"},   {"RandomUniformLike", "uniform"}};
+  const auto found = distributions.find(node.op_type());
+  const bool has_seed = std::ranges::count(node.attribute(), "seed", &onnx::AttributeProto::name) > 0;
+  return found == distributions.end() || has_seed || !canonical_domain(node.domain()).empty() ? "" : found->second;
+}
+
 onnx::ModelProto decode_opaque(const Binding& binding) {
   onnx::ModelProto decoded;
   const auto* encoding = std::get_if<std::string>(binding.attrs.find("node"));
   if (encoding == nullptr || !decoded.ParseFromString(*encoding) || decoded.graph().node_size() != 1) {
     throw Unsupported("an opaque operator is not one of ONNX's");
+  }
+  if (const auto* seed = std::get_if<int64_t>(binding.attrs.find("seed"))) {
+    // ONNX Runtime's generator starts from a small seed with small numbers.
+    constexpr double kSpread = 32003;
+    write_attr("seed", static_cast<double>(*seed + 1) * kSpread, false, *decoded.mutable_graph()->mutable_node(0));
   }
   return decoded;
 }

@@ -1,4 +1,4 @@
-#include "verifier/onnx/history.h"
+#include "families/onnx/history.h"
 
 #include <algorithm>
 #include <map>

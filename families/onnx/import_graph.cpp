@@ -1,8 +1,8 @@
-#include "verifier/onnx/import_graph.h"
+#include "families/onnx/import_graph.h"
 
 #include <algorithm>
 
-#include "verifier/onnx/import_node.h"
+#include "families/onnx/import_node.h"
 #include "verifier/ops/op.h"
 #include "verifier/support/limits.h"
 
@@ -480,6 +480,8 @@ void GraphLifter::lift_opaque(const onnx::NodeProto& node) {
   Binding binding{.op = standard_op("opaque"),
                   .attrs = {{"name", node.op_type()}, {"node", std::move(opaque.encoding)}}};
   if (!canonical_domain(node.domain()).empty()) binding.attrs.set("domain", node.domain());
+  if (const std::string_view draws = distribution_of(node); !draws.empty())
+    binding.attrs.set("draws", std::string(draws));
   for (const std::string& operand : opaque.operands) binding.operands.push_back(use(operand));
   for (const std::string& output : node.output()) {
     binding.results.push_back(declare(output));

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "verifier/onnx/history.h"
-#include "verifier/onnx/proto.h"
+#include "families/onnx/history.h"
+#include "families/onnx/proto.h"
 
 // What one node means, apart from its graph.
 namespace irvet {

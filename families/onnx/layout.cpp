@@ -1,4 +1,4 @@
-#include "verifier/onnx/layout.h"
+#include "families/onnx/layout.h"
 
 #include <algorithm>
 #include <numeric>
@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "families/onnx/onnx.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/onnx/onnx.h"
 #include "verifier/ops/op.h"
 
 namespace irvet {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "verifier/onnx/proto.h"
+#include "families/onnx/proto.h"
 
 namespace irvet {
 namespace {
