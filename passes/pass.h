@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "families/pass_failure.h"
+#include "families/runtime.h"
 #include "passes/config.h"
 #include "properties/contract.h"
-#include "properties/runtime.h"
 #include "verifier/support/error.h"
 
 namespace irvet {
@@ -35,20 +36,6 @@ struct PassInfo {
   Strings mentions;
   /// Its target writes every model in a way of its own, so another spelling is not the pass's doing.
   bool always_respells = false;
-};
-
-/// A pass broke a universal property in a way that leaves no program to judge: `no-crash`, `terminates`, or
-/// `well-formed` for output that the IR cannot show.
-class PassFailure : public Error {
- public:
-  PassFailure(std::string broken, const std::string& message, std::string where = {})
-      : Error(message), property(std::move(broken)), site(std::move(where)) {}
-
-  std::string property;
-  /// What stays the same among repeats: a signal, or the file and function that raised.
-  std::string site;
-  /// What the pass returned, in its target's format, if it returned anything.
-  std::shared_ptr<const Source> output;
 };
 
 class Pass;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "verifier/ir/equality.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -143,10 +144,11 @@ Module Referee::run_checked(const Pass& pass, const Module& before) {
   Module after = pass.transform(before, context_);
   if (!is_untouched(before, after)) {
     if (const auto error = check_well_formed(after)) {
-      record({difference("well-formed", to_text(*error), error->label)}, pass, before, after);
+      record({difference(Property::kWellFormed, to_text(*error), error->label)}, pass, before, after);
     }
     Inference typed = infer_types(after);
-    if (typed.error) record({difference("well-typed", to_text(*typed.error), typed.error->label)}, pass, before, after);
+    if (typed.error)
+      record({difference(Property::kWellTyped, to_text(*typed.error), typed.error->label)}, pass, before, after);
     after = std::move(typed.module);
     outcome_.runs.back().changed = !structurally_equal(before, after);
   }
@@ -190,7 +192,7 @@ Module Referee::transform_or_blame(const Pass& pass, const Module& before) {
   Observation failure;
   try {
     Module after = pass.transform(before, context_);
-    for (const char* property : {"no-crash", "terminates"}) {
+    for (const char* property : {Property::kNoCrash, Property::kTerminates}) {
       if (!is_waived(pass, property)) observations_.push_back({property});
     }
     return after;
@@ -201,9 +203,9 @@ Module Referee::transform_or_blame(const Pass& pass, const Module& before) {
     throw;
   } catch (const std::exception& error) {
     if (pass.is_foreign()) throw;
-    failure = difference("no-crash", fmt::format("it threw: {}", error.what()));
+    failure = difference(Property::kNoCrash, fmt::format("it threw: {}", error.what()));
   } catch (...) {
-    failure = difference("no-crash", "it threw something that is not a std::exception");
+    failure = difference(Property::kNoCrash, "it threw something that is not a std::exception");
   }
   if (is_waived(pass, failure.property)) throw Unsupported("{} is waived: {}", failure.property, failure.detail);
   outcome_.runs.back().undecided = false;
@@ -211,19 +213,19 @@ Module Referee::transform_or_blame(const Pass& pass, const Module& before) {
 }
 
 void Referee::check_deterministic(const Pass& pass, const Module& before, const Module& after) {
-  if (is_waived(pass, "deterministic")) return;
+  if (is_waived(pass, Property::kDeterministic)) return;
   record({is_same_program(after, transform_or_blame(pass, before))
-              ? Observation{"deterministic"}
-              : difference("deterministic", "a second run on the same program gave another result")},
+              ? Observation{Property::kDeterministic}
+              : difference(Property::kDeterministic, "a second run on the same program gave another result")},
          pass, before, after);
 }
 
 void Referee::check_idempotent(const Pass& pass, const Module& before, const Module& after) {
   const auto is_unmet = [&](const Condition& need) { return need.check(after).verdict != Verdict::Proved; };
-  if (is_waived(pass, "idempotent") || std::ranges::any_of(pass.contract(context_).needs, is_unmet)) return;
+  if (is_waived(pass, Property::kIdempotent) || std::ranges::any_of(pass.contract(context_).needs, is_unmet)) return;
   record({is_same_program(after, transform_or_blame(pass, after))
-              ? Observation{"idempotent"}
-              : difference("idempotent", "a second run, on its own result, changed the program again")},
+              ? Observation{Property::kIdempotent}
+              : difference(Property::kIdempotent, "a second run, on its own result, changed the program again")},
          pass, before, after);
 }
 
@@ -237,7 +239,7 @@ void Referee::check_drift() {
   std::vector<Prefix> prefixes;
   // Each step has kept the interface, though together they may drop a default that one of them left unused.
   Prefix prefix{.options = {.numerics = Numerics::Exact,
-                            .waived = {"same-interface"},
+                            .waived = {Property::kSameInterface},
                             .solver = test_->solver,
                             .runtime_use = test_->runtime_use,
                             .inputs = {.ranges = test_->inputs.ranges}}};

@@ -8,6 +8,7 @@
 #include "properties/stated_results.h"
 #include "properties/well_typed.h"
 #include "verifier/ir/equality.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -22,7 +23,7 @@ void observe_typed(Pair& pair, Observations& seen) {
     append(seen, std::move(more));
     return any_convicts(seen);
   };
-  if (options.checks("same-interface") && convicts({observe_interface(pair)})) return;
+  if (options.checks(Property::kSameInterface) && convicts({observe_interface(pair)})) return;
   if (structurally_equal(pair.before, pair.after)) {
     pair.covered.shapes_proved = pair.covered.values_proved = true;
     if (convicts(observe_stated_results(pair)) || convicts(observe_contract(pair.after, options))) return;
@@ -31,11 +32,11 @@ void observe_typed(Pair& pair, Observations& seen) {
   }
   if (pair.before.main().body.results.size() != pair.after.main().body.results.size()) {
     convicts(observe_contract(pair.after, options));
-    convicts({{"same-values", Seen::Unknown, "the results cannot be matched"}});
+    convicts({{Property::kSameValues, Seen::Unknown, "the results cannot be matched"}});
     return;
   }
-  if (options.checks("same-dtypes") && convicts({observe_dtypes(pair.before, pair.after)})) return;
-  if (options.checks("same-shapes") && convicts({observe_shapes(pair)})) return;
+  if (options.checks(Property::kSameDtypes) && convicts({observe_dtypes(pair.before, pair.after)})) return;
+  if (options.checks(Property::kSameShapes) && convicts({observe_shapes(pair)})) return;
   if (convicts(observe_contract(pair.after, options))) return;
   if (convicts(with_dropped_defaults(pair, observe_values(pair)))) return;
   // Only now is a wrong stated type more than a sign that the shape has changed.

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "families/runtime.h"
 #include "generators/inputs.h"
-#include "properties/runtime.h"
 #include "properties/verdict.h"
 #include "verifier/check/check.h"
 #include "verifier/numerics/numerics.h"

@@ -1,4 +1,5 @@
 #include "properties/runs.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -16,23 +17,23 @@ Observations observe_refusals(const Pair& pair) {
       continue;
     Observation refused = difference(
         refusal.property, fmt::format("{} takes the original, but not the result: {}", refusal.tool, refusal.reason),
-        refusal.property == "runs" ? "" : std::string(kCheckerSite));
-    if (refusal.property == "runs") refused.inputs = pair.runnable_inputs;
+        refusal.property == Property::kRuns ? "" : std::string(kCheckerSite));
+    if (refusal.property == Property::kRuns) refused.inputs = pair.runnable_inputs;
     refused.needs_runtime = true;
     return {std::move(refused)};
   }
   // Nothing is known of a result that is refused along with its original.
-  if (std::ranges::count(now, "runs", &Refusal::property) > 0 || pair.options.runtime == nullptr) return {};
-  return {{"runs"}};
+  if (std::ranges::count(now, Property::kRuns, &Refusal::property) > 0 || pair.options.runtime == nullptr) return {};
+  return {{Property::kRuns}};
 }
 
 }  // namespace
 
 Observations observe_loading(const Pair& pair, RuntimeUse use) {
   const JudgeOptions& options = pair.options;
-  if (!options.checks("runs") || options.tools == nullptr || options.runtime_use < use) return {};
+  if (!options.checks(Property::kRuns) || options.tools == nullptr || options.runtime_use < use) return {};
   if (pair.after.source() == nullptr) return {};
-  if (has_same_source(pair.before, pair.after)) return {{"runs"}};
+  if (has_same_source(pair.before, pair.after)) return {{Property::kRuns}};
   try {
     return observe_refusals(pair);
   } catch (const Unsupported&) {
@@ -41,22 +42,22 @@ Observations observe_loading(const Pair& pair, RuntimeUse use) {
 }
 
 Observations observe_runs(const Pair& pair) {
-  if (!pair.options.checks("runs")) return {};
+  if (!pair.options.checks(Property::kRuns)) return {};
   Runtime* runtime = pair.options.runtime_for(RuntimeUse::Loading);
   const std::optional<Inputs>& inputs = pair.runnable_inputs;
   Observations seen;
   if (runtime != nullptr && inputs) {
     const RuntimeResult result = runtime->try_run(pair.after, *inputs_for(pair.after, pair.before, *inputs));
     if (result.error.empty()) {
-      seen.push_back({"runs", Seen::Sampled});
+      seen.push_back({Property::kRuns, Seen::Sampled});
     } else if (runtime->try_run(pair.before, *inputs).error.empty()) {
-      return {{"runs", Seen::Difference,
+      return {{Property::kRuns, Seen::Difference,
                fmt::format("{} runs the original, but not the result: {}", runtime->name(), result.error), "", inputs,
                /*needs_runtime=*/true}};
     }
   } else if (inputs && pair.after.source() == nullptr && pair.options.runtime == nullptr) {
     // With no target, the evaluator is the runtime.
-    seen.push_back({"runs", Seen::Sampled});
+    seen.push_back({Property::kRuns, Seen::Sampled});
   }
   append(seen, observe_loading(pair, RuntimeUse::Loading));
   return seen;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "properties/same_interface.h"
+#include "verifier/support/property.h"
 #include "verifier/text/text.h"
 
 namespace irvet {
@@ -17,7 +18,7 @@ Observation observe_dtypes(const Module& before, const Module& after) {
     const Type& original = was.type(was.body.params[*matches[i]]);
     if (!join(original, now.type(param)).is_none()) continue;
     return difference(
-        "same-dtypes",
+        Property::kSameDtypes,
         fmt::format("input {} was {}, and is now {}", printed_names(now)[param.id], original, now.type(param)),
         "input");
   }
@@ -25,9 +26,9 @@ Observation observe_dtypes(const Module& before, const Module& after) {
     const Type& a = was.type(was.body.results[i]);
     const Type& b = now.type(now.body.results[i]);
     if (join(a, b).is_none())
-      return difference("same-dtypes", fmt::format("result {} was {}, and is now {}", i, a, b), "result");
+      return difference(Property::kSameDtypes, fmt::format("result {} was {}, and is now {}", i, a, b), "result");
   }
-  return {"same-dtypes"};
+  return {Property::kSameDtypes};
 }
 
 }  // namespace irvet

@@ -8,6 +8,7 @@
 #include "verifier/ir/edit.h"
 #include "verifier/numerics/arithmetic.h"
 #include "verifier/solver/size_search.h"
+#include "verifier/support/property.h"
 #include "verifier/text/lexer.h"
 #include "verifier/text/text.h"
 
@@ -15,7 +16,7 @@ namespace irvet {
 namespace {
 
 Observation interface_change(std::string site, std::string detail) {
-  return difference("same-interface", std::move(detail), std::move(site));
+  return difference(Property::kSameInterface, std::move(detail), std::move(site));
 }
 
 const VarInfo& param(const Function& function, size_t index) { return function.vars[function.body.params[index].id]; }
@@ -124,11 +125,11 @@ Observation observe_interface(const Pair& pair) {
     return interface_change("result.name", fmt::format("result {} was named {}, and is now {}", i,
                                                        in_quotes(was.result_names[i]), in_quotes(now.result_names[i])));
   }
-  return {"same-interface"};
+  return {Property::kSameInterface};
 }
 
 Observations with_dropped_defaults(const Pair& pair, Observations of_values) {
-  if (!pair.options.checks("same-interface") || !pair.options.checks("input.dropped")) return of_values;
+  if (!pair.options.checks(Property::kSameInterface) || !pair.options.checks("input.dropped")) return of_values;
   const Function& was = pair.before.main();
   const auto matches = match_params(pair.after.main(), was);
   for (size_t i = 0; i < was.body.params.size(); ++i) {

@@ -9,6 +9,7 @@
 #include "verifier/ir/edit.h"
 #include "verifier/ir/equality.h"
 #include "verifier/solver/shape_cases.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 #include "verifier/tensor/workspace.h"
 
@@ -21,7 +22,7 @@ constexpr size_t kMaxReplayBytes = size_t{64} << 20;
 constexpr size_t kMaxBoundaryBytes = size_t{4} << 20;
 
 Observation of_shapes(Seen seen, std::string detail = {}, std::string site = {}) {
-  return {"same-shapes", seen, std::move(detail), std::move(site)};
+  return {Property::kSameShapes, seen, std::move(detail), std::move(site)};
 }
 
 bool has_fixed_inputs(const Function& main) {

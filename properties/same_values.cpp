@@ -13,6 +13,7 @@
 #include "properties/values/weigh.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -38,10 +39,10 @@ class ValueTrials {
       const std::optional<std::string> fault = attempt(pair_.inputs[i], {}, i < options_.inputs.given);
       if (fault && i < options_.inputs.given)
         seen_.push_back(
-            {"same-values", Seen::Unknown, fmt::format("the original fails on the given inputs: {}", *fault)});
+            {Property::kSameValues, Seen::Unknown, fmt::format("the original fails on the given inputs: {}", *fault)});
     }
     for (size_t i = 0; i < pair_.boundary_inputs.size() && goes_on(); ++i) attempt(pair_.boundary_inputs[i]);
-    if (goes_on() && options_.checks("same-values")) look_further();
+    if (goes_on() && options_.checks(Property::kSameValues)) look_further();
     conclude();
     return std::move(seen_);
   }
@@ -110,7 +111,7 @@ class ValueTrials {
 
   /// A pass that may change the interface may also turn a default into a constant.
   bool overrides_dropped_default(const Inputs& inputs) const {
-    if (options_.checks("same-interface") && options_.checks("input.dropped")) return false;
+    if (options_.checks(Property::kSameInterface) && options_.checks("input.dropped")) return false;
     const Function& main = pair_.before.main();
     const auto matches = match_params(pair_.after.main(), main);
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -164,9 +165,11 @@ class ValueTrials {
     if (run.actual.status == EvalStatus::Unsupported || run.actual.status == EvalStatus::OutOfMemory)
       return note_gap(run.actual.message);
     if (!run.actual.done())
-      return RunComparison{"runs", "the original runs, but the result does not: " + run.actual.message, false, false};
+      return RunComparison{Property::kRuns, "the original runs, but the result does not: " + run.actual.message, false,
+                           false};
     RunComparison comparison = compare_runs(run.bounds, run.actual, run.exact ? &*run.exact : nullptr);
-    if (run.parting) comparison = {"same-values", *run.parting, false, false, comparison.elements, comparison.decided};
+    if (run.parting)
+      comparison = {Property::kSameValues, *run.parting, false, false, comparison.elements, comparison.decided};
     return comparison;
   }
 
@@ -198,12 +201,12 @@ class ValueTrials {
 
   /// The interface has been found to take every shape that the original does, or is waived.
   void note_misfit(const Inputs& inputs) {
-    if (!options_.checks("same-interface")) {
-      seen_.push_back({"same-values", Seen::Unknown, "inputs of the original do not fit the new interface"});
+    if (!options_.checks(Property::kSameInterface)) {
+      seen_.push_back({Property::kSameValues, Seen::Unknown, "inputs of the original do not fit the new interface"});
       return;
     }
     if (pair_.runner.concrete(pair_.before, inputs).status == EvalStatus::Failed) return;
-    Observation misfit = difference("same-interface", "inputs of the original do not fit the new interface");
+    Observation misfit = difference(Property::kSameInterface, "inputs of the original do not fit the new interface");
     misfit.doubts = {Doubt::TiedSizes};
     note(std::move(misfit));
   }
@@ -228,7 +231,7 @@ class ValueTrials {
       for (const UntakenBranch& branch : untaken_branches(pair_, *program, taken_)) {
         pair_.covered.branches_not_taken.push_back(branch.name);
         if (!branch.leaves_a_gap) continue;
-        seen_.push_back({"same-values", Seen::Unknown,
+        seen_.push_back({Property::kSameValues, Seen::Unknown,
                          fmt::format("no input was found that takes {}, which the other program lacks; give one with "
                                      "--inputs",
                                      branch.name)});
@@ -267,14 +270,14 @@ class ValueTrials {
       all.decided += decided_[i];
     }
     seen_.push_back(std::move(all));
-    if (missing && options_.checks("same-values")) {
-      seen_.push_back({"same-values", Seen::Unknown, *missing, "", {}, is_spared_ && pair_.covered.runs == 0});
+    if (missing && options_.checks(Property::kSameValues)) {
+      seen_.push_back({Property::kSameValues, Seen::Unknown, *missing, "", {}, is_spared_ && pair_.covered.runs == 0});
       return;
     }
-    for (const char* property : {"same-values", "same-specials", "same-effects"}) {
+    for (const char* property : {Property::kSameValues, Property::kSameSpecials, Property::kSameEffects}) {
       if (!missing && options_.checks(property)) seen_.push_back({property, Seen::Sampled});
     }
-    if (!is_thorough_ || is_proved || is_convicted_ || !options_.checks("same-values")) return;
+    if (!is_thorough_ || is_proved || is_convicted_ || !options_.checks(Property::kSameValues)) return;
     note_branches();
     note_assumptions();
   }

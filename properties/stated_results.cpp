@@ -4,6 +4,7 @@
 #include "properties/same_shapes.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/solver/size_search.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/text.h"
 
@@ -82,7 +83,7 @@ std::optional<Observation> refute_by_run(const Pair& pair, std::vector<Claim>& c
       continue;
     }
     Observation wrong =
-        difference("same-interface",
+        difference(Property::kSameInterface,
                    fmt::format("result {} is stated as {}, but {}it has the shape {}", claim.result, stated,
                                sizes.empty() ? "" : fmt::format("at {} ", to_text(sizes)), to_text(shape)),
                    "result.shape");
@@ -98,7 +99,7 @@ std::optional<Observation> refute_by_run(const Pair& pair, std::vector<Claim>& c
 }  // namespace
 
 Observations observe_stated_results(const Pair& pair) {
-  if (!pair.options.checks("same-interface") || !pair.options.checks("same-shapes")) return {};
+  if (!pair.options.checks(Property::kSameInterface) || !pair.options.checks(Property::kSameShapes)) return {};
   std::vector<Claim> claims = open_claims(pair);
   if (claims.empty()) return {};
   const Inference original = infer_types(name_unknown_sizes(pair.before));

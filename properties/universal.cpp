@@ -1,4 +1,5 @@
 #include "properties/universal.h"
+#include "verifier/support/property.h"
 
 #include <algorithm>
 
@@ -16,18 +17,18 @@ uint32_t bit_of(std::string_view name) {
 
 const std::vector<UniversalProperty>& universal_properties() {
   static const std::vector<UniversalProperty> properties{
-      {"no-crash", "The pass does not raise, exit, or return something other than a program"},
-      {"terminates", "The pass ends within its limits of time and memory"},
-      {"well-formed", "Each name in the result is bound once, before its uses, and in their scope"},
-      {"well-typed", "The result keeps every type rule, and no stated type is stale"},
-      {"runs", "The result loads and executes if the original did"},
-      {"same-interface", "The result takes the same inputs and gives the same results"},
-      {"same-dtypes", "Inputs and results keep their dtypes"},
-      {"same-shapes", "At all sizes where the original is valid, the result is too, with the same shapes"},
-      {"same-values", "Results keep their values, within the derived tolerance"},
-      {"same-specials", "An infinity that comes exactly stays what it was"},
-      {"same-effects", "The same effects happen in the same order, with the same values"},
-      {"deterministic", "The pass gives the same result each time"},
+      {Property::kNoCrash, "The pass does not raise, exit, or return something other than a program"},
+      {Property::kTerminates, "The pass ends within its limits of time and memory"},
+      {Property::kWellFormed, "Each name in the result is bound once, before its uses, and in their scope"},
+      {Property::kWellTyped, "The result keeps every type rule, and no stated type is stale"},
+      {Property::kRuns, "The result loads and executes if the original did"},
+      {Property::kSameInterface, "The result takes the same inputs and gives the same results"},
+      {Property::kSameDtypes, "Inputs and results keep their dtypes"},
+      {Property::kSameShapes, "At all sizes where the original is valid, the result is too, with the same shapes"},
+      {Property::kSameValues, "Results keep their values, within the derived tolerance"},
+      {Property::kSameSpecials, "An infinity that comes exactly stays what it was"},
+      {Property::kSameEffects, "The same effects happen in the same order, with the same values"},
+      {Property::kDeterministic, "The pass gives the same result each time"},
   };
   return properties;
 }

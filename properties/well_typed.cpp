@@ -6,6 +6,7 @@
 #include "properties/values/comparison.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/edit.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -48,8 +49,9 @@ Module without_stated_types(const Module& program) {
 }
 
 bool checker_accepts(FormatTools& tools, const Module& program) {
-  return program.source() != nullptr &&
-         std::ranges::all_of(tools.refusals(program), [](const Refusal& each) { return each.property == "runs"; });
+  return program.source() != nullptr && std::ranges::all_of(tools.refusals(program), [](const Refusal& each) {
+           return each.property == Property::kRuns;
+         });
 }
 
 /// Whether the runtime fails on the result, or gives what the original's bounds do not allow.
@@ -99,16 +101,16 @@ Inference infer_types_as_written(const Module& program, FormatTools* tools) {
 std::optional<Module> observe_validity(const Module& before, const Module& after, const std::vector<Inputs>& inputs,
                                        const JudgeOptions& options, Observations& seen) {
   if (const auto fault = check_well_formed(after)) {
-    seen.push_back(breach("well-formed", *fault, options));
+    seen.push_back(breach(Property::kWellFormed, *fault, options));
     return std::nullopt;
   }
-  seen.push_back({"well-formed"});
+  seen.push_back({Property::kWellFormed});
   Inference inference = infer_types_as_written(after, options.tools);
   if (!inference.error) {
-    seen.push_back({"well-typed"});
+    seen.push_back({Property::kWellTyped});
     return std::move(inference.module);
   }
-  Observation& fault = seen.emplace_back(breach("well-typed", *inference.error, options));
+  Observation& fault = seen.emplace_back(breach(Property::kWellTyped, *inference.error, options));
   const std::optional<Doubt> doubt =
       fault.convicts() ? doubt_on(inference, before, after, inputs, options) : std::nullopt;
   if (!doubt) return std::nullopt;

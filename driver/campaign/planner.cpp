@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "verifier/ir/analysis.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -362,7 +363,7 @@ std::vector<Task> Planner::plan(int64_t count) {
 
 void Planner::learn(const Task& task, const TaskResult& result) {
   if (!options_.models.empty()) return;
-  const bool hung = std::ranges::count(result.hits, "terminates", &Hit::property) > 0;
+  const bool hung = std::ranges::count(result.hits, Property::kTerminates, &Hit::property) > 0;
   for (const Attempt& attempt : result.attempts) {
     const auto found = arm_of_.find(attempt.pipeline);
     if (found == arm_of_.end()) continue;

@@ -7,6 +7,7 @@
 
 #include "driver/files/model.h"
 #include "verifier/support/files.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -62,7 +63,7 @@ CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& cata
 TestOptions test_options(const std::string& numerics, const Strings& waived, const Registry& registry) {
   TestOptions options{.properties = registry.properties};
   if (!numerics.empty()) options.numerics = numerics_named(numerics);
-  Strings known{"idempotent", "overflow", "requantizing"};
+  Strings known{Property::kIdempotent, "overflow", "requantizing"};
   for (const UniversalProperty& property : universal_properties()) known.emplace_back(property.name);
   for (const Condition& condition : registry.conditions) known.push_back(condition.name);
   for (const PairProperty& property : registry.properties) known.push_back(property.name);

@@ -1,4 +1,5 @@
 #include "driver/findings/cause.h"
+#include "verifier/support/property.h"
 
 #include <algorithm>
 #include <array>
@@ -22,7 +23,8 @@ bool is_of_passes(const BugKey& cause, const BugKey& plainer) {
 
 bool symptom_tells_cause(const PipelineOutcome& outcome) {
   const Symptom symptom = symptom_of(outcome);
-  if (symptom.property == "no-crash") return !symptom.site.starts_with("SIG") && !symptom.site.starts_with("exit");
+  if (symptom.property == Property::kNoCrash)
+    return !symptom.site.starts_with("SIG") && !symptom.site.starts_with("exit");
   // With no result to compare, every operator counts as touched, and the target's own words say more.
   const bool is_targets_verdict = !outcome.after && outcome.unlifted && outcome.unlifted->format != "onnx";
   return is_targets_verdict || std::ranges::count(kRulesOfAnyOperator, symptom.site) > 0;

@@ -10,6 +10,7 @@
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/edit.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -181,7 +182,7 @@ ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options
       Failure smaller{candidate, trial.run(candidate, effort)};
       // A hang that lies near this bug would be waited for again and again.
       effort.shortcuts.short_timeout |=
-          smaller.outcome.judgement.property == "terminates" && judgement.property != "terminates";
+          smaller.outcome.judgement.property == Property::kTerminates && judgement.property != Property::kTerminates;
       if (!fails_alike(smaller.outcome, failure.outcome) || (guide.allows && !guide.allows(smaller))) return false;
       if (guide.is_far_enough && guide.is_far_enough(smaller)) far_enough = std::move(smaller);
       return true;

@@ -10,6 +10,7 @@
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/hash.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -39,18 +40,19 @@ std::string last_words(const PipelineOutcome& outcome) {
 /// A type that has changed breaks the rule of whichever operator happens to read it, so only a rule that the pass's
 /// own operators break is part of the bug.
 Symptom type_symptom(const PipelineOutcome& outcome) {
-  const Symptom changed_type{filed_under("well-typed")};
+  const Symptom changed_type{filed_under(Property::kWellTyped)};
   const std::optional<Diagnostic> fault = outcome.after ? infer_types(*outcome.after).error : std::nullopt;
   // Then it is the format's own checker that objects.
   if (!fault)
-    return outcome.judgement.site == kCheckerSite ? Symptom{"well-typed", outcome.judgement.site} : changed_type;
+    return outcome.judgement.site == kCheckerSite ? Symptom{Property::kWellTyped, outcome.judgement.site}
+                                                  : changed_type;
   if (fault->label == "stale-type") {
     const bool is_of_constant = fault->op == "const" && altered_bindings(outcome.before, *outcome.after).empty();
-    return is_of_constant ? Symptom{"well-typed", "stale-constant"} : changed_type;
+    return is_of_constant ? Symptom{Property::kWellTyped, "stale-constant"} : changed_type;
   }
   const auto is_at_fault = [&](const Binding* made) { return std::ranges::count(made->results, fault->at) > 0; };
   return std::ranges::any_of(altered_bindings(*outcome.after, outcome.before), is_at_fault)
-             ? Symptom{"well-typed", fault->label}
+             ? Symptom{Property::kWellTyped, fault->label}
              : changed_type;
 }
 
@@ -128,7 +130,7 @@ std::string file_name_part(const std::string& pass) {
 }  // namespace
 
 Symptom Symptom::kind() const {
-  if (property != "no-crash") return *this;
+  if (property != Property::kNoCrash) return *this;
   size_t end = site.size();
   for (const char* start : {" in ", " at ", ": ", " saying "}) end = std::min(end, site.find(start));
   return {property, site.substr(0, end)};
@@ -136,21 +138,22 @@ Symptom Symptom::kind() const {
 
 /// A wrong shape is ill-typed if something reads it or its type is stated, and fails to run if it shows only then.
 std::string filed_under(const std::string& property) {
-  if (property == "well-typed" || property == "runs" || property == "same-dtypes") return "same-shapes";
-  return property == "same-specials" ? "same-values" : property;
+  if (property == Property::kWellTyped || property == Property::kRuns || property == Property::kSameDtypes)
+    return Property::kSameShapes;
+  return property == Property::kSameSpecials ? Property::kSameValues : property;
 }
 
 Symptom symptom_of(const PipelineOutcome& outcome) {
   const Judgement& judgement = outcome.judgement;
   const std::string& property = judgement.property;
-  if (property == "well-typed") return type_symptom(outcome);
+  if (property == Property::kWellTyped) return type_symptom(outcome);
   // A runtime that sorts the nodes anew sees a clash between a block and what comes after it.
-  if (property == "runs" && judgement.detail.find("single static assignment") != std::string::npos)
-    return {"well-formed", "bound-twice"};
-  if (property == "no-crash" && judgement.site.starts_with("exit"))
+  if (property == Property::kRuns && judgement.detail.find("single static assignment") != std::string::npos)
+    return {Property::kWellFormed, "bound-twice"};
+  if (property == Property::kNoCrash && judgement.site.starts_with("exit"))
     return {property, judgement.site + last_words(outcome)};
   const std::string filed = filed_under(property);
-  return {filed, filed == "same-shapes" || filed == "same-values" ? "" : judgement.site};
+  return {filed, filed == Property::kSameShapes || filed == Property::kSameValues ? "" : judgement.site};
 }
 
 bool BugKey::operator<(const BugKey& other) const {

@@ -7,6 +7,7 @@
 #include "families/onnx/onnx.h"
 #include "properties/values/divergence.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/text.h"
 
@@ -80,7 +81,7 @@ std::string pair_report(const Module& before, const std::optional<Module>& after
                         Numerics numerics) {
   std::string report;
   if (judgement.inputs) report += labelled("input", inputs_text(before, *judgement.inputs));
-  const bool about_types = !judgement.inputs || judgement.property == "same-shapes";
+  const bool about_types = !judgement.inputs || judgement.property == Property::kSameShapes;
   report += labelled("before", program_text(before, about_types));
   if (after) report += labelled("after", program_text(*after, about_types));
   report += labelled("", judgement.detail);

@@ -1,12 +1,13 @@
 #include "driver/gate/migrate.h"
 
 #include "driver/findings/cause.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
 
 BugKey as_in_version_1(BugKey cause) {
-  if (cause.symptom.property == "well-typed") cause.symptom = {filed_under("well-typed")};
+  if (cause.symptom.property == Property::kWellTyped) cause.symptom = {filed_under(Property::kWellTyped)};
   for (std::string& mark : cause.marks) mark = parse_dtype(mark) ? "a dtype" : mark.substr(0, mark.find('='));
   return cause;
 }

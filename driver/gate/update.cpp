@@ -6,6 +6,7 @@
 #include "driver/gate/variants.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/hash.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -181,7 +182,7 @@ class Update {
     for (KnownBug& bug : next_.known) {
       for (KnownCase& known : bug.cases) {
         // A variant that holds by chance would fail the gate by chance, and each that hangs costs a time-out.
-        const bool is_steady = !is_unrepeatable(known.key) && known.key.symptom.property != "terminates";
+        const bool is_steady = !is_unrepeatable(known.key) && known.key.symptom.property != Property::kTerminates;
         if (is_steady && !known.stored.text.empty())
           record(known.stored, std::max(kOfAHeldCase, kOfABug / static_cast<int>(bug.cases.size())));
       }

@@ -5,6 +5,7 @@
 #include "passes/builtin/common.h"
 #include "verifier/rules/matcher.h"
 #include "verifier/support/embedded_file.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -44,7 +45,7 @@ class RulePass : public Pass {
       for (const auto& [rule, count] : step.firings) firings_left -= count;
       if (firings_left < 0) {
         const std::string names = join(step.firings, ", ", [](const auto& firing) { return firing.first; });
-        throw PassFailure("terminates", "these rules never stop applying: " + names, names);
+        throw PassFailure(Property::kTerminates, "these rules never stop applying: " + names, names);
       }
       const Module swept = without_dead_code(step.module);
       Inference typed = infer_types(swept);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "passes/builtin/common.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -260,8 +261,8 @@ class ToMixedPrecision final : public Pass {
         keys_(std::move(keys)),
         keeping_(this->info().contract),
         narrowing_(keeping_) {
-    keeping_.waives.erase("same-dtypes");
-    narrowing_.waives.insert("same-dtypes");
+    keeping_.waives.erase(Property::kSameDtypes);
+    narrowing_.waives.insert(Property::kSameDtypes);
   }
 
   Module transform(const Module& module, PassContext& context) const override {
@@ -304,7 +305,7 @@ PassPtr to_mixed_precision_pass(MixedPrecisionOptions options) {
       .contract = {.preserves = named_conditions(), .numerics = is_f16 ? Numerics::F16 : Numerics::BF16},
       .config = {keys.always, keys.follow, keys.never, keys.unlisted, keys.accumulate, keys.missing, keys.keep_output}};
   info.contract.preserves.push_back(finite_constants());
-  if (!options.keep_output_dtype) info.contract.waives.insert("same-dtypes");
+  if (!options.keep_output_dtype) info.contract.waives.insert(Property::kSameDtypes);
   return std::make_shared<ToMixedPrecision>(std::move(info), std::move(options), std::move(keys));
 }
 

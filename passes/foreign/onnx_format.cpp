@@ -2,6 +2,7 @@
 
 #include "passes/pass.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -49,10 +50,10 @@ Module lift_onnx_result(std::string bytes, OnnxDialect dialect, OnnxTools& tools
     // ONNX looks for the external data of a model in memory in the current folder.
     lifted = lift_onnx(std::move(bytes), ".", dialect, [&] { return &tools; }, observes_types);
   } catch (const InputError& error) {
-    throw PassFailure("well-formed", fmt::format("its result is {}", error.what()), "onnx.model");
+    throw PassFailure(Property::kWellFormed, fmt::format("its result is {}", error.what()), "onnx.model");
   }
   if (!lifted.error) return lifted.module;
-  PassFailure failure("well-formed", to_text(*lifted.error), lifted.error->label);
+  PassFailure failure(Property::kWellFormed, to_text(*lifted.error), lifted.error->label);
   failure.output = lifted.module.shared_source();
   throw PassFailure(std::move(failure));
 }

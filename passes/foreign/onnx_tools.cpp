@@ -5,6 +5,7 @@
 #include "passes/foreign/request.h"
 #include "passes/pass.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -43,8 +44,8 @@ std::vector<Refusal> OnnxTools::refusals(const Module& program) {
   for (const char* verb : {"load", "check"}) {
     const nlohmann::json header = ask_about(worker_, verb, program);
     if (header.contains("crash")) {
-      refusals.push_back(std::string_view(verb) == "load" ? Refusal{"runs", "ONNX Runtime", header.at("crash")}
-                                                          : Refusal{"well-typed", "onnx", header.at("crash")});
+      refusals.push_back(std::string_view(verb) == "load" ? Refusal{Property::kRuns, "ONNX Runtime", header.at("crash")}
+                                                          : Refusal{Property::kWellTyped, "onnx", header.at("crash")});
     }
     for (const nlohmann::json& each : header.value("refusals", nlohmann::json::array()))
       refusals.push_back({each.at("property"), each.at("tool"), each.at("reason")});

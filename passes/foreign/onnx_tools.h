@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "families/onnx/onnx.h"
-#include "properties/runtime.h"
+#include "families/runtime.h"
 
 namespace irvet {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "properties/runtime.h"
+#include "families/runtime.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/strings.h"

@@ -9,6 +9,7 @@
 #include "passes/foreign/request.h"
 #include "passes/foreign/shortcuts.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -166,10 +167,10 @@ std::optional<Module> Session::transform(Worker& worker, const Strings& passes, 
   WorkerReply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}, {"again", again}}, {source->bytes}, timeout,
                           options_.pass_memory.value_or(default_pass_memory(source->bytes.size())));
   if (reply.header.contains("crash")) {
-    throw PassFailure("no-crash", reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
+    throw PassFailure(Property::kNoCrash, reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
   }
   if (reply.header.contains("malformed")) {
-    PassFailure failure("well-formed", reply.header.value("malformed", ""), reply.header.at("site"));
+    PassFailure failure(Property::kWellFormed, reply.header.value("malformed", ""), reply.header.at("site"));
     failure.output = relax_source_after(*source, passes);
     throw PassFailure(std::move(failure));
   }
@@ -264,14 +265,15 @@ NamedTensors Session::unpack(std::string_view file) {
 
 std::string Session::repro_script(const ReproRequest& request) {
   const double megabytes = options_.pass_memory.value_or(default_pass_memory(0));
-  const json header{{"verb", "repro"},
-                    {"megabytes", request.site == MemoryWatch::kSite ? megabytes : 0},
-                    {"passes", request.passes},
-                    {"property", request.property},
-                    {"detail", request.detail},
-                    {"numerics", to_text(request.numerics)},
-                    {"timeout", request.property == "terminates" ? options_.pass_timeout.value_or(kDefaultTimeout)
-                                                                 : kPatientTimeout}};
+  const json header{
+      {"verb", "repro"},
+      {"megabytes", request.site == MemoryWatch::kSite ? megabytes : 0},
+      {"passes", request.passes},
+      {"property", request.property},
+      {"detail", request.detail},
+      {"numerics", to_text(request.numerics)},
+      {"timeout",
+       request.property == Property::kTerminates ? options_.pass_timeout.value_or(kDefaultTimeout) : kPatientTimeout}};
   return ask(worker_, header, {}).parts.at(0);
 }
 

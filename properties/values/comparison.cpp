@@ -5,6 +5,7 @@
 
 #include "verifier/numerics/balls.h"
 #include "verifier/numerics/compare.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/lexer.h"
 
@@ -81,10 +82,10 @@ class RunComparer {
     const std::optional<Array> narrowed =
         is_narrowed ? std::optional(only_marked(values.bounds->array(), *marks)) : std::nullopt;
     const Array& bounds = narrowed ? *narrowed : values.bounds->array();
-    const bool is_result = property == "same-values";
+    const bool is_result = property == Property::kSameValues;
     if (bounds.shape() != actual.shape()) {
       return note(
-          is_result ? "same-shapes" : property,
+          is_result ? Property::kSameShapes : property,
           fmt::format("{} had the shape {}, and now has {}", place, to_text(bounds.shape()), to_text(actual.shape())),
           false);
     }
@@ -93,7 +94,7 @@ class RunComparer {
     elements += agreement.elements;
     decided += agreement.decided;
     if (agreement.differing == 0) return;
-    note(is_result && agreement.differing == agreement.differing_specials ? "same-specials" : property,
+    note(is_result && agreement.differing == agreement.differing_specials ? Property::kSameSpecials : property,
          fmt::format("first difference at {}{}\n{} of {} elements differ{}", place, agreement.first_difference,
                      agreement.differing, agreement.elements, values.exact != nullptr ? "; compared exactly" : ""),
          values.exact == nullptr && agreement.worst_radii <= kCertainRadii);
@@ -118,14 +119,14 @@ RunComparison compare_runs(const Evaluation& bounds, const Evaluation& actual, c
   RunComparison& comparison = comparer.comparison;
   for (size_t i = 0; i < bounds.results.size(); ++i) {
     comparer.compare({&bounds.results[i], &actual.results.at(i), exact != nullptr ? &exact->results[i] : nullptr},
-                     fmt::format("result {}", i), "same-values");
+                     fmt::format("result {}", i), Property::kSameValues);
     comparison.elements.push_back(std::exchange(comparer.elements, 0));
     comparison.decided.push_back(std::exchange(comparer.decided, 0));
   }
   if (!std::ranges::equal(bounds.effects, actual.effects, {}, &Effect::label, &Effect::label)) {
     comparison.are_aligned = false;
     comparer.note(
-        "same-effects",
+        Property::kSameEffects,
         fmt::format("the effects were {}, and are now {}", effects_text(bounds.effects), effects_text(actual.effects)),
         false);
     return comparison;
@@ -133,7 +134,7 @@ RunComparison compare_runs(const Evaluation& bounds, const Evaluation& actual, c
   for (size_t i = 0; i < bounds.effects.size(); ++i) {
     comparer.compare(
         {&bounds.effects[i].value, &actual.effects[i].value, exact != nullptr ? &exact->effects[i].value : nullptr},
-        fmt::format("effect {}", i), "same-effects");
+        fmt::format("effect {}", i), Property::kSameEffects);
   }
   return comparison;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "properties/runtime.h"
+#include "families/runtime.h"
 #include "verifier/numerics/arithmetic.h"
 
 namespace irvet {

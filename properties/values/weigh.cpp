@@ -11,6 +11,7 @@
 #include "verifier/ir/equality.h"
 #include "verifier/numerics/balls.h"
 #include "verifier/support/hash.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -57,15 +58,15 @@ SpotTest waived_spots(Evidence& evidence) {
   const JudgeOptions& options = evidence.pair.options;
   if (options.waived.empty()) return {};
   // Values that may move take with them a shape that depends on them, such as NonZero's.
-  const bool checks_shapes =
-      options.checks("same-shapes") && (options.checks("same-values") || !has_unknown_result_dim(evidence.pair.before));
+  const bool checks_shapes = options.checks(Property::kSameShapes) &&
+                             (options.checks(Property::kSameValues) || !has_unknown_result_dim(evidence.pair.before));
   return [&, checks_shapes](Spot spot) {
     if (spot.leaf == Spot::kWhole) return false;
-    if (is_effect(evidence, spot) && !options.checks("same-effects")) return true;
+    if (is_effect(evidence, spot) && !options.checks(Property::kSameEffects)) return true;
     if (!spot.is_element()) return !is_effect(evidence, spot) && !checks_shapes;
     if (!options.checks("overflow") && !std::isfinite(evidence.actual_at(spot))) return true;
     if (is_effect(evidence, spot)) return false;
-    return !options.checks(std::isinf(evidence.expected_at(spot)) ? "same-specials" : "same-values");
+    return !options.checks(std::isinf(evidence.expected_at(spot)) ? Property::kSameSpecials : Property::kSameValues);
   };
 }
 
@@ -260,7 +261,7 @@ std::optional<Observation> weigh(Evidence& evidence, const RunComparison& compar
   const std::vector<Spot> seen = open;
   std::vector<Doubt> doubts;
   // A runtime reports no effects.
-  if (!is_whole || comparison.property != "same-effects") {
+  if (!is_whole || comparison.property != Property::kSameEffects) {
     for (const auto& [doubt, scope_of] : kScopes) {
       if (take_off(scope_of)) doubts.push_back(doubt);
     }

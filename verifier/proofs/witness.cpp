@@ -9,6 +9,7 @@
 #include "verifier/ir/edit.h"
 #include "verifier/numerics/compare.h"
 #include "verifier/rules/matcher.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -85,15 +86,16 @@ Counterexample pattern_program(const Rule& rule, const Instance& instance, const
 /// The property that the result breaks and how, or two empty strings.
 std::pair<std::string, std::string> find_fault(const Counterexample& pair, const Evaluation& bounds, Numerics licence,
                                                bool is_specified) {
-  if (const Inference typed = infer_types(pair.after); typed.error) return {"well-typed", to_text(*typed.error)};
+  if (const Inference typed = infer_types(pair.after); typed.error)
+    return {Property::kWellTyped, to_text(*typed.error)};
   const Evaluation run = evaluate(pair.after, pair.inputs);
-  if (run.status == EvalStatus::Failed) return {"runs", run.message};
+  if (run.status == EvalStatus::Failed) return {Property::kRuns, run.message};
   const Evaluation original = evaluate(pair.before, pair.inputs);
   if (!run.done() || !original.done()) return {};
   const Tensor expected = original.tensors().front();
   const Tensor actual = run.tensors().front();
   if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
-    return {actual.dtype() != expected.dtype() ? "same-dtypes" : "same-shapes",
+    return {actual.dtype() != expected.dtype() ? Property::kSameDtypes : Property::kSameShapes,
             fmt::format("the result is {} before and {} after", Type::of(expected), Type::of(actual))};
   }
   const Array& enclosure = bounds.results.front().array();
@@ -101,7 +103,7 @@ std::pair<std::string, std::string> find_fault(const Counterexample& pair, const
                                   ? compare_exactly(expected, actual, is_specified ? nullptr : &enclosure)
                                   : compare_within_bounds(enclosure, actual);
   if (agreement.differing == 0) return {};
-  return {"same-values", "at " + agreement.first_difference};
+  return {Property::kSameValues, "at " + agreement.first_difference};
 }
 
 }  // namespace
