@@ -8,6 +8,8 @@
 namespace irvet {
 namespace {
 
+bool has_opaque(const Types& types) { return std::ranges::count(types, TypeKind::Opaque, &Type::kind) > 0; }
+
 void check_operand_count(Checks& c, const Op& op) {
   const size_t count = c.operand_count();
   c.require("operand.count", count == 0 || op.operand_spec(count - 1) != nullptr,
@@ -59,18 +61,24 @@ void check_attrs(const Binding& binding) {
   }
 }
 
-Types infer_tensor_op(const Binding& binding, const Types& operands, std::vector<Constraint>* constraints) {
+size_t check_signature(const Binding& binding, const Types& operands) {
   const Op& op = *binding.op;
-  Checks c(binding, operands, constraints);
+  Checks c(binding, operands, nullptr);
   check_attrs(binding);
   check_operand_count(c, op);
   const int count = binding.results.empty() ? op.min_results : static_cast<int>(binding.results.size());
   c.require("result.count", count >= op.min_results && count <= op.max_results, "it cannot have {} results", count);
-  if (std::ranges::count(operands, TypeKind::Opaque, &Type::kind) > 0) return Types(count, Type::opaque());
-  check_operand_dtypes(c, op, operands);
+  if (!has_opaque(operands)) check_operand_dtypes(c, op, operands);
+  return count;
+}
 
-  Types results = op.infer(c);
-  c.require("result.count", std::ssize(results) >= count, "it has {} results, but gives {}", count, results.size());
+Types infer_tensor_op(const Binding& binding, const Types& operands, std::vector<Constraint>* constraints) {
+  const size_t count = check_signature(binding, operands);
+  if (has_opaque(operands)) return Types(count, Type::opaque());
+
+  Checks c(binding, operands, constraints);
+  Types results = binding.op->infer(c);
+  c.require("result.count", results.size() >= count, "it has {} results, but gives {}", count, results.size());
   results.resize(count);
   return results;
 }

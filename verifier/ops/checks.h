@@ -76,6 +76,9 @@ class Checks {
 /// the results'. Throws TypeError.
 Types infer_tensor_op(const Binding& binding, const Types& operands, std::vector<Constraint>* constraints = nullptr);
 
+/// The same without the type rule. Gives the number of results.
+size_t check_signature(const Binding& binding, const Types& operands);
+
 /// Checks any binding's attributes against its record. Throws TypeError.
 void check_attrs(const Binding& binding);
 

@@ -8,6 +8,13 @@
 
 namespace irvet {
 
+std::string_view Op::domain() const {
+  const size_t dot = name.rfind('.');
+  return std::string_view(name).substr(0, dot == std::string::npos ? 0 : dot);
+}
+
+std::string_view Op::bare_name() const { return std::string_view(name).substr(name.rfind('.') + 1); }  // npos + 1 is 0.
+
 const AttrSpec* Op::find_attr(std::string_view attr_name) const {
   const auto found = std::ranges::find(attrs, attr_name, &AttrSpec::name);
   return found == attrs.end() ? nullptr : &*found;

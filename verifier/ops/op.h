@@ -17,6 +17,7 @@ namespace irvet {
 class Checks;
 class KernelCall;
 class Proposal;
+struct Composite;
 
 using Arrays = std::vector<Array>;
 
@@ -59,7 +60,8 @@ struct Traits {
 
 /// All that irvet knows of an operator. The parser, printer, checkers, evaluator and generator read only this.
 struct Op {
-  /// For a tensor operator, its name in ONNX, whose current specification gives its meaning.
+  /// For a standard tensor operator, its name in ONNX, whose current specification gives its meaning. One of another
+  /// domain has that in front, as in `com.microsoft.BiasGelu`.
   std::string name;
   std::string summary;
   std::vector<OperandSpec> operands;
@@ -82,8 +84,19 @@ struct Op {
   int min_subject_rank = 0;
   int max_subject_rank = 5;
 
-  OpKind kind = OpKind::Tensor;
+  /// Random programs have it. Otherwise it comes only from patterns and from users' models.
+  bool generated = true;
 
+  OpKind kind = OpKind::Tensor;
+  /// Its definition, if it is a composite (verifier/composites/composite.h). The other fields follow from that.
+  std::shared_ptr<const Composite> composite;
+  /// The version of its domain that a model must import.
+  int64_t domain_version = 1;
+
+  /// The name before its last dot, or empty.
+  std::string_view domain() const;
+  /// The name after its last dot.
+  std::string_view bare_name() const;
   const AttrSpec* find_attr(std::string_view attr_name) const;
   /// The spec of an operand by position, with a variadic one repeated. Null past the last.
   const OperandSpec* operand_spec(size_t index) const;

@@ -11,6 +11,8 @@ struct EmbeddedFile {
   std::string_view text;
 };
 
+/// The files of verifier/composites/data.
+std::vector<EmbeddedFile> composite_files();
 /// The files of generators/patterns/data.
 std::vector<EmbeddedFile> pattern_files();
 /// The files of passes/builtin/simplify_rules.

@@ -23,6 +23,10 @@ inline constexpr int kMaxNesting = 500;
 inline constexpr size_t kMaxTypeParts = 100'000;
 /// Each loop types its body again, and each call takes on its callee's conditions, so the steps can multiply.
 inline constexpr int64_t kMaxTypingSteps = 5'000'000;
+/// The statements that one use of a composite operator runs, with its loops and the composites that it uses.
+inline constexpr int64_t kMaxCompositeSteps = 2'000'000;
+/// Of composites that use composites.
+inline constexpr int kMaxCompositeNesting = 20;
 /// Each call of an ONNX function with other types or attributes makes one.
 inline constexpr size_t kMaxFunctionInstances = 20'000;
 

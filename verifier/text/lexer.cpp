@@ -74,6 +74,13 @@ std::string Lexer::expect_name(std::string_view what) {
   return next().text;
 }
 
+std::string Lexer::expect_dotted_name(std::string_view what) {
+  if (token_.kind != TokenKind::Word) return expect_name(what);
+  position_ = token_.offset;
+  token_.text = scan_while([](char c) { return is_word_part(c) || c == '-' || c == '.'; });
+  return next().text;
+}
+
 int64_t Lexer::expect_int() {
   const size_t offset = token_.offset;
   std::string digits = accept("-") ? "-" : "";
@@ -185,7 +192,8 @@ Token Lexer::scan() {
   } else if (is_printable(first)) {
     constexpr std::string_view kPairs[] = {"->", "==", "!=", "<=", ">=", "&&", "||", "//"};
     token.kind = TokenKind::Symbol;
-    token.text = rest.substr(0, std::ranges::count(kPairs, rest.substr(0, 2)) > 0 ? 2 : 1);
+    const size_t length = rest.starts_with("...") ? 3 : std::ranges::count(kPairs, rest.substr(0, 2)) > 0 ? 2 : 1;
+    token.text = rest.substr(0, length);
     position_ += token.text.size();
   } else {
     fail_at(position_,
@@ -207,6 +215,12 @@ std::string in_quotes(std::string_view text) {
     }
   }
   return quoted + '"';
+}
+
+std::string dotted_or_quoted(std::string_view text) {
+  const auto belongs = [](char c) { return is_word_part(c) || c == '.'; };
+  const bool is_plain = !text.empty() && is_word_start(text.front()) && std::ranges::all_of(text, belongs);
+  return is_plain ? std::string(text) : in_quotes(text);
 }
 
 std::string word_or_quoted(std::string_view text) {

@@ -14,7 +14,7 @@ enum class TokenKind : uint8_t {
   String,    ///< In double quotes. `text` has the escapes undone.
   Variable,  ///< `%name` or `%"any name"`. `text` is the name.
   Global,    ///< `@name` or `@"any name"`. `text` is the name.
-  Symbol,    ///< One punctuation mark, or one of `-> == != <= >= && || //`.
+  Symbol,    ///< One punctuation mark, or one of `-> == != <= >= && || // ...`.
 };
 
 struct Token {
@@ -57,6 +57,8 @@ class Lexer {
   std::string expect(TokenKind kind, std::string_view what);
   /// A word that may have hyphens, such as `merge-transposes`, or a string.
   std::string expect_name(std::string_view what);
+  /// The same, but it may also have dots, as `com.microsoft.Gelu` has.
+  std::string expect_dotted_name(std::string_view what);
   int64_t expect_int();
 
   /// Throws with the line, the column and a caret.
@@ -96,5 +98,8 @@ std::string in_quotes(std::string_view text);
 
 /// As a Word token if it is one, else as a String token.
 std::string word_or_quoted(std::string_view text);
+
+/// As `expect_dotted_name` reads it.
+std::string dotted_or_quoted(std::string_view text);
 
 }  // namespace irvet

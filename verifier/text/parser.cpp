@@ -132,7 +132,7 @@ Module parse_whole(Lexer& lexer, ModuleParser& parser) {
 
 const Op* parse_op(Lexer& lexer, const OpRegistry& ops) {
   const size_t offset = lexer.peek().offset;
-  const std::string name = lexer.expect_name("an operator");
+  const std::string name = lexer.expect_dotted_name("an operator");
   if (const Op* op = ops.find(name)) return op;
   Strings known;
   for (const Op* op : ops.all()) known.push_back(op->name);

@@ -66,7 +66,7 @@ class Printer {
     const bool is_const = binding.kind() == OpKind::Const && binding.attrs.find("value") != nullptr;
     const bool typed = options_.types ? !is_const : binding.kind() == OpKind::Opaque || is_recursive_lambda(binding);
     std::string line = join(binding.results, ", ", [&](Var var) { return definition_text(var, typed); });
-    line += (line.empty() ? "= " : " = ") + word_or_quoted(binding.name());
+    line += (line.empty() ? "= " : " = ") + dotted_or_quoted(binding.name());
     if (is_const) return line + " " + attr_text(*binding.attrs.find("value"), options_.max_elements);
 
     Strings arguments;
