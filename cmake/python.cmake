@@ -5,7 +5,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS python/bindings.cpp)
-target_link_libraries(_core PRIVATE irvet::driver)
+target_link_libraries(_core PRIVATE irvet::driver nlohmann_json::nlohmann_json)
 # The targets bring copies of protobuf and ONNX of their own, which must not meet ours.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 

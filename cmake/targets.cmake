@@ -5,12 +5,15 @@ option(IRVET_UNITY "Compile the sources of each folder together, which is three 
 
 # irvet_unity(TARGET SOURCES...): a few sources of one folder share a translation unit, and so the cost of the headers.
 # One that includes a heavy library stands alone, so that editing a neighbour does not compile that library again.
+# Every command includes CLI11, the heaviest, so they all share one.
 function(irvet_unity target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${IRVET_UNITY} UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS ARGN)
     get_filename_component(path ${source} ABSOLUTE)
     file(STRINGS ${path} heavy REGEX "^#include <(CLI|hwy|nlohmann|rapidcheck|toml|z3)")
-    if(NOT heavy)
+    if(heavy MATCHES "<CLI/")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP command_line)
+    elseif(NOT heavy)
       get_filename_component(folder ${path} DIRECTORY)
       file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
       string(MAKE_C_IDENTIFIER ${folder} group)

@@ -15,36 +15,14 @@
 namespace irvet {
 namespace {
 
-struct FlagAdder {
-  CLI::App& app;
-  const Flag& flag;
-
-  CLI::Option* operator()(bool* value) const { return app.add_flag(flag.names, *value, flag.help); }
-  CLI::Option* operator()(std::string* value) const { return app.add_option(flag.names, *value, flag.help); }
-  CLI::Option* operator()(Strings* value) const {
-    return app.add_option(flag.names, *value, flag.help)
-        ->allow_extra_args(flag.takes_many || !flag.names.starts_with('-'));
-  }
-  template <class Number>
-  CLI::Option* operator()(std::optional<Number>* value) const {
-    const auto refuse_sign = [](const std::string& text) {
-      return text.find_first_of("0123456789.") == 0 ? ""
-                                                    : "expected a number that is not negative, but got '" + text + "'";
-    };
-    return app.add_option_function<Number>(
-                  flag.names, [value](const Number& number) { *value = number; }, flag.help)
-        ->check(refuse_sign);
-  }
-};
-
 CommandResult failure(ExitCode code, const std::string& message) {
-  return {static_cast<int>(code), message, Json::object({{"error", message}}).text(), true};
+  return {static_cast<int>(code), message, json_text({{"error", message}}), true};
 }
 
 CommandResult run_guarded(Command& command, bool json) {
   try {
     const Output output = command.run(json);
-    return {static_cast<int>(output.code), output.text, Json::object(output.json).text()};
+    return {static_cast<int>(output.code), output.text, json_text(output.json)};
   } catch (const InputError& error) {
     return failure(ExitCode::BadInput, error.what());
   } catch (const OutOfMemory& error) {
@@ -81,11 +59,7 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
     const Command::Help help = command->help();
     CLI::App& verb =
         *app.add_subcommand(verbs.emplace_back(help.name), help.summary)->footer("Examples:\n  " + help.example);
-    for (const Flag& flag : command->flags()) {
-      CLI::Option* option = std::visit(FlagAdder{verb, flag}, flag.value)->required(flag.required);
-      // One with no help is for irvet's own use.
-      if (flag.help.empty()) option->group("");
-    }
+    command->declare(verb);
     verb.add_flag("--json", json, "Write one JSON object to stdout");
   }
 
@@ -97,7 +71,7 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     app.exit(request, text);
-    return {0, text.str(), Json::object({{"help", text.str()}}).text()};
+    return {0, text.str(), json_text({{"help", text.str()}})};
   } catch (const CLI::ParseError& error) {
     return failure(ExitCode::BadInput, fmt::format("{}; see --help", error.what()));
   }

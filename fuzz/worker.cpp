@@ -8,8 +8,8 @@
 
 #include "fuzz/fuzz.h"
 #include "passes/foreign/channel.h"
-#include "passes/foreign/descriptor.h"
 #include "passes/foreign/session.h"
+#include "verifier/support/descriptor.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/text.h"
 

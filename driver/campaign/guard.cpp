@@ -1,22 +1,15 @@
 #include "driver/campaign/guard.h"
 
-#include <fcntl.h>
-#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/time.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <cmath>
-#include <csignal>
-#include <cstdio>
-#include <cstring>
 
-#include "driver/subprocess.h"
 #include "passes/foreign/channel.h"
-#include "passes/foreign/descriptor.h"
 #include "passes/foreign/memory_watch.h"
 #include "passes/foreign/time_watch.h"
+#include "verifier/support/descriptor.h"
+#include "verifier/support/process.h"
 
 namespace irvet {
 namespace {
@@ -59,36 +52,29 @@ class GuardedPass : public Pass {
   static constexpr int kReturned = 113;
 
   void probe(const Module& module, PassContext& context) const {
-    std::fflush(nullptr);
-    // The pipe closes when the child ends, which can be waited for with an eye on its memory.
-    int ends[2];
-    const pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child < 0) throw Unsupported("cannot start a process: {}", std::strerror(errno));
-    if (child == 0) run_and_exit(module, context);
+    // The socket closes when the child ends, which can be waited for with an eye on its memory.
+    auto [ours, theirs] = socket_pair(SOCK_STREAM);
+    Process child = Process::fork([&] {
+      try {
+        inner_->transform(module, context);
+      } catch (...) {
+        // The parent runs the pass again, and sees the exception for itself.
+        return kReturned;
+      }
+      return kReturned;
+    });
+    theirs = {};
 
-    const Descriptor ended(ends[0]);
-    close(ends[1]);
     MemoryWatch memory(megabytes_);
     TimeWatch time(timeout_);
-    const auto may_go_on = [&] { return memory.allows(child) && time.allows(child); };
-    const bool has_ended = wait_to_read(ended.get(), Patience::of_seconds(time.longest_wait(), may_go_on));
-    if (!has_ended) kill(child, SIGKILL);
-    const int status = wait_for_exit(child);
+    const auto may_go_on = [&] { return memory.allows(child.pid()) && time.allows(child.pid()); };
+    const bool has_ended = wait_to_read(ours.get(), Patience::of_seconds(time.longest_wait(), may_go_on));
+    if (!has_ended) child.kill();
+    const Exit exit = child.wait();
     if (memory.was_passed()) throw memory.failure();
-    if (WIFEXITED(status) && WEXITSTATUS(status) == kReturned) return;
+    if (exit.code() == kReturned) return;
     if (!has_ended) throw time.failure();
-    throw PassFailure("no-crash", "it ended with " + describe_exit(status), describe_exit(status));
-  }
-
-  [[noreturn]] void run_and_exit(const Module& module, PassContext& context) const {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    try {
-      inner_->transform(module, context);
-    } catch (...) {
-      // The parent runs the pass again, and sees the exception for itself.
-      _exit(kReturned);
-    }
-    _exit(kReturned);
+    throw PassFailure("no-crash", "it ended with " + exit.text(), exit.text());
   }
 
   PassPtr inner_;

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <string>
 
-#include "driver/subprocess.h"
 #include "passes/pass.h"
 
 // A pass that runs in our own process can take the process with it. These make that a finding like any other.

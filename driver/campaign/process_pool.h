@@ -1,12 +1,13 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "verifier/support/descriptor.h"
+#include "verifier/support/process.h"
 
 namespace irvet {
 
@@ -32,10 +33,7 @@ class ProcessPool {
   };
 
   /// `serve` runs in the children only.
-  ProcessPool(size_t size, Serve serve) : processes_(size), serve_(std::move(serve)) {}
-  ~ProcessPool();
-  ProcessPool(const ProcessPool&) = delete;
-  ProcessPool& operator=(const ProcessPool&) = delete;
+  ProcessPool(size_t size, Serve serve) : slots_(size), serve_(std::move(serve)) {}
 
   std::optional<size_t> idle_slot() const;
   bool any_busy() const;
@@ -46,15 +44,14 @@ class ProcessPool {
   void end_if_grown(size_t slot, double megabytes) const;
 
  private:
-  struct Process {
-    pid_t pid = 0;
-    int socket = -1;
+  struct Slot {
+    Descriptor socket;
+    Process process;
     bool busy = false;
   };
-  void start(Process& process);
-  static std::string reap(Process& process);
+  Slot start() const;
 
-  std::vector<Process> processes_;
+  std::vector<Slot> slots_;
   Serve serve_;
 };
 

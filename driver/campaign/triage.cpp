@@ -65,7 +65,8 @@ std::optional<Failure> Triage::hidden_behind(const Failure& failure, const BugKe
   const ShrunkFailure rest = reduce(trial_, failure, shrink_options(hit, /*structure_only=*/true), guide);
   if (!rest.is_far_enough) return std::nullopt;
   // Shrinking spares the checks that only confirm a violation.
-  Failure hidden{rest.smallest.test_case, trial_.run_for(rest.smallest.test_case, failure.outcome.judgement.property)};
+  const Effort effort{.rerun = effort_to_repeat(failure.outcome.judgement).rerun};
+  Failure hidden{rest.smallest.test_case, trial_.run(rest.smallest.test_case, effort)};
   return hidden.outcome.judgement.violated() ? std::optional(std::move(hidden)) : std::nullopt;
 }
 

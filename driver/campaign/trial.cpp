@@ -74,10 +74,6 @@ PipelineOutcome Trial::run(const Case& test_case, Effort effort) {
   }
 }
 
-PipelineOutcome Trial::run_for(const Case& test_case, std::string_view property) {
-  return run(test_case, {.rerun = property == "deterministic"});
-}
-
 Effort effort_to_repeat(const Judgement& violation) {
   const bool is_refusal = violation.property == "runs" || violation.site == kCheckerSite;
   const RuntimeUse needed = is_refusal ? RuntimeUse::Full : RuntimeUse::Comparing;

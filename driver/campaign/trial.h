@@ -38,8 +38,6 @@ class Trial {
 
   /// A set of passes that is at fault is blamed by the names of its members.
   PipelineOutcome run(const Case& test_case, Effort effort = {});
-  /// The same, sparing the second run that `deterministic` takes unless that is the property of interest.
-  PipelineOutcome run_for(const Case& test_case, std::string_view property);
 
   /// The case with its program as the first pass will see it. For a foreign pass that is the export, lifted again, so
   /// that a gap in the exporter is never the pass's fault. Throws Unsupported.

@@ -1,3 +1,4 @@
+#include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "driver/commands/common_flags.h"
@@ -21,7 +22,7 @@ std::string headline(const Judgement& judgement) {
 /// Says what is proved of a pair that held.
 void add_proofs(const Coverage& covered, const JudgeOptions& options, Output& output) {
   const auto add = [&](const char* key, bool is_proved) {
-    output.json.emplace_back(key, to_text(is_proved ? Verdict::Proved : Verdict::Tested));
+    output.json[key] = to_text(is_proved ? Verdict::Proved : Verdict::Tested);
   };
   if (options.checks("same-shapes")) {
     const std::string& exception = covered.empty_tokens;
@@ -31,7 +32,7 @@ void add_proofs(const Coverage& covered, const JudgeOptions& options, Output& ou
     if (!exception.empty()) {
       output.text += fmt::format(
           "  they differ if a row of indices is empty, which --all-sizes counts as a violation\n  {}\n", exception);
-      output.json.emplace_back("empty_tokens", exception);
+      output.json["empty_tokens"] = exception;
     }
     add("shapes", covered.shapes_proved);
   }
@@ -46,13 +47,13 @@ void add_proofs(const Coverage& covered, const JudgeOptions& options, Output& ou
 void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool should_load, Output& output) {
   const Coverage& covered = pair.covered;
   Strings parts{fmt::format("{} sets of inputs", covered.runs)};
-  Json::Members sizes;
+  Json sizes = Json::object();
   for (const auto& [name, values] : covered.sizes) {
     const int64_t least = *values.begin();
     const int64_t most = *values.rbegin();
     parts.push_back(least == most ? fmt::format("{}={}", name, least)
                                   : fmt::format("{} from {} to {}", name, least, most));
-    sizes.emplace_back(name, Json::array({values.begin(), values.end()}));
+    sizes[name] = values;
   }
   Strings assumed = covered.assumed;
   for (const auto& [name, range] : options.inputs.ranges)
@@ -61,12 +62,12 @@ void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool s
   if (should_load && pair.judgement.held() && options.checks("runs") && !pair.judgement.checked.contains("runs"))
     unchecked.emplace_back("runs");
 
-  output.json.emplace_back("covered", Json::object({{"runs", covered.runs},
-                                                    {"sizes", Json::object(sizes)},
-                                                    {"branches_not_taken", covered.branches_not_taken},
-                                                    {"assumed", assumed},
-                                                    {"checked", pair.judgement.checked.names()},
-                                                    {"unchecked", unchecked}}));
+  output.json["covered"] = {{"runs", covered.runs},
+                            {"sizes", sizes},
+                            {"branches_not_taken", covered.branches_not_taken},
+                            {"assumed", assumed},
+                            {"checked", pair.judgement.checked.names()},
+                            {"unchecked", unchecked}};
   if (pair.judgement.violated()) return;
   if (!covered.branches_not_taken.empty()) parts.push_back("but not " + join(covered.branches_not_taken, ", nor "));
   if (covered.runs > 0) output.text += fmt::format("  covered: {}\n", join(parts, ", "));
@@ -86,15 +87,19 @@ class CheckCommand : public Command {
             "  irvet check model.onnx optimized.onnx --inputs sample.npz --range image=0:255"};
   }
 
-  Flags flags() override {
-    return Flags{{"BEFORE", &before_path_, "The original", true},
-                 {"AFTER", &after_path_, "What was made of it", true},
-                 {"--seed", &seed_, "For generated inputs. Default: 0"},
-                 {"--runs", &runs_,
-                  "How many sets of inputs to draw before the search. Default: 12, or 3 for a large model"},
-                 {"--all-sizes", &all_sizes_,
-                  "Cover inputs of indices with empty rows too, such as a sentence of no tokens"}} +
-           contract_.flags() + shapes_.flags() + inputs_.flags() + ranges_.flags() + worker_flags(workers_);
+  void declare(CLI::App& app) override {
+    app.add_option("BEFORE", before_path_, "The original")->required();
+    app.add_option("AFTER", after_path_, "What was made of it")->required();
+    add_number(app, "--seed", seed_, "For generated inputs. Default: 0");
+    add_number(app, "--runs", runs_,
+               "How many sets of inputs to draw before the search. Default: 12, or 3 for a large model");
+    app.add_flag("--all-sizes", all_sizes_,
+                 "Cover inputs of indices with empty rows too, such as a sentence of no tokens");
+    contract_.declare(app);
+    shapes_.declare(app);
+    inputs_.declare(app);
+    ranges_.declare(app);
+    declare_worker_flags(app, workers_);
   }
 
   Output run(bool /*json*/) override {
@@ -128,11 +133,11 @@ class CheckCommand : public Command {
     if (judgement.elements > 0 && !judgement.violated())
       output.text += fmt::format("  {} of {} compared elements were decided\n", judgement.decided, judgement.elements);
     add_coverage(pair, options, is_onnx, output);
-    if (!judgement.held()) output.json.emplace_back("property", judgement.property);
-    output.json.insert(output.json.end(), {{"detail", judgement.detail},
-                                           {"doubts", judgement.doubts},
-                                           {"elements", judgement.elements},
-                                           {"decided", judgement.decided}});
+    if (!judgement.held()) output.json["property"] = judgement.property;
+    output.json.update({{"detail", judgement.detail},
+                        {"doubts", judgement.doubts},
+                        {"elements", judgement.elements},
+                        {"decided", judgement.decided}});
     return output;
   }
 

@@ -1,3 +1,4 @@
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <filesystem>
 
@@ -16,14 +17,15 @@ class CiCommand : public Command {
             "irvet ci --update-baseline\n  irvet ci --base ../main\n  irvet ci --seed 7 --time 600 --shard 1/4"};
   }
 
-  Flags flags() override {
-    return Flags{
-               {"--config", &config_path_, "Default: irvet.toml"},
-               {"--update-baseline", &updates_, "Accept what is found, and rewrite the baseline. Its reasons are kept"},
-               {"--base", &base_path_,
-                "The build before the change: a checkout, an interpreter or an irvet program. A case that fails "
-                "alike there does not fail the gate, and one that holds there does"}} +
-           run_.flags() + reports_.flags() + worker_flags(workers_);
+  void declare(CLI::App& app) override {
+    app.add_option("--config", config_path_, "Default: irvet.toml");
+    app.add_flag("--update-baseline", updates_, "Accept what is found, and rewrite the baseline. Its reasons are kept");
+    app.add_option("--base", base_path_,
+                   "The build before the change: a checkout, an interpreter or an irvet program. A case that fails "
+                   "alike there does not fail the gate, and one that holds there does");
+    run_.declare(app);
+    reports_.declare(app);
+    declare_worker_flags(app, workers_);
   }
 
   Output run(bool /*json*/) override {
@@ -106,7 +108,7 @@ class CiCommand : public Command {
     output.text += fmt::format(
         "wrote {}: {} known, {} regression cases, {} witnesses, {} held cases. Give each new entry its reason\n",
         config.baseline, next.known.size(), next.regressions.size(), next.witnesses.size(), next.held.size());
-    output.json.emplace_back("baseline", config.baseline);
+    output.json["baseline"] = config.baseline;
     for (Finding& finding : record.result.findings) finding.standing = Standing::Known;
     output.code = exit_code(record);
     return output;

@@ -1,5 +1,7 @@
 #include "driver/commands/command.h"
 
+#include <CLI/CLI.hpp>
+
 namespace irvet {
 
 void Command::attach(const Registry& registry, WorkerOptions workers, Strings arguments) {

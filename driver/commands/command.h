@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include <CLI/CLI.hpp>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "driver/catalog.h"
@@ -13,24 +13,28 @@
 
 namespace irvet {
 
-/// An option such as `-o,--out`, or a positional argument such as `MODEL`, and where its value goes.
-/// Numbers may not be negative. An option whose value is a list may be repeated.
-struct Flag {
-  std::string names;
-  std::variant<bool*, std::string*, Strings*, std::optional<int64_t>*, std::optional<uint64_t>*, std::optional<double>*>
-      value;
-  std::string help;
-  bool required = false;
-  /// Whether an option takes all the words that follow it, and not one each time.
-  bool takes_many = false;
-};
-using Flags = std::vector<Flag>;
+/// The group of an option that is for irvet's own use, which `--help` leaves out.
+inline constexpr const char* kHidden = "";
+
+/// An option for a number, which may not be negative.
+template <class Number>
+CLI::Option* add_number(CLI::App& app, const char* names, std::optional<Number>& value, const char* help) {
+  return app.add_option(names, value, help)->check([](const std::string& text) {
+    return text.find_first_of("0123456789.") == 0 ? ""
+                                                  : "expected a number that is not negative, but got '" + text + "'";
+  });
+}
+
+/// An option that takes one word each time that it is given, and so does not swallow a MODEL after it.
+inline CLI::Option* add_repeatable(CLI::App& app, const char* names, Strings& values, const char* help) {
+  return app.add_option(names, values, help)->allow_extra_args(false);
+}
 
 /// What a command has to say, in both forms. One of them goes to stdout.
 struct Output {
   ExitCode code = ExitCode::Held;
   std::string text;
-  Json::Members json;
+  Json json = Json::object();
 };
 
 /// One verb of the command line. It throws InputError for bad usage or input.
@@ -44,12 +48,12 @@ class Command {
 
   virtual ~Command() = default;
   virtual Help help() const = 0;
-  /// They point into the command.
-  virtual Flags flags() = 0;
+  /// Adds its options, which store their values in the command.
+  virtual void declare(CLI::App& app) = 0;
   /// With `json`, nothing else may be written to stdout.
   virtual Output run(bool json) = 0;
 
-  /// Before `flags`. The registry outlives the command, and flags change the workers' options.
+  /// Before `declare`. The registry outlives the command, and flags change the workers' options.
   void attach(const Registry& registry, WorkerOptions workers, Strings arguments);
 
  protected:

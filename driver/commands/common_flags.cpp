@@ -1,5 +1,6 @@
 #include "driver/commands/common_flags.h"
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
 
@@ -45,23 +46,19 @@ Range in_dtype(Range range, DType dtype) {
 
 }  // namespace
 
-Flags operator+(Flags a, const Flags& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
+void declare_worker_flags(CLI::App& app, WorkerOptions& options) {
+  app.add_option("--python", options.python,
+                 "The interpreter that has the target. Default: the one beside irvet, else python3");
+  add_number(app, "--pass-timeout", options.pass_timeout,
+             "Seconds that a pass may take. Default: 5, and more for a large model");
+  add_number(app, "--pass-memory", options.pass_memory,
+             "Megabytes that a pass may take. Default: 2000, and more for a large model");
 }
 
-Flags worker_flags(WorkerOptions& options) {
-  return {
-      {"--python", &options.python, "The interpreter that has the target. Default: the one beside irvet, else python3"},
-      {"--pass-timeout", &options.pass_timeout, "Seconds that a pass may take. Default: 5, and more for a large model"},
-      {"--pass-memory", &options.pass_memory,
-       "Megabytes that a pass may take. Default: 2000, and more for a large model"}};
-}
-
-Flags ContractFlags::flags() {
-  return {{"--numerics", &numerics, "How far values may move: exact, rounding, f16, bf16 or int8"},
-          {"--waive", &waived, "A property not to check"},
-          {"--dump-smt", &dump_folder, "A folder for each solver query, as SMT-LIB"}};
+void ContractFlags::declare(CLI::App& app) {
+  app.add_option("--numerics", numerics, "How far values may move: exact, rounding, f16, bf16 or int8");
+  add_repeatable(app, "--waive", waived, "A property not to check");
+  app.add_option("--dump-smt", dump_folder, "A folder for each solver query, as SMT-LIB");
 }
 
 TestOptions ContractFlags::options(const Registry& registry) const {
@@ -70,8 +67,8 @@ TestOptions ContractFlags::options(const Registry& registry) const {
   return options;
 }
 
-Flags ShapeFlags::flags() {
-  return {{"--shape", &shapes_, "NAME=1x3x224x224: the shape of a generated input. Or NAME=4: a named size"}};
+void ShapeFlags::declare(CLI::App& app) {
+  add_repeatable(app, "--shape", shapes_, "NAME=1x3x224x224: the shape of a generated input. Or NAME=4: a named size");
 }
 
 SizeMap ShapeFlags::sizes(const Module& program) const {
@@ -98,8 +95,8 @@ SizeMap ShapeFlags::sizes(const Module& program) const {
   return sizes;
 }
 
-Flags InputFlags::flags() {
-  return {{"--inputs", &paths_, "Inputs of your own: an .npz file, or a folder of .npy or .pb files"}};
+void InputFlags::declare(CLI::App& app) {
+  add_repeatable(app, "--inputs", paths_, "Inputs of your own: an .npz file, or a folder of .npy or .pb files");
 }
 
 std::vector<Inputs> InputFlags::inputs(const Module& program, Catalog& catalog) const {
@@ -114,7 +111,9 @@ void InputFlags::add_to(Case& model, Catalog& catalog) const {
   model.inputs.insert(model.inputs.begin(), given.begin(), given.end());
 }
 
-Flags RangeFlags::flags() { return {{"--range", &ranges_, "NAME=LOW:HIGH: the values that an input may take"}}; }
+void RangeFlags::declare(CLI::App& app) {
+  add_repeatable(app, "--range", ranges_, "NAME=LOW:HIGH: the values that an input may take");
+}
 
 Ranges RangeFlags::ranges(std::span<const Case> models) const {
   Ranges ranges;

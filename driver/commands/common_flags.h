@@ -12,12 +12,12 @@
 namespace irvet {
 
 /// `--python`, `--pass-timeout` and `--pass-memory`.
-Flags worker_flags(WorkerOptions& options);
+void declare_worker_flags(CLI::App& app, WorkerOptions& options);
 
 /// `--numerics`, `--waive` and `--dump-smt`.
 class ContractFlags {
  public:
-  Flags flags();
+  void declare(CLI::App& app);
   /// Throws InputError for an unknown kind or property.
   TestOptions options(const Registry& registry) const;
 
@@ -29,7 +29,7 @@ class ContractFlags {
 /// `--shape`.
 class ShapeFlags {
  public:
-  Flags flags();
+  void declare(CLI::App& app);
   /// The values that the flags give to the program's free sizes. Throws InputError if they do not fit it.
   SizeMap sizes(const Module& program) const;
 
@@ -40,7 +40,7 @@ class ShapeFlags {
 /// `--inputs`.
 class InputFlags {
  public:
-  Flags flags();
+  void declare(CLI::App& app);
   bool is_given() const { return !paths_.empty(); }
   /// Throws InputError if they do not fit the program.
   std::vector<Inputs> inputs(const Module& program, Catalog& catalog) const;
@@ -54,14 +54,12 @@ class InputFlags {
 /// `--range`.
 class RangeFlags {
  public:
-  Flags flags();
+  void declare(CLI::App& app);
   /// Throws InputError unless each names an input of some model, and holds all that is given for it.
   Ranges ranges(std::span<const Case> models) const;
 
  private:
   Strings ranges_;
 };
-
-Flags operator+(Flags a, const Flags& b);
 
 }  // namespace irvet

@@ -1,3 +1,4 @@
+#include <CLI/CLI.hpp>
 #include <iostream>
 #include <numeric>
 
@@ -29,15 +30,17 @@ class EvalCommand : public Command {
             "irvet eval model.onnx --inputs test_data_set_0 --outputs results\n  irvet eval program.ir --debug"};
   }
 
-  Flags flags() override {
-    return Flags{{"MODEL", &model_path_, "The program", true},
-                 {"--outputs", &outputs_folder_, "A folder for output_N.pb"},
-                 {"--expect", &expect_folder_, "A folder of output_N.pb to judge against the derived tolerance"},
-                 {"--debug", &debug_, "Pause at each debug, with a prompt"},
-                 {"--scalar", &scalar_, "Use the plain scalar path, and not SIMD"},
-                 {"--fuel", &fuel_, "How many bindings and iterations may run. Default: 20000000"},
-                 {"--seed", &seed_, "For generated inputs. Default: 0"}} +
-           inputs_.flags() + shapes_.flags() + worker_flags(workers_);
+  void declare(CLI::App& app) override {
+    app.add_option("MODEL", model_path_, "The program")->required();
+    app.add_option("--outputs", outputs_folder_, "A folder for output_N.pb");
+    app.add_option("--expect", expect_folder_, "A folder of output_N.pb to judge against the derived tolerance");
+    app.add_flag("--debug", debug_, "Pause at each debug, with a prompt");
+    app.add_flag("--scalar", scalar_, "Use the plain scalar path, and not SIMD");
+    add_number(app, "--fuel", fuel_, "How many bindings and iterations may run. Default: 20000000");
+    add_number(app, "--seed", seed_, "For generated inputs. Default: 0");
+    inputs_.declare(app);
+    shapes_.declare(app);
+    declare_worker_flags(app, workers_);
   }
 
   Output run(bool json) override {
@@ -47,14 +50,14 @@ class EvalCommand : public Command {
     if (sets.size() == 1) return run_on(model, sets.front(), outputs_folder_, json);
     if (!expect_folder_.empty()) throw InputError("--expect is for one set of inputs, and {} are given", sets.size());
     Output all;
-    std::vector<Json> runs;
+    Json runs = Json::array();
     for (const Inputs& inputs : sets) {
       const std::string name = fmt::format("test_data_set_{}", runs.size());
       const Output one = run_on(model, inputs, outputs_folder_.empty() ? "" : outputs_folder_ + "/" + name, json);
       all.text += fmt::format("{}:\n{}", name, one.text);
-      runs.push_back(Json::object(one.json));
+      runs.push_back(one.json);
     }
-    all.json = {{"runs", Json::array(runs)}};
+    all.json = {{"runs", runs}};
     return all;
   }
 
@@ -93,13 +96,13 @@ class EvalCommand : public Command {
   static Output report(const Module& program, const Evaluation& evaluation, const std::string& outputs_folder) {
     const Strings& names = program.main().result_names;
     Output output;
-    std::vector<Json> results;
+    Json results = Json::array();
     for (size_t i = 0; i < evaluation.results.size(); ++i) {
       const std::string name = i < names.size() ? word_or_quoted(names[i]) : fmt::format("result {}", i);
       output.text += fmt::format("{} = {}\n", name, to_text(evaluation.results[i]));
       results.emplace_back(to_text(evaluation.results[i]));
     }
-    output.json = {{"results", Json::array(results)}, {"effects", evaluation.effects.size()}};
+    output.json = {{"results", results}, {"effects", evaluation.effects.size()}};
     if (outputs_folder.empty()) return output;
     const std::vector<Tensor> tensors = evaluation.tensors();
     for (const auto& [name, bytes] : tensor_files("output", names, {tensors.begin(), tensors.end()}))
@@ -127,8 +130,7 @@ class EvalCommand : public Command {
     output.code = exit_code(verdict);
     output.text += fmt::format("{}: {} of {} elements were decided\n", to_text(verdict), decided, elements);
     if (comparison.differs()) output.text += comparison.detail + "\n";
-    output.json.insert(
-        output.json.end(),
+    output.json.update(
         {{"verdict", to_text(verdict)}, {"detail", comparison.detail}, {"elements", elements}, {"decided", decided}});
   }
 

@@ -1,3 +1,5 @@
+#include <CLI/CLI.hpp>
+
 #include "driver/campaign/stop.h"
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
@@ -16,13 +18,13 @@ class GenCommand : public Command {
             "irvet gen --ops 10 --seed 1\n  irvet gen --cases 100 --format onnx --out models"};
   }
 
-  Flags flags() override {
-    return {{"--cases", &cases_, "How many. Default: 1"},
-            {"--ops", &ops_, "About so many operators in each, in place of the default mix"},
-            {"--seed", &seed_, "Default: drawn, and printed"},
-            {"--format", &format_, "ir or onnx. Default: ir"},
-            {"--out", &out_, "A folder for case_N.ir or case_N.onnx. Without it, ir goes to stdout"},
-            {"--inputs", &with_inputs_, "Write inputs too. Each ONNX case is then a folder in ONNX's test layout"}};
+  void declare(CLI::App& app) override {
+    add_number(app, "--cases", cases_, "How many. Default: 1");
+    add_number(app, "--ops", ops_, "About so many operators in each, in place of the default mix");
+    add_number(app, "--seed", seed_, "Default: drawn, and printed");
+    app.add_option("--format", format_, "ir or onnx. Default: ir");
+    app.add_option("--out", out_, "A folder for case_N.ir or case_N.onnx. Without it, ir goes to stdout");
+    app.add_flag("--inputs", with_inputs_, "Write inputs too. Each ONNX case is then a folder in ONNX's test layout");
   }
 
   Output run(bool json) override {

@@ -1,3 +1,4 @@
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <filesystem>
 
@@ -16,11 +17,11 @@ class InitCommand : public Command {
             "irvet init my_pass.py:fuse\n  irvet init onnxoptimizer --github"};
   }
 
-  Flags flags() override {
-    return Flags{
-               {"PASSES", &passes_, "What to test. Default: the passes that this program adds to irvet, else builtin"},
-               {"--github", &with_workflow_, "Also write .github/workflows/irvet.yml"}} +
-           worker_flags(workers_);
+  void declare(CLI::App& app) override {
+    app.add_option("PASSES", passes_,
+                   "What to test. Default: the passes that this program adds to irvet, else builtin");
+    app.add_flag("--github", with_workflow_, "Also write .github/workflows/irvet.yml");
+    declare_worker_flags(app, workers_);
   }
 
   Output run(bool /*json*/) override {

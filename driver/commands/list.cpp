@@ -1,3 +1,4 @@
+#include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "driver/catalog.h"
@@ -11,7 +12,7 @@ namespace {
 struct Entry {
   std::string name;
   std::string summary;
-  Json::Members more;
+  Json more;
 };
 using Entries = std::vector<Entry>;
 
@@ -76,10 +77,10 @@ class ListCommand : public Command {
             "irvet list ops\n  irvet list passes onnxoptimizer"};
   }
 
-  Flags flags() override {
-    return Flags{{"WHAT", &what_, "ops, passes, properties or targets", true},
-                 {"TARGET", &target_, "For passes: list those of this target, and not the built-in ones"}} +
-           worker_flags(workers_);
+  void declare(CLI::App& app) override {
+    app.add_option("WHAT", what_, "ops, passes, properties or targets")->required();
+    app.add_option("TARGET", target_, "For passes: list those of this target, and not the built-in ones");
+    declare_worker_flags(app, workers_);
   }
 
   Output run(bool /*json*/) override {
@@ -87,15 +88,15 @@ class ListCommand : public Command {
     size_t width = 0;
     for (const Entry& entry : all) width = std::max(width, entry.name.size());
     Output output;
-    std::vector<Json> items;
+    Json items = Json::array();
     for (const Entry& entry : all) {
       output.text +=
           entry.summary.empty() ? entry.name + "\n" : fmt::format("{:{}}  {}\n", entry.name, width, entry.summary);
-      Json::Members members{{"name", entry.name}, {"summary", entry.summary}};
-      members.insert(members.end(), entry.more.begin(), entry.more.end());
-      items.push_back(Json::object(members));
+      Json members{{"name", entry.name}, {"summary", entry.summary}};
+      members.update(entry.more);
+      items.push_back(members);
     }
-    output.json = {{what_, Json::array(items)}};
+    output.json = {{what_, items}};
     return output;
   }
 

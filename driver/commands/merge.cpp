@@ -1,3 +1,5 @@
+#include <CLI/CLI.hpp>
+
 #include "driver/commands/run_flags.h"
 #include "driver/reports/shards.h"
 
@@ -10,8 +12,9 @@ class MergeCommand : public Command {
     return {"merge", "Join the shards of one run", "irvet merge shard-1 shard-2 shard-3 --html report.html"};
   }
 
-  Flags flags() override {
-    return Flags{{"DIR", &folders_, "The --out folder of each shard", true}} + reports_.flags();
+  void declare(CLI::App& app) override {
+    app.add_option("DIR", folders_, "The --out folder of each shard")->required();
+    reports_.declare(app);
   }
 
   Output run(bool /*json*/) override {

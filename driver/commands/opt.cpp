@@ -1,3 +1,5 @@
+#include <CLI/CLI.hpp>
+
 #include "driver/catalog.h"
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
@@ -65,21 +67,21 @@ class OptCommand : public Command {
             "  irvet opt model.ir --passes inline,fold-constants --print-changes"};
   }
 
-  Flags flags() override {
-    return Flags{{"MODEL", &model_path_, "The model to transform", true},
-                 {"--passes", &passes_, "The pipeline", true},
-                 {"-o,--out", &out_, "Where to write the result, as .onnx or as text. Default: text on stdout"},
-                 {"--opt-level", &opt_level_, "Skip passes of a higher level. Default: 2"},
-                 {"--require", &required_, "Run these passes of the pipeline whatever their level"},
-                 {"--disable", &disabled_, "Skip these passes"},
-                 {"--config", &settings_, "A setting, as KEY=VALUE"},
-                 {"--timing", &timing_, "Show the time that each pass took"},
-                 {"--counts", &counts_, "Show how often each pass ran, and the operators that it added and removed"},
-                 {"--print-before", &print_before_, "Show the program before these passes, or before all"},
-                 {"--print-after", &print_after_, "Show the program after these passes, or after all"},
-                 {"--print-changes", &print_changes_, "Show the program after each pass that changed it"},
-                 {"--reproducer", &reproducer_path_, "On a failure, write a case file here for irvet replay"}} +
-           worker_flags(workers_);
+  void declare(CLI::App& app) override {
+    app.add_option("MODEL", model_path_, "The model to transform")->required();
+    app.add_option("--passes", passes_, "The pipeline")->required();
+    app.add_option("-o,--out", out_, "Where to write the result, as .onnx or as text. Default: text on stdout");
+    add_number(app, "--opt-level", opt_level_, "Skip passes of a higher level. Default: 2");
+    add_repeatable(app, "--require", required_, "Run these passes of the pipeline whatever their level");
+    add_repeatable(app, "--disable", disabled_, "Skip these passes");
+    add_repeatable(app, "--config", settings_, "A setting, as KEY=VALUE");
+    app.add_flag("--timing", timing_, "Show the time that each pass took");
+    app.add_flag("--counts", counts_, "Show how often each pass ran, and the operators that it added and removed");
+    add_repeatable(app, "--print-before", print_before_, "Show the program before these passes, or before all");
+    add_repeatable(app, "--print-after", print_after_, "Show the program after these passes, or after all");
+    app.add_flag("--print-changes", print_changes_, "Show the program after each pass that changed it");
+    app.add_option("--reproducer", reproducer_path_, "On a failure, write a case file here for irvet replay");
+    declare_worker_flags(app, workers_);
   }
 
   Output run(bool /*json*/) override {
@@ -121,12 +123,12 @@ class OptCommand : public Command {
     Output output{.json = {{"ops_before", count_ops(model.program)}, {"ops_after", count_ops(result)}}};
     if (out_.empty()) {
       output.text = to_file_text(result);
-      output.json.emplace_back("program", output.text);
+      output.json["program"] = output.text;
       return output;
     }
     save_model(out_, result, model.spelling);
     output.text = fmt::format("from {} ops to {}; written to {}\n", count_ops(model.program), count_ops(result), out_);
-    output.json.emplace_back("path", out_);
+    output.json["path"] = out_;
     return output;
   }
 
@@ -142,7 +144,7 @@ class OptCommand : public Command {
     if (reproducer_path_.empty()) return output;
     write_file(reproducer_path_, reproducer_text(outcome, model));
     output.text += fmt::format("  the case is in {}\n", reproducer_path_);
-    output.json.emplace_back("reproducer", reproducer_path_);
+    output.json["reproducer"] = reproducer_path_;
     return output;
   }
 
@@ -160,11 +162,11 @@ class OptCommand : public Command {
   void add_measurements(Output& output) const {
     if (timing_) tell(timing_tree_->render());
     if (counts_) tell(pass_counts_->render());
-    std::vector<Json> runs;
+    Json runs = Json::array();
     for (const TimingTree::Entry& entry : timing_tree_->entries()) {
-      if (entry.depth > 0) runs.push_back(Json::object({{"name", entry.name}, {"seconds", entry.seconds}}));
+      if (entry.depth > 0) runs.push_back({{"name", entry.name}, {"seconds", entry.seconds}});
     }
-    output.json.emplace_back("runs", Json::array(runs));
+    output.json["runs"] = runs;
   }
 
   std::string model_path_;

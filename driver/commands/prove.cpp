@@ -1,5 +1,6 @@
 #include "verifier/proofs/prove.h"
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "driver/commands/command.h"
@@ -49,26 +50,26 @@ std::string rule_text(const Rule& rule, const RuleProof& proof) {
 Json witness_json(const Counterexample& witness) {
   Strings inputs;
   for (const std::optional<Tensor>& input : witness.inputs) inputs.push_back(to_text(*input));
-  return Json::object({{"before", to_file_text(witness.before)},
-                       {"after", to_file_text(witness.after)},
-                       {"inputs", inputs},
-                       {"difference", witness.difference}});
+  return {{"before", to_file_text(witness.before)},
+          {"after", to_file_text(witness.after)},
+          {"inputs", inputs},
+          {"difference", witness.difference}};
 }
 
 Json rule_json(const Rule& rule, const RuleProof& proof) {
-  Json::Members members{{"name", rule.name}, {"licence", to_text(rule.licence)}, {"verdict", to_text(proof.verdict)}};
+  Json members{{"name", rule.name}, {"licence", to_text(rule.licence)}, {"verdict", to_text(proof.verdict)}};
   if (proof.witness) {
-    members.insert(members.end(), {{"property", proof.witness->property}, {"witness", witness_json(*proof.witness)}});
-    return Json::object(members);
+    members.update({{"property", proof.witness->property}, {"witness", witness_json(*proof.witness)}});
+    return members;
   }
-  members.insert(members.end(), {{"shapes_proved", proof.shapes_proved},
-                                 {"values_proved_by", proof.value_methods},
-                                 {"max_rank", proof.max_rank},
-                                 {"dtypes", dtype_names(proof.dtypes)},
-                                 {"limits", proof.limits},
-                                 {"reason", proof.gap},
-                                 {"tests", proof.tests}});
-  return Json::object(members);
+  members.update({{"shapes_proved", proof.shapes_proved},
+                  {"values_proved_by", proof.value_methods},
+                  {"max_rank", proof.max_rank},
+                  {"dtypes", dtype_names(proof.dtypes)},
+                  {"limits", proof.limits},
+                  {"reason", proof.gap},
+                  {"tests", proof.tests}});
+  return members;
 }
 
 class ProveCommand : public Command {
@@ -78,13 +79,14 @@ class ProveCommand : public Command {
             "irvet prove\n  irvet prove my_rules.ir --rule merge-transposes --max-rank 5"};
   }
 
-  Flags flags() override {
-    return {{"RULES", &paths_, "Files of rules. Default: those of the pass simplify"},
-            {"--rule", &wanted_, "Only the rule of this name"},
-            {"--max-rank", &max_rank_, "Prove up to this rank. Default: up to 4, as far as a few seconds a rule reach"},
-            {"--tests", &tests_, "How many random programs each rule is also run on. Default: 100"},
-            {"--seed", &seed_, "For those programs. Default: 0"},
-            {"--dump-smt", &dump_folder_, "A folder for each solver query, as SMT-LIB"}};
+  void declare(CLI::App& app) override {
+    app.add_option("RULES", paths_, "Files of rules. Default: those of the pass simplify");
+    add_repeatable(app, "--rule", wanted_, "Only the rule of this name");
+    add_number(app, "--max-rank", max_rank_,
+               "Prove up to this rank. Default: up to 4, as far as a few seconds a rule reach");
+    add_number(app, "--tests", tests_, "How many random programs each rule is also run on. Default: 100");
+    add_number(app, "--seed", seed_, "For those programs. Default: 0");
+    app.add_option("--dump-smt", dump_folder_, "A folder for each solver query, as SMT-LIB");
   }
 
   Output run(bool /*json*/) override {
@@ -94,7 +96,7 @@ class ProveCommand : public Command {
     options.tests = tests_.value_or(options.tests);
 
     Output output;
-    std::vector<Json> results;
+    Json results = Json::array();
     std::vector<RuleVerdict> verdicts;
     for (const Rule& rule : rules()) {
       fmt::print(stderr, "irvet: proving {}\n", rule.name);
@@ -104,16 +106,16 @@ class ProveCommand : public Command {
       verdicts.push_back(proof.verdict);
     }
 
-    Json::Members counts;
+    Json counts = Json::object();
     Strings summary;
     for (const RuleVerdict verdict :
          {RuleVerdict::Proved, RuleVerdict::Tested, RuleVerdict::Inconclusive, RuleVerdict::Refuted}) {
       const auto count = std::ranges::count(verdicts, verdict);
-      counts.emplace_back(to_text(verdict), count);
+      counts[to_text(verdict)] = count;
       summary.push_back(fmt::format("{} {}", count, to_text(verdict)));
     }
     output.text += join(summary, ", ") + "\n";
-    output.json = {{"verdicts", Json::object(counts)}, {"rules", Json::array(results)}};
+    output.json = {{"verdicts", counts}, {"rules", results}};
     const RuleVerdict worst = std::ranges::max(verdicts);
     if (worst == RuleVerdict::Inconclusive) output.code = ExitCode::Undecided;
     if (worst == RuleVerdict::Refuted) output.code = ExitCode::Violated;

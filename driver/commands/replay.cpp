@@ -1,3 +1,4 @@
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <filesystem>
 
@@ -17,12 +18,12 @@ class ReplayCommand : public Command {
             "irvet replay irvet-findings/*\n  irvet replay case.ir --python build/venv/bin/python"};
   }
 
-  Flags flags() override {
-    return Flags{{"FINDING", &paths_, "A finding's folder, or its case.ir", true},
-                 {"--in-process", &in_process_, "Run built-in passes unguarded, for a debugger"},
-                 {"--config", &config_path_,
-                  "The irvet.toml whose contracts to use. Default: the one in this folder, if there is one"}} +
-           worker_flags(workers_);
+  void declare(CLI::App& app) override {
+    app.add_option("FINDING", paths_, "A finding's folder, or its case.ir")->required();
+    app.add_flag("--in-process", in_process_, "Run built-in passes unguarded, for a debugger");
+    app.add_option("--config", config_path_,
+                   "The irvet.toml whose contracts to use. Default: the one in this folder, if there is one");
+    declare_worker_flags(app, workers_);
   }
 
   Output run(bool /*json*/) override {
@@ -30,7 +31,7 @@ class ReplayCommand : public Command {
     if (!config_path_.empty()) GateConfig(config_path_, registry()).apply_contracts(catalog);
     Output output;
     Verdict worst = Verdict::Proved;
-    std::vector<Json> replays;
+    Json replays = Json::array();
     for (const std::string& path : paths_) {
       const CaseFile file = load_model(path, catalog);
       if (file.test_case.pipeline.empty()) throw InputError("{} names no pipeline, so it is not a finding", path);
@@ -41,15 +42,14 @@ class ReplayCommand : public Command {
       worst = std::max(worst, judgement.verdict);
       output.text += judgement.violated() ? violation_report(trial, replay) : verdict_line(path, judgement);
       const Symptom symptom = judgement.violated() ? symptom_of(replay.outcome) : Symptom();
-      replays.push_back(
-          Json::object({{"path", path},
-                        {"verdict", to_text(judgement.verdict)},
-                        {"property", judgement.property},
-                        {"passes", replay.outcome.blamed},
-                        {"symptom", Json::object({{"property", symptom.property}, {"site", symptom.site}})}}));
+      replays.push_back({{"path", path},
+                         {"verdict", to_text(judgement.verdict)},
+                         {"property", judgement.property},
+                         {"passes", replay.outcome.blamed},
+                         {"symptom", {{"property", symptom.property}, {"site", symptom.site}}}});
     }
     output.code = exit_code(worst);
-    output.json = {{"verdict", to_text(worst)}, {"findings", Json::array(replays)}};
+    output.json = {{"verdict", to_text(worst)}, {"findings", replays}};
     return output;
   }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <CLI/CLI.hpp>
 #include <cstdio>
 #include <filesystem>
 
@@ -35,14 +36,14 @@ void require_writable_folder(const fs::path& folder, std::string_view what) {
 
 }  // namespace
 
-Flags RunFlags::flags() {
-  return {{"--seed", &given_.seed, "Default: drawn, and printed"},
-          {"--cases", &given_.cases, "Stop after so many cases"},
-          {"--time", &given_.seconds, "Stop after so many seconds. With no limit: 60, or each MODEL once"},
-          {"--jobs", &given_.jobs, "Processes. Default: the number of cores, or of the cluster's threads"},
-          {"--shard", &shard_, "I/N: run the Ith of N parts, for irvet merge"},
-          {"--dask", &dask_address_, "The address of a Dask scheduler, whose workers then run the cases"},
-          {"--serve", &served, ""}};
+void RunFlags::declare(CLI::App& app) {
+  add_number(app, "--seed", given_.seed, "Default: drawn, and printed");
+  add_number(app, "--cases", given_.cases, "Stop after so many cases");
+  add_number(app, "--time", given_.seconds, "Stop after so many seconds. With no limit: 60, or each MODEL once");
+  add_number(app, "--jobs", given_.jobs, "Processes. Default: the number of cores, or of the cluster's threads");
+  app.add_option("--shard", shard_, "I/N: run the Ith of N parts, for irvet merge");
+  app.add_option("--dask", dask_address_, "The address of a Dask scheduler, whose workers then run the cases");
+  add_number(app, "--serve", served, "")->group(kHidden);
 }
 
 CampaignOptions RunFlags::options(CampaignSettings settings, Catalog& catalog) const {
@@ -77,12 +78,12 @@ CampaignResult RunFlags::run(size_t number, Catalog& catalog, const Suite& suite
   return result;
 }
 
-Flags ReportFlags::flags() {
-  return {{"--out", &out_, "The folder for findings. Default: irvet-findings"},
-          {"--html", &html_, "Write a report with graphs, as one HTML file"},
-          {"--junit", &junit_, "Write JUnit XML"},
-          {"--sarif", &sarif_, "Write SARIF 2.1.0"},
-          {"--markdown", &markdown_, "Write a summary in Markdown"}};
+void ReportFlags::declare(CLI::App& app) {
+  app.add_option("--out", out_, "The folder for findings. Default: irvet-findings");
+  app.add_option("--html", html_, "Write a report with graphs, as one HTML file");
+  app.add_option("--junit", junit_, "Write JUnit XML");
+  app.add_option("--sarif", sarif_, "Write SARIF 2.1.0");
+  app.add_option("--markdown", markdown_, "Write a summary in Markdown");
 }
 
 void ReportFlags::default_to(const std::string& out_folder, const std::string& reports_folder) {

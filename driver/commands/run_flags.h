@@ -12,7 +12,7 @@ namespace irvet {
 /// How long campaigns run, and where: `--seed`, `--cases`, `--time`, `--jobs`, `--shard` and `--dask`.
 class RunFlags {
  public:
-  Flags flags();
+  void declare(CLI::App& app);
 
   /// With these flags in place of what the settings say. Throws InputError.
   CampaignOptions options(CampaignSettings settings, Catalog& catalog) const;
@@ -34,7 +34,7 @@ class RunFlags {
 /// `--out`, and a flag for each kind of report.
 class ReportFlags {
  public:
-  Flags flags();
+  void declare(CLI::App& app);
   /// For those that no flag has given.
   void default_to(const std::string& out_folder, const std::string& reports_folder = {});
 

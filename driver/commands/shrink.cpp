@@ -1,27 +1,27 @@
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include <CLI/CLI.hpp>
 #include <filesystem>
 
 #include "driver/campaign/stop.h"
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
 #include "driver/findings/report.h"
-#include "driver/subprocess.h"
 #include "generators/inputs.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/files.h"
+#include "verifier/support/process.h"
 
 namespace irvet {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Runs the command on a file, silently, and gives its wait status. The path is an argument, never part of the script.
-int run_predicate(const std::string& command, const std::string& path) {
-  const std::optional<Finished> run = run_program({"/bin/sh", "-c", command + " \"$1\"", "sh", path});
+/// Runs the command on a file, silently. The path is an argument, never part of the script.
+Exit run_predicate(const std::string& command, const std::string& path) {
+  const std::optional<Finished> run = run_program({.command = {"/bin/sh", "-c", command + " \"$1\"", "sh", path}});
   if (!run) throw InputError("cannot run the predicate: there is no shell");
-  return run->status;
+  return run->exit;
 }
 
 /// A file beside the output that is gone when the command ends.
@@ -38,15 +38,18 @@ class ShrinkCommand : public Command {
             "'python crashes.py'"};
   }
 
-  Flags flags() override {
-    return Flags{{"MODEL", &model_path_, "The model that fails", true},
-                 {"--passes", &passes_, "A pipeline that violates a property on it"},
-                 {"--predicate", &predicate_,
-                  "A shell command that is given a model's path and fails: it exits with the same status as on MODEL, "
-                  "which is not 0"},
-                 {"-o,--out", &out_, "Where the smallest model so far is kept. Default: shrunk.onnx or shrunk.ir"},
-                 {"--time", &seconds_, "Stop after so many seconds"}} +
-           contract_.flags() + shapes_.flags() + inputs_.flags() + worker_flags(workers_);
+  void declare(CLI::App& app) override {
+    app.add_option("MODEL", model_path_, "The model that fails")->required();
+    app.add_option("--passes", passes_, "A pipeline that violates a property on it");
+    app.add_option("--predicate", predicate_,
+                   "A shell command that is given a model's path and fails: it exits with the same status as on MODEL, "
+                   "which is not 0");
+    app.add_option("-o,--out", out_, "Where the smallest model so far is kept. Default: shrunk.onnx or shrunk.ir");
+    add_number(app, "--time", seconds_, "Stop after so many seconds");
+    contract_.declare(app);
+    shapes_.declare(app);
+    inputs_.declare(app);
+    declare_worker_flags(app, workers_);
   }
 
   Output run(bool /*json*/) override {
@@ -79,10 +82,10 @@ class ShrinkCommand : public Command {
 
     output.text += fmt::format("shrunk from {} ops to {}{}; written to {}\n", count_ops(model.program), shown_ops,
                                shrunk.finished ? "" : ", and stopped early", out_);
-    output.json.insert(output.json.end(), {{"original_ops", count_ops(model.program)},
-                                           {"ops", shown_ops},
-                                           {"finished", shrunk.finished},
-                                           {"path", out_}});
+    output.json.update({{"original_ops", count_ops(model.program)},
+                        {"ops", shown_ops},
+                        {"finished", shrunk.finished},
+                        {"path", out_}});
     return output;
   }
 
@@ -110,10 +113,11 @@ class ShrinkCommand : public Command {
       save_model(scratch.path, candidate.program, candidate.spelling);
       return run_predicate(predicate_, scratch.path);
     };
-    const int failure = status_on(model);
-    if (failure == 0) throw InputError("the predicate exits 0 on {}; it must fail there", model_path_);
+    const Exit failure = status_on(model);
+    if (failure.code() == 0) throw InputError("the predicate exits 0 on {}; it must fail there", model_path_);
     constexpr int kCannotExecute = 126;
-    if (WIFEXITED(failure) && (WEXITSTATUS(failure) == kCannotExecute || WEXITSTATUS(failure) == kCannotExecute + 1)) {
+    constexpr int kNotFound = 127;
+    if (failure.code() == kCannotExecute || failure.code() == kNotFound) {
       throw InputError("the predicate cannot be run: {}", predicate_);
     }
     const auto still_fails = [&](const Case& candidate) {

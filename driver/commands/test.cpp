@@ -1,3 +1,5 @@
+#include <CLI/CLI.hpp>
+
 #include "driver/commands/run_flags.h"
 #include "verifier/support/files.h"
 
@@ -12,18 +14,20 @@ class TestCommand : public Command {
             "  irvet test 'cmd:my-opt {in} -o {out}'\n  irvet test cse,dce --cases 1000 --seed 7"};
   }
 
-  Flags flags() override {
-    return Flags{{"PASSES", &passes_, "A comma-separated pipeline, or a group: builtin, or a target", true},
-                 {"MODEL", &settings_.models, "Programs to test in place of generated ones"},
-                 {"--ops", &settings_.ops, "Programs of about so many operators, in place of the default mix"},
-                 {"--patterns", &settings_.pattern_folders, "A folder of .ir files with more patterns to plant"},
-                 {"--write-aims", &aims_path_, ""},
-                 {.names = "--mutate",
-                  .value = &settings_.mutated,
-                  .help = "Models to cut more patterns from",
-                  .takes_many = true}} +
-           run_.flags() + reports_.flags() + contract_.flags() + shapes_.flags() + inputs_.flags() + ranges_.flags() +
-           worker_flags(workers_);
+  void declare(CLI::App& app) override {
+    app.add_option("PASSES", passes_, "A comma-separated pipeline, or a group: builtin, or a target")->required();
+    app.add_option("MODEL", settings_.models, "Programs to test in place of generated ones");
+    add_number(app, "--ops", settings_.ops, "Programs of about so many operators, in place of the default mix");
+    add_repeatable(app, "--patterns", settings_.pattern_folders, "A folder of .ir files with more patterns to plant");
+    app.add_option("--write-aims", aims_path_, "")->group(kHidden);
+    app.add_option("--mutate", settings_.mutated, "Models to cut more patterns from");
+    run_.declare(app);
+    reports_.declare(app);
+    contract_.declare(app);
+    shapes_.declare(app);
+    inputs_.declare(app);
+    ranges_.declare(app);
+    declare_worker_flags(app, workers_);
   }
 
   Output run(bool /*json*/) override {

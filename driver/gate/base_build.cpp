@@ -95,7 +95,7 @@ BaseBuild::BaseBuild(const std::string& path, const GateConfig& config, Catalog&
       }
     }
   } else {
-    const std::string version = run_program({path, "--version"}).value_or(Finished()).output;
+    const std::string version = run_program({.command = {path, "--version"}}).value_or(Finished()).output;
     if (!version.starts_with("irvet ") && !version.starts_with("Python "))
       throw InputError("--base {}: it is not a Python interpreter, an irvet program or a folder", path);
     kind_ = version.starts_with("irvet ") ? Kind::Program : Kind::Interpreter;
@@ -180,12 +180,11 @@ BaseBuild::Answer BaseBuild::copy_in_program(const std::string& pass) const {
 }
 
 std::optional<Finished> BaseBuild::replay_in_program(const Case& test_case, bool is_foreign) const {
-  // From an empty folder, a program finds only the files that it brings itself.
-  Strings command{"env", "-C", is_foreign ? scratch_.string() : "."};
-  command.insert(command.end(), workers_.environment.begin(), workers_.environment.end());
-  command.insert(command.end(), {workers_.python, "replay", "/dev/stdin", "--json"});
+  Strings command{workers_.python, "replay", "/dev/stdin", "--json"};
   if (config_.has_contracts()) command.insert(command.end(), {"--config", fs::absolute(config_.path)});
-  return run_program(command, to_text(CaseFile{test_case, options_.numerics, options_.waived}));
+  // From an empty folder, a program finds only the files that it brings itself.
+  return run_program({command, workers_.environment, is_foreign ? scratch_.string() : ""},
+                     to_text(CaseFile{test_case, options_.numerics, options_.waived}));
 }
 
 Past BaseBuild::run_in_program(const Failure& failure, const Case& test_case) const {

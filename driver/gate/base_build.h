@@ -9,6 +9,7 @@
 #include "driver/campaign/precedent.h"
 #include "driver/gate/config.h"
 #include "driver/gate/renames.h"
+#include "verifier/support/process.h"
 
 namespace irvet {
 

@@ -2,8 +2,8 @@
 
 #include "driver/reports/formats.h"
 #include "driver/reports/summary.h"
-#include "driver/subprocess.h"
 #include "driver/version.h"
+#include "verifier/support/process.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -36,7 +36,7 @@ std::string table_row(std::span<const std::string> cells, std::string_view tag =
 }
 
 std::string figure(std::string_view caption, const std::string& dot) {
-  const std::optional<Finished> drawn = dot.empty() ? std::nullopt : run_program({"dot", "-Tsvg"}, dot);
+  const std::optional<Finished> drawn = dot.empty() ? std::nullopt : run_program({.command = {"dot", "-Tsvg"}}, dot);
   const size_t start = drawn ? drawn->output.find("<svg") : std::string::npos;
   const char* excuse =
       dot.empty() ? "There is no program to draw, or it is too large." : "Install Graphviz to see the graphs.";

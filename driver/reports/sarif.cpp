@@ -1,4 +1,5 @@
 #include <cctype>
+#include <nlohmann/json.hpp>
 
 #include "driver/reports/formats.h"
 #include "driver/reports/places.h"
@@ -9,7 +10,7 @@
 namespace irvet {
 namespace {
 
-Json text_object(std::string_view text) { return Json::object({{"text", text}}); }
+Json text_object(std::string_view text) { return {{"text", text}}; }
 
 /// Square brackets would make a link, and braces a placeholder.
 Json message_object(std::string_view text) {
@@ -28,15 +29,15 @@ Json locations(const std::string& pass, const Place& place) {
         std::isalnum(c) != 0 || std::string_view("-._~/").find(static_cast<char>(c)) != std::string::npos;
     uri += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
   }
-  const Json physical = Json::object(
-      {{"artifactLocation", Json::object({{"uri", uri}})}, {"region", Json::object({{"startLine", place.line}})}});
-  return Json::array({Json::object(
-      {{"physicalLocation", physical}, {"logicalLocations", Json::array({Json::object({{"name", pass}})})}})});
+  const Json physical = {{"artifactLocation", {{"uri", uri}}}, {"region", {{"startLine", place.line}}}};
+  const Json logical = {{"name", pass}};
+  const Json location = {{"physicalLocation", physical}, {"logicalLocations", Json::array({logical})}};
+  return Json::array({location});
 }
 
 /// Code scanning reads only the first. Left to itself it would hash the line, which all the bugs of a pass share.
 Json fingerprints(uint64_t hash, const std::string& id) {
-  return Json::object({{"primaryLocationLineHash", fmt::format("{:016x}:1", hash)}, {"irvet/v1", id}});
+  return {{"primaryLocationLineHash", fmt::format("{:016x}:1", hash)}, {"irvet/v1", id}};
 }
 
 struct Rule {
@@ -69,11 +70,11 @@ Rule rule_named(const std::string& name) {
 
 Json rule_object(const std::string& name) {
   const Rule rule = rule_named(name);
-  return Json::object({{"id", name},
-                       {"shortDescription", message_object("A pass breaks " + name)},
-                       {"fullDescription", message_object(rule.summary + ".")},
-                       {"help", message_object(rule.summary + ". " + rule.help)},
-                       {"defaultConfiguration", Json::object({{"level", "error"}})}});
+  return {{"id", name},
+          {"shortDescription", message_object("A pass breaks " + name)},
+          {"fullDescription", message_object(rule.summary + ".")},
+          {"help", message_object(rule.summary + ". " + rule.help)},
+          {"defaultConfiguration", {{"level", "error"}}}};
 }
 
 }  // namespace
@@ -87,13 +88,13 @@ std::string sarif_report(const RunRecord& record, const std::string& out_folder)
     const bool is_new = finding.standing == Standing::New;
     const std::string pass = finding.key.passes.empty() ? "" : finding.key.passes.back();
     rule_names.insert(finding.property);
-    Json::Members result{{"ruleId", finding.property},
-                         {"level", is_new ? "error" : "note"},
-                         {"message", message_object(full_report(finding, finding.path, record.seed))},
-                         {"locations", locations(pass, place_of(pass, record.config, finding.path + "/case.ir"))},
-                         {"partialFingerprints", fingerprints(hash_text(finding.id()), finding.id())}};
-    if (record.is_gate) result.emplace_back("baselineState", is_new ? "new" : "unchanged");
-    results.push_back(Json::object(result));
+    Json result{{"ruleId", finding.property},
+                {"level", is_new ? "error" : "note"},
+                {"message", message_object(full_report(finding, finding.path, record.seed))},
+                {"locations", locations(pass, place_of(pass, record.config, finding.path + "/case.ir"))},
+                {"partialFingerprints", fingerprints(hash_text(finding.id()), finding.id())}};
+    if (record.is_gate) result["baselineState"] = is_new ? "new" : "unchanged";
+    results.push_back(result);
   }
   std::map<std::string, int> alike;
   for (const Problem& problem : all_problems(record)) {
@@ -101,22 +102,21 @@ std::string sarif_report(const RunRecord& record, const std::string& out_folder)
     // Its words have counts, which change from run to run.
     std::string id = problem.kind + " " + problem.pass;
     id += fmt::format(" {}", ++alike[id]);
-    Json::Members result{{"ruleId", problem.kind},
-                         {"level", "error"},
-                         {"message", message_object(to_text(problem))},
-                         {"locations", locations(problem.pass, place_of(problem.pass, record.config, out_folder))},
-                         {"partialFingerprints", fingerprints(hash_text(id), id)}};
-    if (record.is_gate) result.emplace_back("baselineState", "new");
-    results.push_back(Json::object(result));
+    Json result{{"ruleId", problem.kind},
+                {"level", "error"},
+                {"message", message_object(to_text(problem))},
+                {"locations", locations(problem.pass, place_of(problem.pass, record.config, out_folder))},
+                {"partialFingerprints", fingerprints(hash_text(id), id)}};
+    if (record.is_gate) result["baselineState"] = "new";
+    results.push_back(result);
   }
   std::vector<Json> rules;
   for (const std::string& name : rule_names) rules.push_back(rule_object(name));
-  const Json driver = Json::object({{"name", "irvet"}, {"version", version()}, {"rules", Json::array(rules)}});
-  const Json run = Json::object({{"tool", Json::object({{"driver", driver}})}, {"results", Json::array(results)}});
-  return Json::object({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-                       {"version", "2.1.0"},
-                       {"runs", Json::array({run})}})
-             .text() +
+  const Json driver = {{"name", "irvet"}, {"version", version()}, {"rules", rules}};
+  const Json run = {{"tool", {{"driver", driver}}}, {"results", results}};
+  return json_text({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                    {"version", "2.1.0"},
+                    {"runs", Json::array({run})}}) +
          "\n";
 }
 

@@ -1,6 +1,7 @@
 #include "driver/reports/summary.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "verifier/support/strings.h"
 
@@ -61,27 +62,24 @@ std::string doubts_line(const CaseCounts& doubts) {
                         : fmt::format("cases in which a difference did not convict: {}\n", join(doubts, ", ", part));
 }
 
-Json counts_json(const CaseCounts& counts) { return Json::object({counts.begin(), counts.end()}); }
-
 Json findings_json(const RunRecord& record, Standing standing) {
   std::vector<Json> findings;
   for (const Finding* finding : findings_with(record, standing)) {
-    Json::Members members{
-        {"id", finding->id()},     {"passes", finding->key.passes},     {"property", finding->property},
-        {"ops", finding->ops},     {"trigger", finding->key.ops},       {"marks", finding->key.marks},
-        {"count", finding->count}, {"first_case", finding->first_case}, {"site", finding->key.symptom.site}};
-    members.emplace_back(standing == Standing::Known ? "reason" : "path",
-                         standing == Standing::Known ? finding->reason : finding->path);
-    findings.push_back(Json::object(members));
+    Json members{{"id", finding->id()},     {"passes", finding->key.passes},     {"property", finding->property},
+                 {"ops", finding->ops},     {"trigger", finding->key.ops},       {"marks", finding->key.marks},
+                 {"count", finding->count}, {"first_case", finding->first_case}, {"site", finding->key.symptom.site}};
+    members[standing == Standing::Known ? "reason" : "path"] =
+        standing == Standing::Known ? finding->reason : finding->path;
+    findings.push_back(members);
   }
-  return Json::array(findings);
+  return findings;
 }
 
 template <class Items, class Members>
 Json objects(const Items& items, const Members& members_of) {
   std::vector<Json> all;
-  for (const auto& item : items) all.push_back(Json::object(members_of(item)));
-  return Json::array(all);
+  for (const auto& item : items) all.push_back(members_of(item));
+  return all;
 }
 
 }  // namespace
@@ -148,44 +146,44 @@ std::string summary_text(const RunRecord& record) {
          "\n";
 }
 
-Json::Members summary_json(const RunRecord& record) {
+Json summary_json(const RunRecord& record) {
   const CampaignResult& result = record.result;
-  Json::Members verdicts;
-  for (const Verdict verdict : kVerdictsInOrder) verdicts.emplace_back(to_text(verdict), result.count(verdict));
-  Json::Members examples;
-  for (const auto& [verdict, example] : result.examples) examples.emplace_back(to_text(verdict), example);
-  const auto pass_members = [&](const PassTally& pass) -> Json::Members {
+  Json verdicts = Json::object();
+  for (const Verdict verdict : kVerdictsInOrder) verdicts[to_text(verdict)] = result.count(verdict);
+  Json examples = Json::object();
+  for (const auto& [verdict, example] : result.examples) examples[to_text(verdict)] = example;
+  const auto pass_members = [&](const PassTally& pass) -> Json {
     return {{"name", pass.name},           {"runs", pass.runs},           {"changed", pass.changed},
             {"respelled", pass.respelled}, {"undecided", pass.undecided}, {"findings", findings_of(result, pass.name)}};
   };
-  const auto need_members = [](const UnmetNeed& unmet) -> Json::Members {
+  const auto need_members = [](const UnmetNeed& unmet) -> Json {
     return {{"pass", unmet.pass},
             {"need", unmet.need},
             {"cases", unmet.cases},
             {"failures", unmet.failures},
             {"example", unmet.example}};
   };
-  const auto problem_members = [](const Problem& problem) -> Json::Members {
+  const auto problem_members = [](const Problem& problem) -> Json {
     return {{"kind", problem.kind}, {"pass", problem.pass}, {"detail", problem.detail}};
   };
-  Json::Members members{{"seed", record.seed},
-                        {"cases", result.cases},
-                        {"seconds", result.seconds},
-                        {"verdicts", Json::object(verdicts)},
-                        {"examples", Json::object(examples)},
-                        {"elements", result.elements},
-                        {"decided", result.decided},
-                        {"doubts", counts_json(result.doubts)},
-                        {"checked", counts_json(result.checked)},
-                        {"problems", objects(all_problems(record), problem_members)},
-                        {"passes", objects(result.passes, pass_members)},
-                        {"unmet_needs", objects(result.unmet_needs, need_members)},
-                        {"findings", findings_json(record, Standing::New)}};
+  Json members{{"seed", record.seed},
+               {"cases", result.cases},
+               {"seconds", result.seconds},
+               {"verdicts", verdicts},
+               {"examples", examples},
+               {"elements", result.elements},
+               {"decided", result.decided},
+               {"doubts", result.doubts},
+               {"checked", result.checked},
+               {"problems", objects(all_problems(record), problem_members)},
+               {"passes", objects(result.passes, pass_members)},
+               {"unmet_needs", objects(result.unmet_needs, need_members)},
+               {"findings", findings_json(record, Standing::New)}};
   if (record.is_gate) {
-    members.insert(members.end(), {{"known", findings_json(record, Standing::Known)},
-                                   {"old", findings_json(record, Standing::Old)},
-                                   {"fixed", record.fixed},
-                                   {"notes", record.notes}});
+    members.update({{"known", findings_json(record, Standing::Known)},
+                    {"old", findings_json(record, Standing::Old)},
+                    {"fixed", record.fixed},
+                    {"notes", record.notes}});
   }
   return members;
 }

@@ -14,7 +14,7 @@ inline constexpr Verdict kVerdictsInOrder[] = {Verdict::Proved,       Verdict::T
 /// Each new finding's report, the firing table, and the verdicts. A gate's goes to a log, so it quotes nothing of a
 /// given model.
 std::string summary_text(const RunRecord& record);
-Json::Members summary_json(const RunRecord& record);
+Json summary_json(const RunRecord& record);
 
 /// The time, the rate and the findings so far.
 std::string progress_text(const CampaignResult& so_far);

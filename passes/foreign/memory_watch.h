@@ -9,9 +9,6 @@
 
 namespace irvet {
 
-/// In bytes, or 0 if the process is gone.
-size_t resident_memory(pid_t process);
-
 /// The megabytes that a pass may take for a model of this size, unless the user says.
 double default_pass_memory(size_t model_bytes);
 

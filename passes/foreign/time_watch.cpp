@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 
+#include "verifier/support/process.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -37,20 +37,15 @@ void add_activity(pid_t process, Activity& activity) {
   // The user and system time of the process, and of the children that it has waited for.
   constexpr size_t kFirstTime = 12;
   constexpr size_t kTimes = 4;
-  const std::string folder = fmt::format("/proc/{}", process);
-  const Strings fields = stat_fields(folder);
+  const Strings fields = stat_fields(fmt::format("/proc/{}", process));
   if (fields.size() < kFirstTime + kTimes) return;
   activity.is_importing |= fields.front() == kImporting;
   for (const std::string& ticks : std::span(fields).subspan(kFirstTime, kTimes))
     activity.cpu_seconds += std::stod(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
 
-  std::error_code gone;
-  for (std::filesystem::directory_iterator thread(folder + "/task", gone); thread != end(thread);
-       thread.increment(gone)) {
-    const Strings own = stat_fields(thread->path());
+  for (const std::string& thread : thread_folders(process)) {
+    const Strings own = stat_fields(thread);
     activity.wants_to_run |= own.size() > 1 && (own[1] == "R" || own[1] == "D");
-    std::ifstream children(thread->path() / "children");
-    for (pid_t child = 0; children >> child;) add_activity(child, activity);
   }
 }
 
@@ -60,7 +55,7 @@ bool TimeWatch::allows(pid_t process) {
   // Over a longer gap irvet itself was held up, and cannot tell what the pass did.
   constexpr double kLongestGap = 0.1;
   Activity activity;
-  add_activity(process, activity);
+  for (const pid_t member : with_descendants(process)) add_activity(member, activity);
   const Look now{std::chrono::steady_clock::now(), activity.cpu_seconds};
   if (last_ && !activity.is_importing) {
     const double gap = std::chrono::duration<double>(now.time - last_->time).count();

@@ -1,24 +1,21 @@
 #include "passes/foreign/worker.h"
 
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <csignal>
 #include <cstring>
 #include <filesystem>
 
 #include "passes/foreign/channel.h"
-#include "passes/foreign/descriptor.h"
 #include "passes/foreign/lost_workers.h"
 #include "passes/foreign/memory_watch.h"
 #include "passes/foreign/time_watch.h"
+#include "verifier/support/descriptor.h"
 #include "verifier/support/embedded_file.h"
+#include "verifier/support/process.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -37,29 +34,6 @@ constexpr int kCallsOfAChild = 10'000;
 int64_t& era() {
   thread_local int64_t number = 0;
   return number;
-}
-
-int checked_call(int result, std::string_view what) {
-  if (result < 0) throw InternalError("cannot {}: {}", what, std::strerror(errno));
-  return result;
-}
-
-/// Numbered above those that the server is given, so that handing one over never overwrites another.
-Descriptor own(int fd) {
-  const Descriptor low(checked_call(fd, "open a descriptor"));
-  return Descriptor(checked_call(fcntl(fd, F_DUPFD_CLOEXEC, kSourcesFd + 1), "copy a descriptor"));
-}
-
-std::pair<Descriptor, Descriptor> socket_pair(int type) {
-  int ends[2];
-  checked_call(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends), "make a socket");
-  return {own(ends[0]), own(ends[1])};
-}
-
-Descriptor memory_file() {
-  Descriptor file = own(memfd_create("irvet", MFD_CLOEXEC));
-  checked_call(fcntl(file.get(), F_SETFL, O_APPEND), "set up a file");
-  return file;
 }
 
 /// Frees all but the end of a file to which a pass may print without end.
@@ -84,43 +58,7 @@ Strings last_lines(const Descriptor& file) {
 Strings worker_environment(Strings variables, int hash_seed) {
   variables.insert(variables.end(), {fmt::format("PYTHONHASHSEED={}", hash_seed), "OMP_NUM_THREADS=1",
                                      "OPENBLAS_NUM_THREADS=1", "ORT_DISABLE_TELEMETRY=1"});
-  const Strings fixed = variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string variable = *entry;
-    const std::string name = variable.substr(0, variable.find('=') + 1);
-    const auto sets_it = [&](const std::string& ours) { return ours.starts_with(name); };
-    if (std::ranges::none_of(fixed, sets_it)) variables.push_back(variable);
-  }
   return variables;
-}
-
-std::vector<char*> c_strings(Strings& strings) {
-  std::vector<char*> pointers;
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-/// In a session of its own, so that Ctrl-C reaches irvet alone and does not look like a crash of the pass.
-pid_t spawn(Strings command, Strings environment, const std::string& folder,
-            const std::vector<std::pair<int, const Descriptor*>>& descriptors) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  for (const auto& [number, descriptor] : descriptors)
-    posix_spawn_file_actions_adddup2(&actions, descriptor->get(), number);
-  if (!folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, command[0].c_str(), &actions, &attributes, c_strings(command).data(),
-                                 c_strings(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw InputError("cannot run the interpreter {}: {}", command[0], std::strerror(error));
-  return pid;
 }
 
 std::string default_python() {
@@ -130,12 +68,10 @@ std::string default_python() {
   return access(beside.c_str(), X_OK) == 0 ? beside : "python3";
 }
 
-PassFailure failure_of(int status, const std::string& printed) {
-  if (WIFEXITED(status))
-    return {"no-crash", fmt::format("it exited with code {}{}", WEXITSTATUS(status), printed), "exit"};
-  const char* name = sigabbrev_np(WTERMSIG(status));
-  const std::string signal = name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", WTERMSIG(status));
-  return {"no-crash", fmt::format("it was killed by {}{}", signal, printed), signal};
+PassFailure failure_of(const Exit& exit, const std::string& printed) {
+  if (const std::optional<int> code = exit.code())
+    return {"no-crash", fmt::format("it exited with code {}{}", *code, printed), "exit"};
+  return {"no-crash", fmt::format("it was killed by {}{}", exit.text(), printed), exit.text()};
 }
 
 }  // namespace
@@ -143,33 +79,41 @@ PassFailure failure_of(int status, const std::string& printed) {
 class Worker::Server {
  public:
   /// One that somebody else has started, and will end.
-  explicit Server(int control) : control_(own(dup(control))) {}
+  explicit Server(int control) : control_(copy_descriptor(control)) {}
 
   Server(const std::string& python, const std::string& target, const WorkerOptions& options, int hash_seed) {
-    const Descriptor sources = memory_file();
+    std::string files;
     std::string boot;
     for (const EmbeddedFile& file : python_files()) {
-      const std::string entry = fmt::format("{}{}{}{}", file.path, '\0', file.text, '\0');
-      ensure(write(sources.get(), entry.data(), entry.size()) == std::ssize(entry),
-             "the worker's sources fit in memory");
+      files += fmt::format("{}{}{}{}", file.path, '\0', file.text, '\0');
       if (file.path == "irvet/worker/boot.py") boot = file.text;
     }
+    const Descriptor sources = memory_file(files);
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     control_ = std::move(ours);
     // The path is the caller's, and so is not relative to the worker's folder.
     const bool is_path = python.find('/') != std::string::npos;
-    pid_ = spawn({is_path ? std::filesystem::absolute(python).string() : python, "-u", "-c", boot, target},
-                 worker_environment(options.environment, hash_seed), options.folder,
-                 {{STDOUT_FILENO, &output_}, {STDERR_FILENO, &output_}, {kControlFd, &theirs}, {kSourcesFd, &sources}});
+    try {
+      process_ = Process::spawn(
+          {.command = {is_path ? std::filesystem::absolute(python).string() : python, "-u", "-c", boot, target},
+           .environment = worker_environment(options.environment, hash_seed),
+           .folder = options.folder,
+           .descriptors = {{STDOUT_FILENO, output_.get()},
+                           {STDERR_FILENO, output_.get()},
+                           {kControlFd, theirs.get()},
+                           {kSourcesFd, sources.get()}},
+           // Or Ctrl-C would look like a crash of the pass.
+           .has_own_session = true});
+    } catch (const InputError& error) {
+      throw InputError("cannot run the interpreter {}", error.what());
+    }
   }
 
   ~Server() {
-    if (getpid() != owner_ || pid_ == 0) return;
+    if (!process_.is_ours()) return;
     // The server ends its children before it goes, unless it is stuck in an import.
     shutdown(control_.get(), SHUT_WR);
     wait_to_read(control_.get(), Patience::of_seconds(1));
-    kill(-pid_, SIGKILL);
-    waitpid(pid_, nullptr, 0);
   }
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -192,8 +136,7 @@ class Worker::Server {
   }
 
  private:
-  pid_t owner_ = getpid();
-  pid_t pid_ = 0;
+  Process process_;
   Descriptor control_;
   Descriptor output_ = memory_file();
 };
@@ -222,7 +165,7 @@ class Worker::Child {
 
   /// Nothing if the child is gone or patience ends.
   std::optional<Strings> call(const std::vector<std::string_view>& request, const Patience& patience) {
-    checked_call(ftruncate(output_.get(), 0), "empty a file");
+    ensure(ftruncate(output_.get(), 0) == 0, "a file in memory can be emptied");
     ++calls_;
     return send_frame(channel_.get(), request, patience) ? receive_frame(channel_.get(), patience) : std::nullopt;
   }
@@ -282,7 +225,7 @@ Strings Worker::call(const std::vector<std::string_view>& request, double timeou
   if (memory.was_passed()) throw memory.failure();
   if (!status && (time.was_passed() || patience.is_over())) throw time.failure(output);
   if (!status) throw InputError("{} ended while it ran {}{}", python_, target_, server_->last_words());
-  PassFailure death = failure_of(*status, output);
+  PassFailure death = failure_of({*status}, output);
   if (!had_served) throw PassFailure(std::move(death));
   // An earlier request may have corrupted the child, so the outcome of this one is what a fresh child makes of it.
   Strings reply = call(request, timeout_seconds, megabytes);

@@ -9,8 +9,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "driver/subprocess.h"
 #include "verifier/support/files.h"
+#include "verifier/support/process.h"
 
 namespace irvet {
 namespace {
@@ -39,20 +39,22 @@ bool is_whole(const fs::path& folder) {
 /// A kill can leave a mark on the disk only between two system calls. This sends it after so many stops at one, and
 /// says whether the work was still going on.
 bool kill_after_stops(int stops, const std::function<void()>& work) {
-  const pid_t child = fork();
-  if (child == 0) {
+  const Process child = Process::fork([&] {
     ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
     raise(SIGSTOP);
     work();
-    _exit(0);
+    return 0;
+  });
+  const auto has_stopped = [&] {
+    siginfo_t event{};
+    waitid(P_PID, child.pid(), &event, WSTOPPED | WEXITED | WNOWAIT);
+    return event.si_code == CLD_TRAPPED;
+  };
+  for (; has_stopped(); --stops) {
+    if (stops == 0) return true;
+    RC_ASSERT(ptrace(PTRACE_SYSCALL, child.pid(), nullptr, nullptr) == 0);
   }
-  int status = 0;
-  for (waitpid(child, &status, WUNTRACED); WIFSTOPPED(status) && stops-- > 0; status = wait_for_exit(child))
-    RC_ASSERT(ptrace(PTRACE_SYSCALL, child, nullptr, nullptr) == 0);
-  if (!WIFSTOPPED(status)) return false;
-  kill(child, SIGKILL);
-  wait_for_exit(child);
-  return true;
+  return false;
 }
 
 RC_GTEST_PROP(FindingStore, AKillAtAnyMomentLeavesOnlyWholeFindingsAndLosesNone, ()) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <string_view>
 #include <utility>
 
 namespace irvet {
@@ -25,5 +26,13 @@ class Descriptor {
  private:
   int fd_ = -1;
 };
+
+// No program that we start inherits these unasked, and they never take the number of a closed standard stream.
+// They throw InternalError.
+
+Descriptor copy_descriptor(int fd, int least = STDERR_FILENO + 1);
+/// It is read from the start, and written at the end.
+Descriptor memory_file(std::string_view bytes = {});
+std::pair<Descriptor, Descriptor> socket_pair(int type);
 
 }  // namespace irvet
