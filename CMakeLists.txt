@@ -36,8 +36,9 @@ target_include_directories(irvet_all INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURC
 # Embedded, so that the one binary works wherever it is copied.
 irvet_embed(irvet_generators pattern_files generators/patterns/data "*.ir")
 irvet_embed(irvet_passes rule_files passes/builtin/simplify_rules "*.ir")
-irvet_embed(irvet_passes python_files python "*.py")
-irvet_embed(irvet_driver aim_files driver/campaign/aims "*.txt")
+irvet_embed(irvet_families python_files python "*.py")
+irvet_embed(irvet_families aim_files families "*.txt")
+irvet_embed(irvet_driver example_files examples "commands.txt")
 irvet_embed(irvet_driver workflow_files examples/github "*.yml")
 
 set_property(SOURCE driver/version.cpp PROPERTY COMPILE_DEFINITIONS IRVET_VERSION="${PROJECT_VERSION}")

@@ -3,6 +3,7 @@
 
 #include <ctime>
 
+#include "families/onnx/family.h"
 #include "generators/generator.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
@@ -45,7 +46,7 @@ int main() {
   const Generator straight({.forbidden = {Feature::Tuples, Feature::Lets, Feature::Ifs, Feature::Loops, Feature::Calls,
                                           Feature::Closures, Feature::DataTypes, Feature::Effects}});
   const Generator whole_language;
-  const Generator onnx(onnx_constraints());
+  const Generator onnx(constraints_of(onnx_family().language()));
   fmt::print("{:<32} {:>9} {:>11} {:>14} {:>17}\n", "", "operators", "program us", "with 3 runs us", "program / check");
   measure("10 operators, straight line",
           [&](Random& random, int runs) { return straight.generate(random, Recipe{.ops = 10}, runs); });

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "families/onnx/family.h"
 #include "generators/generator.h"
 #include "properties/judge.h"
 #include "verifier/eval/evaluate.h"
@@ -42,7 +43,7 @@ bool changes_results(const Case& original, const Module& mutant) {
 }
 
 void measure(int faults, double share, bool shows_misses) {
-  Constraints constraints = onnx_constraints();
+  Constraints constraints = constraints_of(onnx_family().language());
   constraints.dtypes = {DType::F32, DType::I64, DType::Bool};
   const Generator generator(constraints);
   int caught = 0;

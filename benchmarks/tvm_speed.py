@@ -7,7 +7,7 @@ import tvm
 from campaign import run_campaign
 from tvm import relax
 
-from irvet.relax.execute import compiled
+from irvet.families.relax.execute import compiled
 
 PASSES = ["EliminateCommonSubexpr", "DeadCodeElimination", "ReorderPermuteDimsAfterConcat"]
 CASES = 4000

@@ -59,7 +59,7 @@ bool Catalog::is_target(const std::string& name) const { return !name.empty() &&
 
 Target& Catalog::target(const std::string& name) {
   std::shared_ptr<Target>& target = targets_[name];
-  if (!target) target = open_target(name, workers_);
+  if (!target) target = open_target(name, workers_, registry_.ops);
   return *target;
 }
 

@@ -8,6 +8,7 @@
 #include "driver/commands/command.h"
 #include "driver/terminal.h"
 #include "driver/version.h"
+#include "verifier/support/embedded_file.h"
 #include "verifier/support/limits.h"
 #include "verifier/support/strings.h"
 #include "verifier/tensor/workspace.h"
@@ -17,6 +18,13 @@ namespace {
 
 CommandResult failure(ExitCode code, const std::string& message) {
   return {static_cast<int>(code), message, json_text({{"error", message}}), true};
+}
+
+std::string examples_of(const std::string& verb, size_t most = SIZE_MAX) {
+  Strings lines = split(example_files().front().text, '\n');
+  std::erase_if(lines, [&](const std::string& line) { return !(line + " ").starts_with("irvet " + verb + " "); });
+  lines.resize(std::min(lines.size(), most));
+  return "\n  " + join(lines, "\n  ");
 }
 
 CommandResult run_guarded(Command& command, bool json) {
@@ -46,10 +54,9 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
   CLI::App app("Finds the pass that breaks a program, and the smallest program that shows it.", "irvet");
   app.set_version_flag("--version", fmt::format("irvet {}", version()));
   app.require_subcommand(1, 1);
-  app.footer(
-      "Examples:\n  irvet test onnxoptimizer --time 30\n  irvet check model.onnx optimized.onnx\n  irvet init "
-      "my_pass.py:fuse && irvet ci --update-baseline\n\nExit codes: 0 all held, 1 a violation, 2 bad usage or input, 3 "
-      "nothing was decided, 4 irvet failed.");
+  app.footer("Examples:" + examples_of("test", 1) + examples_of("check", 1) + examples_of("init", 1) +
+             examples_of("ci", 1) +
+             "\n\nExit codes: 0 all held, 1 a violation, 2 bad usage or input, 3 nothing was decided, 4 irvet failed.");
 
   bool json = std::ranges::count(words, "--json") > 0;
   const std::vector<CommandPtr> commands = all_commands();
@@ -58,7 +65,7 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
     command->attach(registry, workers, words);
     const Command::Help help = command->help();
     CLI::App& verb =
-        *app.add_subcommand(verbs.emplace_back(help.name), help.summary)->footer("Examples:\n  " + help.example);
+        *app.add_subcommand(verbs.emplace_back(help.name), help.summary)->footer("Examples:" + examples_of(help.name));
     command->declare(verb);
     verb.add_flag("--json", json, "Write one JSON object to stdout");
   }

@@ -5,8 +5,8 @@
 
 #include "driver/exit_code.h"
 #include "driver/findings/report.h"
+#include "families/hosted/family.h"
 #include "passes/blame.h"
-#include "passes/foreign/relax_format.h"
 #include "verifier/text/text.h"
 
 namespace irvet {
@@ -55,9 +55,9 @@ class SeenConditions {
   std::map<const Source*, Strings> unmet_;
 };
 
-std::optional<Module> lifted(const WatchedModule& module) {
+std::optional<Module> lifted(const std::string& family, const WatchedModule& module) {
   try {
-    return lift_relax(module.lifted, "", saved_relax_source(module.saved));
+    return hosted_program(family, module.lifted, module.saved);
   } catch (const Unsupported&) {
     return std::nullopt;
   }
@@ -65,10 +65,10 @@ std::optional<Module> lifted(const WatchedModule& module) {
 
 }  // namespace
 
-/// TVM's own runtime must agree before a pass is blamed. That takes a worker, which most builds never need.
+/// The family's own runtime must agree before a pass is blamed. That takes a worker, which most builds never need.
 class Watch::LateRuntime : public Runtime {
  public:
-  explicit LateRuntime(WorkerOptions workers) : workers_(std::move(workers)) {}
+  LateRuntime(std::string target, WorkerOptions workers) : name_(std::move(target)), workers_(std::move(workers)) {}
 
   std::string name() override { return runtime().name(); }
   std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override {
@@ -77,15 +77,20 @@ class Watch::LateRuntime : public Runtime {
 
  private:
   Runtime& runtime() {
-    if (!target_) target_ = open_target("tvm", workers_);
+    if (!target_) target_ = open_target(name_, workers_);
     return *target_->runtime();
   }
 
+  std::string name_;
   WorkerOptions workers_;
   std::shared_ptr<Target> target_;
 };
 
-Watch::Watch(WorkerOptions workers) : runtime_(std::make_unique<LateRuntime>(std::move(workers))) {}
+Watch::Watch(std::string family, WorkerOptions workers) : family_(std::move(family)) {
+  const Family* known = find_family(family_);
+  if (known == nullptr) throw InputError("unknown family '{}'", family_);
+  runtime_ = std::make_unique<LateRuntime>(known->info().tools_target, std::move(workers));
+}
 
 Watch::~Watch() = default;
 
@@ -95,8 +100,8 @@ void Watch::note(const std::string& pass, const Strings& unmet_before, const Str
 }
 
 WatchedVerdict Watch::judge(const WatchedPass& pass) {
-  const std::optional<Module> was = lifted(pass.before);
-  const std::optional<Module> now = was ? lifted(pass.after) : std::nullopt;
+  const std::optional<Module> was = lifted(family_, pass.before);
+  const std::optional<Module> now = was ? lifted(family_, pass.after) : std::nullopt;
   const Module program = now ? *was : Module(Function());
   SeenConditions seen;
   const Module before = seen.tagged(program, pass.before.unmet, program.shared_source());

@@ -9,11 +9,11 @@
 
 namespace irvet {
 
-/// A Relax module in a build that irvet only watches.
+/// A module of a hosted family, in a build that irvet only watches.
 struct WatchedModule {
   /// The conditions that it breaks.
   Strings unmet;
-  /// In the text form and as TVM saves it. Both are empty if it is not to be compared.
+  /// In the text form and as the family saves it. Both are empty if it is not to be compared.
   std::string lifted;
   std::string saved;
 };
@@ -48,7 +48,8 @@ struct WatchedVerdict {
 /// Judges the passes of a user's own build one by one, by replaying each through `test_pipeline`.
 class Watch {
  public:
-  explicit Watch(WorkerOptions workers);
+  /// The family is one that irvet ships.
+  Watch(std::string family, WorkerOptions workers);
   ~Watch();
 
   WatchedVerdict judge(const WatchedPass& pass);
@@ -62,6 +63,7 @@ class Watch {
     Strings unmet;
   };
 
+  std::string family_;
   std::unique_ptr<LateRuntime> runtime_;
   /// The first is the input.
   std::vector<Change> changes_;

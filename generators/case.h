@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "families/onnx/spelling.h"
+#include "families/spelling.h"
 #include "verifier/eval/value.h"
 
 namespace irvet {

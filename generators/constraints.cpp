@@ -66,14 +66,19 @@ void Constraints::merge(const Constraints& other) {
   unwanted_kernels.insert(other.unwanted_kernels.begin(), other.unwanted_kernels.end());
   size_multiple = std::lcm(size_multiple, other.size_multiple);
   filters.insert(filters.end(), other.filters.begin(), other.filters.end());
-  if (spellings.empty()) spellings = other.spellings;
-  if (newest_opset == 0 || (other.newest_opset > 0 && other.newest_opset < newest_opset))
-    newest_opset = other.newest_opset;
+  if (spellings.choices.empty()) spellings = other.spellings;
+  if (newest_edition == 0 || (other.newest_edition > 0 && other.newest_edition < newest_edition))
+    newest_edition = other.newest_edition;
 }
 
-Constraints onnx_constraints() {
-  return {.forbidden = {Feature::Tuples, Feature::Lets, Feature::Closures, Feature::Recursion, Feature::DataTypes,
-                        Feature::Effects}};
+Constraints constraints_of(const Language& language, const OpRegistry& ops) {
+  Constraints constraints{.forbidden = language.lacks, .dtypes = language.dtypes, .spellings = language.spellings};
+  for (const Op* op : ops.all()) {
+    const bool has = language.operators ? std::ranges::count(*language.operators, op->name) > 0
+                                        : standard_ops().find(op->name) != nullptr;
+    if (op->kind == OpKind::Tensor && !has) constraints.forbidden_ops.insert(op->name);
+  }
+  return constraints;
 }
 
 bool has_unknown_dims(const Type& type) {

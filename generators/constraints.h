@@ -6,27 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "families/onnx/spelling.h"
+#include "families/language.h"
 #include "verifier/ir/module.h"
+#include "verifier/ops/op.h"
 
 namespace irvet {
-
-/// The parts of the language beyond straight-line tensor operators on static shapes.
-enum class Feature : uint8_t {
-  NamedSizes,
-  UnknownDims,  ///< In inputs, or from operators and loops whose shapes depend on values.
-  Defaults,     ///< Parameters with a default.
-  DeadCode,
-  Tuples,
-  Lets,
-  Ifs,
-  Loops,
-  Calls,      ///< Of the module's other functions.
-  Closures,   ///< Function values: lambda, closure and apply.
-  Recursion,  ///< With Calls or Closures.
-  DataTypes,
-  Effects,
-};
 
 /// What generated programs must keep to. A contract's needs and a target's limits compile to this.
 struct Constraints {
@@ -40,18 +24,18 @@ struct Constraints {
   int64_t size_multiple = 1;
   /// Conditions that the fields above cannot say, on the typed program. It is drawn again until they hold.
   std::vector<std::function<bool(const Module&)>> filters;
-  /// The ways to write a program for a target whose format is not ONNX.
-  std::vector<SpellingChoice> spellings;
-  /// The last opset of ONNX that the target takes, or 0 for no limit.
-  int newest_opset = 0;
+  /// The ways to write a program for the target.
+  Spellings spellings;
+  /// The last of the family's editions that the target takes, or 0 for no limit.
+  int newest_edition = 0;
 
   bool allows(Feature feature) const { return !forbidden.contains(feature); }
   /// Also keeps to the other's.
   void merge(const Constraints& other);
 };
 
-/// What ONNX can express.
-Constraints onnx_constraints();
+/// What a family can express of these operators.
+Constraints constraints_of(const Language& language, const OpRegistry& ops = standard_ops());
 
 /// Whether it is a tensor whose rank, or one of whose dims, is unknown.
 bool has_unknown_dims(const Type& type);

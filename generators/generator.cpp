@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "families/onnx/downgrade.h"
-#include "families/onnx/onnx.h"
 #include "generators/inputs.h"
 #include "generators/program/compose.h"
 #include "verifier/ir/analysis.h"
@@ -15,8 +13,8 @@ namespace {
 constexpr int kAttempts = 400;
 /// A pattern that cannot be planted within the constraints gives way to random operators.
 constexpr int kAttemptsWithPattern = 40;
-constexpr int kAttemptsForOpset = 4;
-constexpr int kDrawsOfAnOpset = 20;
+constexpr int kAttemptsForEdition = 4;
+constexpr int kDrawsOfAnEdition = 20;
 constexpr int kTriesForEachRun = 3;
 
 std::string lower_letters(std::string_view name) {
@@ -47,36 +45,45 @@ std::optional<std::vector<Inputs>> draw_runs(const Module& program, const Witnes
   return runs;
 }
 
-int capped(int opset, const Constraints& constraints) {
-  return constraints.newest_opset > 0 ? std::min(opset, constraints.newest_opset) : opset;
+int capped(int edition, const Constraints& constraints) {
+  return constraints.newest_edition > 0 ? std::min(edition, constraints.newest_edition) : edition;
 }
 
-/// The exporter raises a wish until the program fits, perhaps beyond what the target takes.
+/// Lowering raises a wish until the program fits, perhaps beyond what the target takes.
 bool is_too_new(const Module& program, int wish, const Constraints& constraints) {
+  const Editions* editions = constraints.spellings.editions;
+  if (editions == nullptr || constraints.newest_edition == 0) return false;
   try {
-    return constraints.newest_opset > 0 && choose_opset(program, wish, std::nullopt) > constraints.newest_opset;
+    return editions->granted(program, wish) > constraints.newest_edition;
   } catch (const Unsupported&) {
     return true;
   }
 }
 
 /// One that can express the pattern, or else perturbation would be left with the changes that take its new parts away.
-int opset_for(Random& random, const Recipe& recipe, const Constraints& constraints) {
-  if (!recipe.keeps_opset || recipe.plain) return 0;
-  int opset = capped(recipe.opset > 0 ? recipe.opset : draw_spelling(random).opset, constraints);
-  for (int draws = 0; recipe.pattern != nullptr && !fits_opset(recipe.pattern->program, opset); ++draws) {
-    if (draws == kDrawsOfAnOpset) return 0;
-    opset = capped(draw_spelling(random).opset, constraints);
+int edition_for(Random& random, const Recipe& recipe, const Constraints& constraints) {
+  const Editions* editions = constraints.spellings.editions;
+  if (editions == nullptr || !recipe.keeps_edition || recipe.plain) return 0;
+  const auto drawn = [&] { return editions->in(constraints.spellings.draw(random)); };
+  int edition = capped(recipe.edition > 0 ? recipe.edition : drawn(), constraints);
+  for (int draws = 0; recipe.pattern != nullptr && !editions->fits_program(recipe.pattern->program, edition); ++draws) {
+    if (draws == kDrawsOfAnEdition) return 0;
+    edition = capped(drawn(), constraints);
   }
-  return opset;
+  return edition;
 }
 
-/// The recipe's opset binds each operator.
+Spelling spelling_for(Random& random, const Recipe& recipe, const Spellings& spellings) {
+  if (!recipe.plain) return spellings.draw(random);
+  return spellings.inviting.empty() ? Spelling() : random.pick(spellings.inviting);
+}
+
+/// The recipe's edition binds each operator.
 std::optional<Case> attempt_case(Random& random, const Vocabulary& vocabulary, const Recipe& recipe,
                                  std::span<const Pattern* const> patterns, int input_sets) {
   const Constraints& constraints = vocabulary.constraints;
   Draft draft(random, vocabulary);
-  draft.opset = recipe.opset;
+  draft.edition = recipe.edition;
   if (recipe.plain) draft.swarm.features = 0;
   for (const Feature feature : recipe.avoided) draft.swarm.features &= ~(1U << static_cast<int>(feature));
   if (!recipe.hint.empty()) draft.swarm.lean_towards(random, vocabulary, recipe.hint);
@@ -98,11 +105,8 @@ std::optional<Case> attempt_case(Random& random, const Vocabulary& vocabulary, c
   // The inputs have draws of their own, so that their number does not change the next program.
   auto runs = draw_runs(*named, witness, Random(random.next()), input_sets, constraints.size_multiple == 1);
   if (!runs) return std::nullopt;
-  // Some fusions need the opset that has their fused operator, and some rewrites match only an old form.
-  Spelling spelling = recipe.plain ? Spelling() : draw_spelling(random, constraints.spellings);
-  if (recipe.plain && constraints.spellings.empty())
-    spelling = {.opset = random.pick({10, 13, 17, 18, 23, 23}), .value_info = true};
-  return Case{.program = *program, .inputs = std::move(*runs), .spelling = spelling};
+  return Case{
+      .program = *program, .inputs = std::move(*runs), .spelling = spelling_for(random, recipe, constraints.spellings)};
 }
 
 }  // namespace
@@ -126,26 +130,31 @@ Generator::Generator(Constraints constraints, const OpRegistry& ops) {
 
 bool Generator::can_plant(const Pattern& pattern) const {
   const Constraints& constraints = tables_->vocabulary.constraints;
-  return keeps_to(pattern.program, constraints) && !is_too_new(pattern.program, constraints.newest_opset, constraints);
+  return keeps_to(pattern.program, constraints) &&
+         !is_too_new(pattern.program, constraints.newest_edition, constraints);
 }
 
 Case Generator::generate(Random& random, const Recipe& recipe, int input_sets) const {
   const Constraints& constraints = tables_->vocabulary.constraints;
-  const int opset = opset_for(random, recipe, constraints);
+  const int edition = edition_for(random, recipe, constraints);
   Recipe current = recipe;
   for (int attempts = 0; attempts < kAttempts; ++attempts) {
     current.pattern = attempts < kAttemptsWithPattern ? recipe.pattern : nullptr;
     current.plain = recipe.plain && attempts == 0;
     current.copies = std::max(1, recipe.copies - attempts);
-    current.opset = attempts < kAttemptsForOpset ? opset : 0;
+    current.edition = attempts < kAttemptsForEdition ? edition : 0;
     std::vector<const Pattern*> patterns(current.pattern != nullptr ? current.copies : 0, current.pattern);
     const bool is_medley = recipe.is_medley && attempts < kAttemptsWithPattern && !tables_->patterns.empty();
     while (is_medley && std::ssize(patterns) < current.copies) patterns.push_back(random.pick(tables_->patterns));
 
     std::optional<Case> made = attempt_case(random, tables_->vocabulary, current, patterns, input_sets);
     if (!made) continue;
-    const int wish = made->spelling.opset = capped(opset > 0 ? opset : made->spelling.opset, constraints);
-    if (current.opset > 0 ? fits_opset(made->program, wish) : !is_too_new(made->program, wish, constraints))
+    const Editions* editions = constraints.spellings.editions;
+    if (editions == nullptr) return std::move(*made);
+    const int wish = capped(edition > 0 ? edition : editions->in(made->spelling), constraints);
+    editions->set(made->spelling, wish);
+    if (current.edition > 0 ? editions->fits_program(made->program, wish)
+                            : !is_too_new(made->program, wish, constraints))
       return std::move(*made);
   }
   throw Unsupported("none of {} generated programs meets the needs of the passes", kAttempts);

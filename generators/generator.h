@@ -42,10 +42,11 @@ struct Recipe {
   bool plain = false;
   /// How many times the pattern is planted, each perturbed on its own.
   int copies = 1;
-  /// Draw the opset first, and prefer a program that it can express. Otherwise old opsets are mostly raised on export.
-  bool keeps_opset = false;
-  /// With `keeps_opset`: this one, in place of a drawn one.
-  int opset = 0;
+  /// Draw the family's edition first, and prefer a program that it can express. Otherwise lowering mostly raises old
+  /// ones.
+  bool keeps_edition = false;
+  /// With `keeps_edition`: this one, in place of a drawn one.
+  int edition = 0;
   /// With no pattern: plant `copies` of the standard ones, each drawn anew, in place of random operators.
   bool is_medley = false;
   /// Random operators are mostly those that this text names.

@@ -13,7 +13,7 @@ Module map_stated_types(const Module& program, const std::function<Type(const Ty
 /// Whether main's parameters bind every size that some type names.
 bool binds_its_sizes(const Module& program);
 
-/// Whether each tensor that main gives has a rank, as ONNX demands.
+/// Whether each tensor that main gives has a rank, as most formats demand.
 bool has_ranked_results(const Function& main);
 
 }  // namespace irvet

@@ -48,8 +48,8 @@ void bind_watch(nb::module_& module) {
       .def_prop_ro("detail", [](const irvet::WatchedVerdict& found) { return irvet::valid_utf8(found.detail); })
       .def_prop_ro("report", [](const irvet::WatchedVerdict& found) { return irvet::valid_utf8(found.report); });
   nb::class_<irvet::Watch>(module, "Watch")
-      .def("__init__",
-           [](irvet::Watch* watch, const std::string& python) { new (watch) irvet::Watch({.python = python}); })
+      .def("__init__", [](irvet::Watch* watch, const std::string& family,
+                          const std::string& python) { new (watch) irvet::Watch(family, {.python = python}); })
       .def("judge", &irvet::Watch::judge)
       .def("note", &irvet::Watch::note);
 }

@@ -60,7 +60,7 @@ irvet_status irvet_set_hooks(const irvet_hooks* hooks);
 /* A program. It never changes, so threads may share one. */
 typedef struct irvet_module irvet_module;
 
-/* These two load a program without checking it. The path is a `.ir` or `.onnx` file, or a folder with one. */
+/* These two load a program without checking it. The path is a MODEL that needs no Python; see docs/c-api.md. */
 irvet_status irvet_load(const char* path, irvet_module** module);
 irvet_status irvet_parse(const char* text, irvet_module** module);
 void irvet_module_free(irvet_module* module);
@@ -71,7 +71,7 @@ irvet_status irvet_check(const irvet_module* module);
 /* Runs a comma-separated pipeline with its contracts checked. */
 irvet_status irvet_transform(const irvet_module* module, const char* passes, irvet_module** result);
 
-/* Writes ONNX if the path ends in `.onnx`, and the text form otherwise. */
+/* Writes a native family's file if the path has its ending, and the text form otherwise. */
 irvet_status irvet_save(const irvet_module* module, const char* path);
 
 typedef enum irvet_dtype {

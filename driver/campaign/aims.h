@@ -19,7 +19,7 @@ struct Aim {
 /// By the pass's full name.
 using Aims = std::map<std::string, Aim>;
 
-/// Those in driver/campaign/aims.
+/// Those in each family's folder `aims`.
 const Aims& standard_aims();
 
 /// A line for each pass: its name, its rate and its patterns.

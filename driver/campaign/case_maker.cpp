@@ -12,21 +12,12 @@ namespace {
 
 constexpr int kInputSets = 3;
 
-Constraints target_constraints(const Target& target, const OpRegistry& ops) {
-  Constraints constraints = target.constraints();
-  for (const Op* op : ops.all()) {
-    if (standard_ops().find(op->name) == nullptr) constraints.forbidden_ops.insert(op->name);
-  }
-  return constraints;
-}
-
 }  // namespace
 
 Constraints constraints_for(Catalog& catalog, const Strings& pipeline) {
   Constraints constraints = input_constraints(catalog.find(catalog.prepared(pipeline)));
   for (const std::string& name : pipeline) {
-    if (const Target* target = catalog.target_of(name))
-      constraints.merge(target_constraints(*target, catalog.registry().ops));
+    if (const Target* target = catalog.target_of(name)) constraints.merge(target->constraints());
   }
   return constraints;
 }
@@ -35,7 +26,7 @@ CaseMaker::Maker& CaseMaker::maker_for(const Strings& pipeline) {
   // Sampled orders are too many to keep a generator for each, but they have few sets of needs.
   const Target* target = suite_.pool.empty() ? nullptr : catalog_.target_of(suite_.pool.front());
   const auto has_needs = [&](const std::string& name) { return !catalog_.find(name)->info().contract.needs.empty(); };
-  const bool is_plain = !suite_.pool.empty() && ((target != nullptr && target->format() != "onnx") ||
+  const bool is_plain = !suite_.pool.empty() && ((target != nullptr && !target->family().info().is_native) ||
                                                  std::ranges::none_of(pipeline, has_needs));
   std::set<std::string> key;
   if (!is_plain)
@@ -44,7 +35,7 @@ CaseMaker::Maker& CaseMaker::maker_for(const Strings& pipeline) {
 
   const OpRegistry& ops = catalog_.registry().ops;
   const Constraints constraints = is_plain && target != nullptr
-                                      ? target_constraints(*target, ops)
+                                      ? target->constraints()
                                       : constraints_for(catalog_, is_plain ? Strings() : pipeline);
   return makers_.try_emplace(key, Generator(constraints, ops)).first->second;
 }
@@ -65,13 +56,12 @@ Case CaseMaker::make(const Task& task) {
     const Pattern* pattern = pattern_for(task);
     if (pattern != nullptr && !maker.plantable.contains(pattern))
       maker.plantable[pattern] = maker.generator.can_plant(*pattern);
-    const Target* target = catalog_.target_of(task.pipeline.front());
     const Recipe recipe{.pattern = maker.plantable[pattern] ? pattern : nullptr,
                         .ops = options_.ops,
                         .plain = task.is_plain,
                         .copies = task.copies,
-                        .keeps_opset = target != nullptr && target->format() == "onnx" && options_.ops == 0,
-                        .opset = task.opset,
+                        .keeps_edition = options_.ops == 0,
+                        .edition = task.edition,
                         .is_medley = task.is_medley,
                         .hint = task.hint,
                         .avoided = task.avoided};

@@ -10,6 +10,7 @@
 #include "passes/foreign/time_watch.h"
 #include "verifier/support/descriptor.h"
 #include "verifier/support/process.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -74,7 +75,7 @@ class GuardedPass : public Pass {
     if (memory.was_passed()) throw memory.failure();
     if (exit.code() == kReturned) return;
     if (!has_ended) throw time.failure();
-    throw PassFailure("no-crash", "it ended with " + exit.text(), exit.text());
+    throw PassFailure(Property::kNoCrash, "it ended with " + exit.text(), exit.text());
   }
 
   PassPtr inner_;

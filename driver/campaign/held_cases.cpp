@@ -5,6 +5,7 @@
 #include <set>
 
 #include "driver/findings/difference.h"
+#include "families/family.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/hash.h"
 #include "verifier/support/strings.h"
@@ -44,9 +45,9 @@ Strings operand_features(const Function& function, Var operand, const Binding* s
 
 }  // namespace
 
-std::vector<uint64_t> features_of(const PipelineOutcome& outcome, int opset) {
+std::vector<uint64_t> features_of(const PipelineOutcome& outcome, const Spelling& spelling) {
   const std::set<const Binding*> touched = touched_bindings(outcome.before, outcome.after.value_or(outcome.before));
-  std::set<uint64_t> features{hash_combine(0, outcome.before.source() != nullptr ? opset : 0)};
+  std::set<uint64_t> features{hash_combine(0, edition_of(outcome.before, spelling))};
   for (const auto& function : outcome.before.functions()) {
     const std::vector<const Binding*> sources = find_definitions(*function);
     const std::vector<int> uses = count_uses(*function);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "families/spelling.h"
 #include "passes/blame.h"
 
 // A gate keeps cases on which a pass fired and held. These choose a few that show it as much as many would.
@@ -18,8 +19,8 @@ struct HeldCase {
 };
 
 /// What a rewrite may depend on, in the operators that the passes changed: attributes, dtypes, ranks, kinds of operand,
-/// other readers and the opset.
-std::vector<uint64_t> features_of(const PipelineOutcome& outcome, int opset);
+/// other readers and the edition.
+std::vector<uint64_t> features_of(const PipelineOutcome& outcome, const Spelling& spelling);
 
 /// The held cases of one pipeline: for each feature, the shortest that has it.
 class HeldCases {

@@ -141,7 +141,8 @@ void Job::attempt(Work& work, const Task& task, Subject& subject, const Strings&
   result.checked.add(judgement.checked);
   result.runs.insert(result.runs.end(), outcome.runs.begin(), outcome.runs.end());
   // A change that could not be judged is not worth seeking again.
-  result.attempts.push_back({pipeline, fired(outcome, pipeline), false, test_case.spelling.opset});
+  result.attempts.push_back(
+      {pipeline, fired(outcome, pipeline), false, edition_of(outcome.before, test_case.spelling)});
   if (!judgement.violated()) return keep_firing(work.trial, task, test_case, outcome, pipeline, result);
 
   result.attempts.back().violated = true;
@@ -166,7 +167,7 @@ void Job::keep_firing(Trial& trial, const Task& task, const Case& test_case, con
   CaseFile file{test_case};
   file.test_case.inputs.resize(std::min<size_t>(test_case.inputs.size(), 1));
   if (std::string text = to_text(file); text.size() <= kLongestHeldCase)
-    result.held.emplace_back(pipeline, HeldCase{std::move(text), features_of(outcome, test_case.spelling.opset)});
+    result.held.emplace_back(pipeline, HeldCase{std::move(text), features_of(outcome, test_case.spelling)});
 }
 
 bool Job::report_lost_workers(Work& work, Case test_case, const Triage::Origin& origin) const {

@@ -21,11 +21,11 @@ namespace irvet {
 IRVET_JSON_ARRAY(OriginalSize, ops, passes)
 IRVET_JSON_ARRAY(PassRun, name, changed, undecided, respelled)
 IRVET_JSON_ARRAY(PropertySet, universal, others)
-IRVET_JSON_ARRAY(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes, reruns, copies, opset,
-                 is_medley, hint, avoided)
+IRVET_JSON_ARRAY(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes, reruns, copies,
+                 edition, is_medley, hint, avoided)
 IRVET_JSON_ARRAY(Hit, cause, case_text, original, property, detail, case_index, model, is_given, held_on, is_old, seen)
 IRVET_JSON_ARRAY(HeldCase, text, features)
-IRVET_JSON_ARRAY(Attempt, pipeline, changed, violated, opset)
+IRVET_JSON_ARRAY(Attempt, pipeline, changed, violated, edition)
 IRVET_JSON_ARRAY(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided, unmet_needs,
                  witnesses, held, doubts, checked, lost_violation)
 IRVET_JSON_ARRAY(Request, tasks, to_resolve, isolate)

@@ -31,7 +31,7 @@ struct Task {
   /// How many times the pattern is planted.
   int copies = 1;
   /// One at which the pass has fired, or 0 for any.
-  int opset = 0;
+  int edition = 0;
   // As in Recipe.
   bool is_medley = false;
   std::string hint;
@@ -70,7 +70,7 @@ struct Attempt {
   bool changed = false;
   bool violated = false;
   /// The one that was wished for, or 0.
-  int opset = 0;
+  int edition = 0;
 };
 
 struct TaskResult {

@@ -287,12 +287,12 @@ Task Planner::plan_model(Random& random, int64_t index) {
   return task;
 }
 
-/// Some passes fire at a few opsets only, such as one that needs its fused operator and an old form of its pattern.
-int Planner::opset_for(Random& random, const Arm& arm) {
-  if (arm.by_opset.empty() || arm.total.firing_rate(0) >= kShyRate || random.chance(0.4)) return 0;
+/// Some passes fire at a few editions only, such as one that needs its fused operator and an old form of its pattern.
+int Planner::edition_for(Random& random, const Arm& arm) {
+  if (arm.by_edition.empty() || arm.total.firing_rate(0) >= kShyRate || random.chance(0.4)) return 0;
   std::vector<double> weights;
-  for (const auto& [opset, record] : arm.by_opset) weights.push_back(std::pow(record.firing_rate(0.1), 2));
-  return std::next(arm.by_opset.begin(), static_cast<ptrdiff_t>(random.weighted(weights)))->first;
+  for (const auto& [edition, record] : arm.by_edition) weights.push_back(std::pow(record.firing_rate(0.1), 2));
+  return std::next(arm.by_edition.begin(), static_cast<ptrdiff_t>(random.weighted(weights)))->first;
 }
 
 Task Planner::plan_survey(Random& random, int64_t index) {
@@ -337,7 +337,7 @@ Task Planner::plan_aimed(Random& random, int64_t index) {
   }
   if (source == 0 && !task.is_medley && random.chance(0.5))
     task.hint = draw_hint(random, aim.pipeline.front(), aim.operators_in_code);
-  task.opset = opset_for(random, arm);
+  task.edition = edition_for(random, arm);
   task.reruns = random.chance(kRerunShare) || arms_[chosen].total.changed < kAlwaysRerun;
   return task;
 }
@@ -369,7 +369,7 @@ void Planner::learn(const Task& task, const TaskResult& result) {
     if (found == arm_of_.end()) continue;
     Arm& arm = arms_[found->second];
     arm.total.add(attempt, hung && attempt.violated);
-    if (!task.is_survey && attempt.opset > 0) arm.by_opset[attempt.opset].add(attempt, false);
+    if (!task.is_survey && attempt.edition > 0) arm.by_edition[attempt.edition].add(attempt, false);
     if (task.is_survey) arm.surveyed.add(attempt, false);
     arm.by_source[task.source + 1].add(attempt, hung && attempt.violated);
   }

@@ -60,7 +60,7 @@ class Planner {
     /// program.
     bool is_native = false;
     bool has_aim = false;
-    std::map<int, Record> by_opset;
+    std::map<int, Record> by_edition;
     /// The causes of its violations.
     std::set<BugKey> bugs;
 
@@ -74,7 +74,7 @@ class Planner {
   bool has_surveys() const;
   /// Whether the surveys are in their first sweep, which is for the passes with no aim.
   bool is_sweeping() const { return !unknown_passes_.empty() && surveys_ < survey_order_.size(); }
-  static int opset_for(Random& random, const Arm& arm);
+  static int edition_for(Random& random, const Arm& arm);
   double breadth_of(const Arm& arm) const;
   void weigh();
   void weigh_sources(Arm& arm) const;

@@ -4,6 +4,7 @@
 
 #include "passes/foreign/memory_watch.h"
 #include "properties/runs.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -75,11 +76,11 @@ PipelineOutcome Trial::run(const Case& test_case, Effort effort) {
 }
 
 Effort effort_to_repeat(const Judgement& violation) {
-  const bool is_refusal = violation.property == "runs" || violation.site == kCheckerSite;
+  const bool is_refusal = violation.property == Property::kRuns || violation.site == kCheckerSite;
   const RuntimeUse needed = is_refusal ? RuntimeUse::Full : RuntimeUse::Comparing;
-  return {violation.property == "deterministic",
+  return {violation.property == Property::kDeterministic,
           violation.needs_runtime ? needed : RuntimeUse::None,
-          {.no_control = true, .short_timeout = violation.property == "terminates"}};
+          {.no_control = true, .short_timeout = violation.property == Property::kTerminates}};
 }
 
 bool Trial::has_slow_runtime(const Strings& pipeline) {

@@ -5,8 +5,8 @@
 #include "driver/files/model.h"
 #include "driver/findings/report.h"
 #include "driver/terminal.h"
-#include "passes/foreign/onnx_tools.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -24,7 +24,7 @@ void add_proofs(const Coverage& covered, const JudgeOptions& options, Output& ou
   const auto add = [&](const char* key, bool is_proved) {
     output.json[key] = to_text(is_proved ? Verdict::Proved : Verdict::Tested);
   };
-  if (options.checks("same-shapes")) {
+  if (options.checks(Property::kSameShapes)) {
     const std::string& exception = covered.empty_tokens;
     if (covered.shapes_proved)
       output.text += fmt::format("  the shapes are proved to be the same at all sizes{}\n",
@@ -36,7 +36,7 @@ void add_proofs(const Coverage& covered, const JudgeOptions& options, Output& ou
     }
     add("shapes", covered.shapes_proved);
   }
-  if (!options.checks("same-values")) return;
+  if (!options.checks(Property::kSameValues)) return;
   if (covered.values_proved) {
     output.text += fmt::format("  the values are proved to be the same for all inputs{}\n",
                                options.inputs.ranges.empty() ? "" : " in the given ranges");
@@ -59,8 +59,9 @@ void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool s
   for (const auto& [name, range] : options.inputs.ranges)
     assumed.push_back(fmt::format("{} is from {:g} to {:g}", name, range.low, range.high));
   Strings unchecked;
-  if (should_load && pair.judgement.held() && options.checks("runs") && !pair.judgement.checked.contains("runs"))
-    unchecked.emplace_back("runs");
+  if (should_load && pair.judgement.held() && options.checks(Property::kRuns) &&
+      !pair.judgement.checked.contains(Property::kRuns))
+    unchecked.emplace_back(Property::kRuns);
 
   output.json["covered"] = {{"runs", covered.runs},
                             {"sizes", sizes},
@@ -74,18 +75,14 @@ void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool s
   if (!assumed.empty()) output.text += fmt::format("  assumed: {}\n", join(assumed, "; "));
   if (!unchecked.empty()) {
     output.text += fmt::format("  not checked: that the result loads and runs, since {}\n",
-                               options.runtime == nullptr ? "onnxruntime is not installed"
+                               options.runtime == nullptr ? "its runtime is not installed"
                                                           : options.runtime->name() + " does not take the original");
   }
 }
 
 class CheckCommand : public Command {
  public:
-  Help help() const override {
-    return {"check", "Judge whether one program is a correct transformation of another",
-            "irvet check model.onnx optimized.onnx\n  irvet check model.onnx half.onnx --numerics f16\n"
-            "  irvet check model.onnx optimized.onnx --inputs sample.npz --range image=0:255"};
-  }
+  Help help() const override { return {"check", "Judge whether one program is a correct transformation of another"}; }
 
   void declare(CLI::App& app) override {
     app.add_option("BEFORE", before_path_, "The original")->required();
@@ -118,11 +115,11 @@ class CheckCommand : public Command {
     options.on_inputs = [&](int64_t done) {
       if (status.is_due()) status.show(fmt::format("comparing values on inputs {}", done + 1));
     };
-    const bool is_onnx = use_runtime(catalog, before.program, after.program, options);
+    const bool should_load = use_runtime(catalog, before.program, after.program, options);
 
     PairJudgement pair;
     if (after.error) {
-      pair.judgement = verdict_of({difference("well-formed", to_text(*after.error))});
+      pair.judgement = verdict_of({difference(Property::kWellFormed, to_text(*after.error))});
     } else {
       pair = judge_pair(before.program, after.program, with_drawn_inputs(before, options.inputs), options);
     }
@@ -132,7 +129,7 @@ class CheckCommand : public Command {
     if (judgement.held()) add_proofs(pair.covered, options, output);
     if (judgement.elements > 0 && !judgement.violated())
       output.text += fmt::format("  {} of {} compared elements were decided\n", judgement.decided, judgement.elements);
-    add_coverage(pair, options, is_onnx, output);
+    add_coverage(pair, options, should_load, output);
     if (!judgement.held()) output.json["property"] = judgement.property;
     output.json.update({{"detail", judgement.detail},
                         {"doubts", judgement.doubts},
@@ -155,21 +152,21 @@ class CheckCommand : public Command {
     return all;
   }
 
-  /// The pair gets the runtime and the tools that a pass on its format would. Says whether that is ONNX.
+  /// The pair gets the runtime and the tools that a pass of its family would. Says whether the result is to be loaded.
   static bool use_runtime(Catalog& catalog, const Module& before, const Module& after, JudgeOptions& options) {
-    if (before.source() != nullptr && before.source()->format != "onnx") {
-      options.runtime = catalog.target("tvm").runtime();
-      // It is slow, so it is asked only where the evaluator cannot tell, or sees a difference.
-      options.runtime_use = RuntimeUse::Comparing;
-      return false;
-    }
-    const auto is_onnx = [](const Module& program) {
+    const auto is_foreign = [](const Module& program) {
       return program.source() != nullptr || has_op(program, OpKind::Opaque);
     };
-    if (!is_onnx(before) && !is_onnx(after)) return false;
-    if (const Target* plain = plain_target(catalog)) {
-      options.runtime = plain->runtime();
-      options.tools = plain->onnx_tools();
+    const Family* family = before.source() != nullptr ? find_family(before.source()->format) : &default_family();
+    if (family == nullptr || (!is_foreign(before) && !is_foreign(after))) return false;
+    if (const Target* target = tools_target(catalog, *family)) {
+      options.runtime = target->runtime();
+      options.tools = target->tools();
+    }
+    if (options.runtime != nullptr && options.runtime->is_slow()) {
+      // It is asked only where the evaluator cannot tell, or sees a difference.
+      options.runtime_use = RuntimeUse::Comparing;
+      return false;
     }
     return after.source() != nullptr;
   }

@@ -13,8 +13,7 @@ namespace {
 class CiCommand : public Command {
  public:
   Help help() const override {
-    return {"ci", "Run the gate: replay the saved cases, fuzz, and fail only on what is new",
-            "irvet ci --update-baseline\n  irvet ci --base ../main\n  irvet ci --seed 7 --time 600 --shard 1/4"};
+    return {"ci", "Run the gate: replay the saved cases, fuzz, and fail only on what is new"};
   }
 
   void declare(CLI::App& app) override {

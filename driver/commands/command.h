@@ -40,10 +40,10 @@ struct Output {
 /// One verb of the command line. It throws InputError for bad usage or input.
 class Command {
  public:
+  /// Its examples are in examples/commands.txt.
   struct Help {
     std::string name;
     std::string summary;
-    std::string example;
   };
 
   virtual ~Command() = default;

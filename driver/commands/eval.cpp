@@ -10,6 +10,7 @@
 #include "generators/inputs.h"
 #include "properties/values/comparison.h"
 #include "verifier/support/files.h"
+#include "verifier/support/property.h"
 #include "verifier/text/lexer.h"
 #include "verifier/text/text.h"
 
@@ -25,10 +26,7 @@ void require_done(const Evaluation& evaluation) {
 
 class EvalCommand : public Command {
  public:
-  Help help() const override {
-    return {"eval", "Run a program on the reference evaluator",
-            "irvet eval model.onnx --inputs test_data_set_0 --outputs results\n  irvet eval program.ir --debug"};
-  }
+  Help help() const override { return {"eval", "Run a program on the reference evaluator"}; }
 
   void declare(CLI::App& app) override {
     app.add_option("MODEL", model_path_, "The program")->required();
@@ -122,7 +120,7 @@ class EvalCommand : public Command {
     const RunComparison comparison = compare_runs(bounds, evaluation_of(given));
     const int64_t elements = std::accumulate(comparison.elements.begin(), comparison.elements.end(), int64_t{0});
     const int64_t decided = std::accumulate(comparison.decided.begin(), comparison.decided.end(), int64_t{0});
-    Observation seen{"same-values", decided == 0 && elements > 0 ? Seen::Unknown : Seen::Sampled};
+    Observation seen{Property::kSameValues, decided == 0 && elements > 0 ? Seen::Unknown : Seen::Sampled};
     if (comparison.differs()) seen = difference(comparison.property, comparison.detail);
     if (comparison.borderline) seen.doubts = {Doubt::SmallDifference};
     const Verdict verdict = verdict_of({seen}).verdict;

@@ -12,10 +12,7 @@ namespace {
 
 class InitCommand : public Command {
  public:
-  Help help() const override {
-    return {"init", "Write irvet.toml, which says what irvet ci tests",
-            "irvet init my_pass.py:fuse\n  irvet init onnxoptimizer --github"};
-  }
+  Help help() const override { return {"init", "Write irvet.toml, which says what irvet ci tests"}; }
 
   void declare(CLI::App& app) override {
     app.add_option("PASSES", passes_,

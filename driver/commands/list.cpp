@@ -4,6 +4,7 @@
 #include "driver/catalog.h"
 #include "driver/commands/common_flags.h"
 #include "verifier/ops/op.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -55,7 +56,7 @@ Entries property_entries(const Registry& registry) {
   }
   for (const PairProperty& property : registry.properties)
     entries.push_back({property.name, property.summary, {{"universal", true}}});
-  entries.push_back({"idempotent", "The pass changes nothing in its own output", {{"universal", false}}});
+  entries.push_back({Property::kIdempotent, "The pass changes nothing in its own output", {{"universal", false}}});
   for (const Condition& condition : registry.conditions)
     entries.push_back({condition.name, condition.summary, {{"universal", false}}});
   return entries;
@@ -72,10 +73,7 @@ Entries target_entries() {
 
 class ListCommand : public Command {
  public:
-  Help help() const override {
-    return {"list", "List the operators, passes, properties or targets",
-            "irvet list ops\n  irvet list passes onnxoptimizer"};
-  }
+  Help help() const override { return {"list", "List the operators, passes, properties or targets"}; }
 
   void declare(CLI::App& app) override {
     app.add_option("WHAT", what_, "ops, passes, properties or targets")->required();

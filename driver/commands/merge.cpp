@@ -8,9 +8,7 @@ namespace {
 
 class MergeCommand : public Command {
  public:
-  Help help() const override {
-    return {"merge", "Join the shards of one run", "irvet merge shard-1 shard-2 shard-3 --html report.html"};
-  }
+  Help help() const override { return {"merge", "Join the shards of one run"}; }
 
   void declare(CLI::App& app) override {
     app.add_option("DIR", folders_, "The --out folder of each shard")->required();

@@ -7,6 +7,7 @@
 #include "passes/instruments.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/files.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/lexer.h"
 #include "verifier/text/text.h"
@@ -41,7 +42,7 @@ PassNames pass_names(Catalog& catalog, const Strings& lists, bool allows_all = f
 
 /// Whose fault an exception was. One that is no pass's fault is thrown again.
 PipelineOutcome outcome_of(const Reproducer::Failure& failure, Catalog& catalog) {
-  Judgement judgement{Verdict::Violated, "no-crash"};
+  Judgement judgement{Verdict::Violated, Property::kNoCrash};
   try {
     std::rethrow_exception(failure.error);
   } catch (const PipelineFailure& broken) {
@@ -61,16 +62,14 @@ PipelineOutcome outcome_of(const Reproducer::Failure& failure, Catalog& catalog)
 
 class OptCommand : public Command {
  public:
-  Help help() const override {
-    return {"opt", "Run a pipeline on a model, with its contracts checked",
-            "irvet opt model.onnx --passes builtin -o optimized.onnx --timing\n"
-            "  irvet opt model.ir --passes inline,fold-constants --print-changes"};
-  }
+  Help help() const override { return {"opt", "Run a pipeline on a model, with its contracts checked"}; }
 
   void declare(CLI::App& app) override {
     app.add_option("MODEL", model_path_, "The model to transform")->required();
     app.add_option("--passes", passes_, "The pipeline")->required();
-    app.add_option("-o,--out", out_, "Where to write the result, as .onnx or as text. Default: text on stdout");
+    app.add_option("-o,--out", out_,
+                   fmt::format("Where to write the result, as {} or as text. Default: text on stdout",
+                               default_family().info().extension));
     add_number(app, "--opt-level", opt_level_, "Skip passes of a higher level. Default: 2");
     add_repeatable(app, "--require", required_, "Run these passes of the pipeline whatever their level");
     add_repeatable(app, "--disable", disabled_, "Skip these passes");

@@ -74,10 +74,7 @@ Json rule_json(const Rule& rule, const RuleProof& proof) {
 
 class ProveCommand : public Command {
  public:
-  Help help() const override {
-    return {"prove", "Prove or refute rewrite rules",
-            "irvet prove\n  irvet prove my_rules.ir --rule merge-transposes --max-rank 5"};
-  }
+  Help help() const override { return {"prove", "Prove or refute rewrite rules"}; }
 
   void declare(CLI::App& app) override {
     app.add_option("RULES", paths_, "Files of rules. Default: those of the pass simplify");

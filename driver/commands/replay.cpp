@@ -13,10 +13,7 @@ namespace {
 
 class ReplayCommand : public Command {
  public:
-  Help help() const override {
-    return {"replay", "Run saved findings again",
-            "irvet replay irvet-findings/*\n  irvet replay case.ir --python build/venv/bin/python"};
-  }
+  Help help() const override { return {"replay", "Run saved findings again"}; }
 
   void declare(CLI::App& app) override {
     app.add_option("FINDING", paths_, "A finding's folder, or its case.ir")->required();

@@ -32,11 +32,7 @@ struct ScratchFile {
 
 class ShrinkCommand : public Command {
  public:
-  Help help() const override {
-    return {"shrink", "Reduce a model for as long as it makes passes or a command fail",
-            "irvet shrink model.onnx --passes onnxoptimizer -o small.onnx\n  irvet shrink model.onnx --predicate "
-            "'python crashes.py'"};
-  }
+  Help help() const override { return {"shrink", "Reduce a model for as long as it makes passes or a command fail"}; }
 
   void declare(CLI::App& app) override {
     app.add_option("MODEL", model_path_, "The model that fails")->required();
@@ -44,7 +40,9 @@ class ShrinkCommand : public Command {
     app.add_option("--predicate", predicate_,
                    "A shell command that is given a model's path and fails: it exits with the same status as on MODEL, "
                    "which is not 0");
-    app.add_option("-o,--out", out_, "Where the smallest model so far is kept. Default: shrunk.onnx or shrunk.ir");
+    app.add_option("-o,--out", out_,
+                   fmt::format("Where the smallest model so far is kept. Default: shrunk{} or shrunk.ir",
+                               default_family().info().extension));
     add_number(app, "--time", seconds_, "Stop after so many seconds");
     contract_.declare(app);
     shapes_.declare(app);
@@ -56,8 +54,8 @@ class ShrinkCommand : public Command {
     if (passes_.empty() == predicate_.empty()) throw InputError("give either --passes or --predicate");
     Catalog catalog = new_catalog();
     Case model = load_model(model_path_, catalog).test_case;
-    const std::string extension =
-        model.program.source() != nullptr && model.program.source()->format == "onnx" ? ".onnx" : ".ir";
+    const Family* family = native_family(model.program.source());
+    const std::string extension = family != nullptr ? family->info().extension : ".ir";
     if (out_.empty()) out_ = "shrunk" + extension;
     if (fs::exists(out_) && fs::equivalent(out_, model_path_))
       throw InputError("{} is the model itself; name another file with -o", out_);
@@ -127,7 +125,7 @@ class ShrinkCommand : public Command {
         return false;
       }
     };
-    options.spelling = extension == ".onnx";
+    options.spelling = extension != ".ir";
     return shrink(model, still_fails, options);
   }
 

@@ -9,9 +9,7 @@ namespace {
 class TestCommand : public Command {
  public:
   Help help() const override {
-    return {"test", "Generate programs or take the given ones, check each pass, blame, shrink and report",
-            "irvet test onnxoptimizer --time 30 --html report.html\n  irvet test my_pass.py:fuse model.onnx\n"
-            "  irvet test 'cmd:my-opt {in} -o {out}'\n  irvet test cse,dce --cases 1000 --seed 7"};
+    return {"test", "Generate programs or take the given ones, check each pass, blame, shrink and report"};
   }
 
   void declare(CLI::App& app) override {

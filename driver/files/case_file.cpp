@@ -1,6 +1,6 @@
 #include "driver/files/case_file.h"
 
-#include "families/onnx/onnx.h"
+#include "families/family.h"
 #include "verifier/eval/evaluate.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/parser.h"
@@ -35,10 +35,11 @@ bool parse_setting(Lexer& lexer, CaseFile& file) {
 }
 
 Module parse_program(Lexer& lexer, bool check, const OpRegistry& ops) {
-  if (lexer.accept("onnx")) {
+  for (const Family* family : families()) {
+    if (!family->info().is_native || !lexer.accept(family->info().name)) continue;
     std::string bytes = lexer.expect(TokenKind::String, "the model's bytes");
     const std::string folder = lexer.accept("in") ? lexer.expect(TokenKind::String, "a folder") : "";
-    const Module module = import_onnx(std::move(bytes), folder).module;
+    const Module module = family->read(std::move(bytes), folder, {&ops}).program;
     return check ? checked(module) : module;
   }
   ModuleParser parser(lexer, ops);
@@ -55,9 +56,10 @@ std::string program_text(const Module& program) {
   const Source* source = program.source();
   if (source == nullptr) return to_text(program);
   // Only its target can lift this one, so the program stands beside it.
-  if (source->format != "onnx")
+  if (native_family(source) == nullptr)
     return fmt::format("{}source {} {}\n", to_text(program), source->format, in_quotes(source->bytes));
-  return "onnx " + in_quotes(source->bytes) + (source->folder.empty() ? "" : " in " + in_quotes(source->folder)) + "\n";
+  return source->format + " " + in_quotes(source->bytes) +
+         (source->folder.empty() ? "" : " in " + in_quotes(source->folder)) + "\n";
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ struct CaseFile {
   PropertyNames waived;
 };
 
-/// A program that has an ONNX source is written as those bytes, since their spelling may be the trigger.
+/// A program that a native family wrote is written as its bytes, since their spelling may be the trigger.
 std::string to_text(const CaseFile& file);
 
 /// Throws InputError, located in the text. Unless `check` is false, the program is valid and typed and the inputs fit

@@ -4,7 +4,6 @@
 
 #include "driver/files/model.h"
 #include "driver/files/reading.h"
-#include "families/onnx/onnx.h"
 #include "generators/values.h"
 #include "verifier/eval/evaluate.h"
 #include "verifier/support/strings.h"
@@ -28,9 +27,11 @@ Paths entries_of(const std::string& folder, std::string_view start, std::string_
   return paths;
 }
 
+const std::string& tensor_extension() { return default_family().tensor_format()->extension; }
+
 std::pair<std::string, Tensor> read_tensor_proto(const std::string& path) {
   const std::string bytes = read_nonempty(path);
-  return naming(path, [&] { return import_onnx_tensor(bytes); });
+  return naming(path, [&] { return default_family().tensor_format()->read(bytes); });
 }
 
 bool is_numbered(const std::string& name) {
@@ -67,7 +68,8 @@ Inputs by_position(const NamedTensors& tensors, const Function& main) {
   return inputs;
 }
 
-/// `names_bind` if a name that the model lacks is a mistake. ONNX's test data has names that mean nothing.
+/// `names_bind` if a name that the model lacks is a mistake. Tensors in a model's test data have names that mean
+/// nothing.
 Inputs matched(const NamedTensors& tensors, const Module& program, bool names_bind) {
   const Function& main = program.main();
   const Strings names = param_names(program);
@@ -113,32 +115,33 @@ Inputs load_arrays(const std::string& place, const Paths& paths, const Module& p
 
 std::vector<Inputs> load_inputs(const std::string& path, const Module& program, Catalog& catalog) {
   if (!std::filesystem::is_directory(path))
-    return {extension_of(path) == ".pb" ? load_protos(path, {path}, program)
-                                        : load_arrays(path, {path}, program, catalog)};
+    return {extension_of(path) == tensor_extension() ? load_protos(path, {path}, program)
+                                                     : load_arrays(path, {path}, program, catalog)};
   std::vector<Inputs> sets = load_data_sets(path, program);
   for (const auto& archive : entries_of(path, "", ".npz"))
     sets.push_back(load_arrays(archive, {archive}, program, catalog));
   if (const Paths arrays = entries_of(path, "", ".npy"); !arrays.empty())
     sets.push_back(load_arrays(path, arrays, program, catalog));
-  Paths protos = entries_of(path, "input_", ".pb");
-  if (protos.empty()) protos = entries_of(path, "", ".pb");
+  Paths protos = entries_of(path, "input_", tensor_extension());
+  if (protos.empty()) protos = entries_of(path, "", tensor_extension());
   std::erase_if(protos, [](const auto& proto) { return proto.filename().string().starts_with("output_"); });
   if (!protos.empty() || (sets.empty() && program.main().body.params.empty()))
     sets.push_back(load_protos(path, protos, program));
-  if (sets.empty()) throw InputError("{} has no .npz, .npy or .pb file", path);
+  if (sets.empty()) throw InputError("{} has no .npz, .npy or {} file", path, tensor_extension());
   return sets;
 }
 
 std::vector<Inputs> load_data_sets(const std::string& folder, const Module& program) {
   std::vector<Inputs> sets;
   for (const auto& set : entries_of(folder, "test_data_set_", ""))
-    sets.push_back(load_protos(set, entries_of(set, "input_", ".pb"), program));
+    sets.push_back(load_protos(set, entries_of(set, "input_", tensor_extension()), program));
   return sets;
 }
 
 std::vector<Tensor> load_outputs(const std::string& folder) {
   std::vector<Tensor> outputs;
-  for (const auto& path : entries_of(folder, "output_", ".pb")) outputs.push_back(read_tensor_proto(path).second);
+  for (const auto& path : entries_of(folder, "output_", tensor_extension()))
+    outputs.push_back(read_tensor_proto(path).second);
   return outputs;
 }
 

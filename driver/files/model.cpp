@@ -5,8 +5,6 @@
 
 #include "driver/files/inputs.h"
 #include "driver/files/reading.h"
-#include "families/onnx/onnx.h"
-#include "passes/foreign/onnx_format.h"
 #include "properties/well_typed.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/files.h"
@@ -17,64 +15,79 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_onnx(const std::string& path) { return extension_of(path) == ".onnx"; }
+/// Null for the text form.
+const Family* family_of_file(const std::string& path) {
+  const auto found =
+      std::ranges::find(families(), extension_of(path), [](const Family* family) { return family->info().extension; });
+  return found == families().end() ? nullptr : *found;
+}
 
 /// The file that a MODEL stands for. A finding's folder is a model too.
 std::string model_file(const std::string& path) {
   if (!fs::is_directory(path)) return path;
-  for (const char* name : {"model.onnx", "case.ir"}) {
+  const std::string model = "model" + default_family().info().extension;
+  for (const std::string& name : {model, std::string("case.ir")}) {
     if (fs::exists(fs::path(path) / name)) return fs::path(path) / name;
   }
-  throw InputError("the folder {} has no model.onnx or case.ir", path);
+  throw InputError("the folder {} has no {} or case.ir", path, model);
 }
 
-/// Null where there is no interpreter to ask.
-using ToolsSource = std::function<OnnxTools*()>;
+/// Reads with the tools that a catalog can start, or with none.
+class ModelReader {
+ public:
+  explicit ModelReader(const OpRegistry& ops, Catalog* catalog = nullptr) : ops_(ops), catalog_(catalog) {}
 
-ToolsSource tools_of(Catalog& catalog) {
-  return [&catalog] {
-    const Target* plain = plain_target(catalog);
-    return plain != nullptr ? plain->onnx_tools() : nullptr;
-  };
-}
+  CaseFile checked(const std::string& path) const {
+    const std::string file = model_file(path);
+    const Family* family = family_of_file(file);
+    if (family == nullptr) return parse_case_file(read_nonempty(file), file, /*check=*/true, ops_);
 
-OnnxImport import_file(const std::string& path, const ToolsSource& tools) {
-  std::string bytes = read_nonempty(path);
-  return naming(path, [&] {
-    return lift_onnx(std::move(bytes), fs::absolute(path).parent_path(), OnnxDialect::Standard, tools, true);
-  });
-}
+    const Lifted lifted = lift(*family, file);
+    if (lifted.error) throw InputError("{}: {}", file, to_text(*lifted.error));
+    Case model{.program = naming(file, [&] { return typed_as_written(*family, lifted.program); }),
+               .spelling = lifted.spelling};
+    if (file != path) model.inputs = load_data_sets(path, model.program);
+    return {std::move(model)};
+  }
 
-Module typed_as_written(const Module& program, const ToolsSource& tools) {
-  if (const auto fault = check_well_formed(program)) throw InputError(to_text(*fault));
-  Inference inference = infer_types(program);
-  if (inference.error) inference = infer_types_as_written(program, tools());
-  if (inference.error) throw InputError(to_text(*inference.error));
-  return inference.module;
-}
+  UncheckedModel unchecked(const std::string& path) const {
+    const std::string file = model_file(path);
+    const Family* family = family_of_file(file);
+    if (family == nullptr) return {parse_case_file(read_nonempty(file), file, /*check=*/false, ops_).test_case.program};
+    const Lifted lifted = lift(*family, file);
+    return {lifted.program, lifted.error};
+  }
 
-CaseFile load_with(const std::string& path, const OpRegistry& ops, const ToolsSource& tools) {
-  const std::string file = model_file(path);
-  if (!is_onnx(file)) return parse_case_file(read_nonempty(file), file, /*check=*/true, ops);
+ private:
+  const Target* tools_of(const Family& family) const {
+    return catalog_ != nullptr ? tools_target(*catalog_, family) : nullptr;
+  }
 
-  const OnnxImport imported = import_file(file, tools);
-  if (imported.error) throw InputError("{}: {}", file, to_text(*imported.error));
-  Case model{.program = naming(file, [&] { return typed_as_written(imported.module, tools); }),
-             .spelling = imported.spelling};
-  if (file != path) model.inputs = load_data_sets(path, model.program);
-  return {std::move(model)};
-}
+  Lifted lift(const Family& family, const std::string& file) const {
+    std::string bytes = read_nonempty(file);
+    const FamilyContext context{&ops_, [&] {
+                                  const Target* tools = tools_of(family);
+                                  return tools != nullptr ? tools->context().worker() : nullptr;
+                                }};
+    return naming(file, [&] { return family.read(std::move(bytes), fs::absolute(file).parent_path(), context); });
+  }
 
-UncheckedModel load_unchecked_with(const std::string& path, const OpRegistry& ops, const ToolsSource& tools) {
-  const std::string file = model_file(path);
-  if (!is_onnx(file)) return {parse_case_file(read_nonempty(file), file, /*check=*/false, ops).test_case.program};
-  const OnnxImport imported = import_file(file, tools);
-  return {imported.module, imported.error};
-}
+  Module typed_as_written(const Family& family, const Module& program) const {
+    if (const auto fault = check_well_formed(program)) throw InputError(to_text(*fault));
+    Inference inference = infer_types(program);
+    if (inference.error) {
+      const Target* tools = tools_of(family);
+      inference = infer_types_as_written(program, tools != nullptr ? tools->tools() : nullptr);
+    }
+    if (inference.error) throw InputError(to_text(*inference.error));
+    return inference.module;
+  }
+
+  const OpRegistry& ops_;
+  Catalog* catalog_;
+};
 
 }  // namespace
-
-bool is_saved_by_tvm(const std::string& path) { return extension_of(path) == ".json"; }
 
 int runs_for(const Module& program) {
   constexpr int kLargeModelOps = 30;
@@ -82,36 +95,30 @@ int runs_for(const Module& program) {
 }
 
 CaseFile load_model(const std::string& path, Catalog& catalog) {
-  if (!is_saved_by_tvm(path)) return load_with(path, catalog.registry().ops, tools_of(catalog));
-  std::string bytes = read_nonempty(path);
-  const Target& tvm = catalog.target("tvm");
-  return {{.program = naming(path, [&] { return tvm.load(std::move(bytes)); })}};
+  return ModelReader(catalog.registry().ops, &catalog).checked(path);
 }
 
-CaseFile load_model(const std::string& path, const OpRegistry& ops) {
-  return load_with(path, ops, [] { return nullptr; });
-}
+CaseFile load_model(const std::string& path, const OpRegistry& ops) { return ModelReader(ops).checked(path); }
 
 UncheckedModel load_unchecked_model(const std::string& path, Catalog& catalog) {
-  if (is_saved_by_tvm(path)) return {load_model(path, catalog).test_case.program};
-  return load_unchecked_with(path, catalog.registry().ops, tools_of(catalog));
+  return ModelReader(catalog.registry().ops, &catalog).unchecked(path);
 }
 
-UncheckedModel load_unchecked_model(const std::string& path) {
-  return load_unchecked_with(path, standard_ops(), [] { return nullptr; });
-}
+UncheckedModel load_unchecked_model(const std::string& path) { return ModelReader(standard_ops()).unchecked(path); }
 
-const Target* plain_target(Catalog& catalog) {
+const Target* tools_target(Catalog& catalog, const Family& family) {
   try {
-    return &catalog.target(kPlainTarget);
+    return &catalog.target(family.info().tools_target);
   } catch (const InputError&) {
-    if (!catalog.worker_options().python.empty()) throw;
+    if (!family.info().is_native || !catalog.worker_options().python.empty()) throw;
     return nullptr;
   }
 }
 
 void save_model(const std::string& path, const Module& program, const Spelling& spelling) {
-  write_file(path, is_onnx(path) ? onnx_bytes(program, spelling) : to_file_text(program));
+  const Family* family = family_of_file(path);
+  const bool is_native = family != nullptr && family->info().is_native;
+  write_file(path, is_native ? family->saved(*family->source_of(program, spelling), {}) : to_file_text(program));
 }
 
 Strings param_names(const Module& program) {
@@ -123,11 +130,12 @@ Strings param_names(const Module& program) {
 
 std::vector<std::pair<std::string, std::string>> tensor_files(const std::string& prefix, const Strings& names,
                                                               const Inputs& tensors) {
+  const TensorFormat& format = *default_family().tensor_format();
   std::vector<std::pair<std::string, std::string>> files;
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (!tensors[i]) continue;
-    files.emplace_back(fmt::format("{}_{}.pb", prefix, files.size()),
-                       export_onnx_tensor(i < names.size() ? names[i] : "", *tensors[i]));
+    files.emplace_back(fmt::format("{}_{}{}", prefix, files.size(), format.extension),
+                       format.write(i < names.size() ? names[i] : "", *tensors[i]));
   }
   return files;
 }

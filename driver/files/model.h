@@ -7,13 +7,13 @@
 #include "driver/catalog.h"
 #include "driver/files/case_file.h"
 
-// The files that users give as a MODEL: `.ir`, `.onnx`, or a folder in ONNX's test layout.
+// The files that users give as a MODEL: `.ir`, a family's file, or a folder with one and its test data.
 // Every fault is an InputError that names the file.
 namespace irvet {
 
 /// A valid, typed program, with whatever inputs, pipeline and spelling come with it.
 CaseFile load_model(const std::string& path, const OpRegistry& ops = standard_ops());
-/// The same, or a module in TVM's JSON. What only ONNX's own tools know of a model is asked of a worker.
+/// The same, or a file of a hosted family. What only a family's own tools know of a model is asked of a worker.
 CaseFile load_model(const std::string& path, Catalog& catalog);
 
 /// How many sets of inputs to generate for a given model. A small one is cheap to run on every profile of inputs.
@@ -21,7 +21,7 @@ int runs_for(const Module& program);
 
 struct UncheckedModel {
   Module program;
-  /// A breach of ONNX's rules that the program cannot show.
+  /// A breach of its family's rules that the program cannot show.
   std::optional<Diagnostic> error;
 };
 
@@ -29,16 +29,13 @@ struct UncheckedModel {
 UncheckedModel load_unchecked_model(const std::string& path);
 UncheckedModel load_unchecked_model(const std::string& path, Catalog& catalog);
 
-/// For ONNX's tools. Null if there is no interpreter, and none was asked for.
-const Target* plain_target(Catalog& catalog);
+/// The target that has a family's tools. Null if a native family finds no interpreter, and none was asked for.
+const Target* tools_target(Catalog& catalog, const Family& family);
 
-/// Whether the path ends in `.json`, as a module that TVM saved does.
-bool is_saved_by_tvm(const std::string& path);
-
-/// Writes ONNX if the path ends in `.onnx`, and the text form otherwise.
+/// Writes the file of a native family if the path has its ending, and the text form otherwise.
 void save_model(const std::string& path, const Module& program, const Spelling& spelling = {});
 
-/// Files in ONNX's test layout, by name: `PREFIX_N.pb`, such as `input_0.pb`. Tensors that are left out get no file.
+/// The default family's files of tensors, by name: `PREFIX_N` and its ending. Tensors that are left out get no file.
 std::vector<std::pair<std::string, std::string>> tensor_files(const std::string& prefix, const Strings& names,
                                                               const Inputs& tensors);
 

@@ -1,4 +1,5 @@
 #include "driver/findings/cause.h"
+#include "families/family.h"
 #include "verifier/support/property.h"
 
 #include <algorithm>
@@ -9,8 +10,16 @@ namespace irvet {
 namespace {
 
 /// A pass that breaks one of these does so whichever operators are there.
-constexpr std::array<std::string_view, 6> kRulesOfAnyOperator{
-    "input.dropped", "input.default", "bound-twice", "use-before-definition", "onnx.opset", "stale-constant"};
+constexpr std::array<std::string_view, 5> kRulesOfAnyOperator{"input.dropped", "input.default", "bound-twice",
+                                                              "use-before-definition", "stale-constant"};
+
+/// A family labels the use of what an edition lacks with its own name and that of its editions.
+bool is_rule_of_editions(const std::string& site) {
+  return std::ranges::any_of(families(), [&](const Family* family) {
+    const Editions* editions = family->language().spellings.editions;
+    return editions != nullptr && site == family->info().name + "." + editions->key;
+  });
+}
 
 /// The other passes of a set mostly do no more than bring about what one of them fails on.
 bool is_of_passes(const BugKey& cause, const BugKey& plainer) {
@@ -26,8 +35,10 @@ bool symptom_tells_cause(const PipelineOutcome& outcome) {
   if (symptom.property == Property::kNoCrash)
     return !symptom.site.starts_with("SIG") && !symptom.site.starts_with("exit");
   // With no result to compare, every operator counts as touched, and the target's own words say more.
-  const bool is_targets_verdict = !outcome.after && outcome.unlifted && outcome.unlifted->format != "onnx";
-  return is_targets_verdict || std::ranges::count(kRulesOfAnyOperator, symptom.site) > 0;
+  const bool is_targets_verdict =
+      !outcome.after && outcome.unlifted && native_family(outcome.unlifted.get()) == nullptr;
+  return is_targets_verdict || is_rule_of_editions(symptom.site) ||
+         std::ranges::count(kRulesOfAnyOperator, symptom.site) > 0;
 }
 
 BugKey cause_of(BugKey key, const PipelineOutcome& outcome) {

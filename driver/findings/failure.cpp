@@ -5,7 +5,6 @@
 
 #include "driver/files/case_file.h"
 #include "driver/findings/key.h"
-#include "families/onnx/onnx.h"
 #include "passes/foreign/worker.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
@@ -60,8 +59,9 @@ Failure from_guilty_pass(Trial& trial, Failure failure) {
   if (std::ranges::count(failure.test_case.pipeline, outcome.blamed.front()) == 0) return failure;
 
   Case candidate{outcome.before.with_source(nullptr), {}, outcome.blamed, failure.test_case.spelling};
-  if (const Source* source = outcome.before.source(); source != nullptr && source->format == "onnx")
-    candidate.spelling = import_onnx(source->bytes, source->folder).spelling;
+  const Source* source = outcome.before.source();
+  if (const Family* family = native_family(source))
+    candidate.spelling = family->read(source->bytes, source->folder, {&trial.catalog().registry().ops}).spelling;
   for (const Inputs& inputs : failure.test_case.inputs) {
     if (auto matched = inputs_for(outcome.before, failure.test_case.program, inputs))
       candidate.inputs.push_back(*matched);

@@ -52,17 +52,13 @@ TestData test_data(const Failure& failure, Numerics numerics) {
   return data;
 }
 
-void add_onnx_files(Files& files, const PipelineOutcome& outcome, const TestData& data) {
-  files["before.onnx"] = outcome.before.source()->bytes;
-  if (const Source* after = result_source(outcome)) files["after.onnx"] = after->bytes;
-  add_tensors(files, "input", param_names(outcome.before), data.inputs);
-  add_tensors(files, "output", outcome.before.main().result_names, data.outputs);
-  add_tensors(files, "tolerance", outcome.before.main().result_names, data.tolerances);
-}
-
-void add_relax_files(Files& files, const Target& target, const PipelineOutcome& outcome, const TestData& data) {
-  files["before.json"] = target.print_and_save(*outcome.before.source()).second;
-  if (const Source* after = result_source(outcome)) files["after.json"] = target.print_and_save(*after).second;
+void add_test_data(Files& files, const Target& target, const Module& program, const TestData& data) {
+  if (target.family().tensor_format() != nullptr) {
+    add_tensors(files, "input", param_names(program), data.inputs);
+    add_tensors(files, "output", program.main().result_names, data.outputs);
+    add_tensors(files, "tolerance", program.main().result_names, data.tolerances);
+    return;
+  }
   NamedTensors tensors;
   for (const auto& [kind, list] :
        {std::pair("input", &data.inputs), {"output", &data.outputs}, {"tolerance", &data.tolerances}}) {
@@ -74,13 +70,12 @@ void add_relax_files(Files& files, const Target& target, const PipelineOutcome& 
 void add_targets_files(Finding& finding, Trial& trial, const Failure& failure, Numerics numerics) {
   const PipelineOutcome& outcome = failure.outcome;
   const Target* target = target_at_fault(trial.catalog(), failure);
-  const Source* source = outcome.before.source();
-  if (target == nullptr || source == nullptr || source->format != target->format()) return;
-  if (source->format == "onnx") {
-    add_onnx_files(finding.files, outcome, test_data(failure, numerics));
-  } else {
-    add_relax_files(finding.files, *target, outcome, test_data(failure, numerics));
+  if (target == nullptr || !target->family().wrote(outcome.before)) return;
+  const Family& family = target->family();
+  for (const auto& [stem, source] : {std::pair("before", outcome.before.source()), {"after", result_source(outcome)}}) {
+    if (source != nullptr) finding.files[stem + family.info().extension] = family.saved(*source, target->context());
   }
+  add_test_data(finding.files, *target, outcome.before, test_data(failure, numerics));
   const auto is_its = [&](const std::string& pass) { return trial.catalog().target_of(pass) == target; };
   if (!std::ranges::all_of(outcome.blamed, is_its)) return;
   std::string script = target->repro_script(

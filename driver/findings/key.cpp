@@ -113,9 +113,7 @@ Strings marks_of(const Failure& failure, const Strings& ops) {
   add_interface_marks(program.main(), marks);
   // Only a foreign pass sees the spelling.
   if (failure.outcome.before.source() != nullptr) {
-    for (const std::string& choice : split(to_text(failure.test_case.spelling), ' ')) {
-      if (choice != to_text(Spelling())) marks.insert(choice.substr(0, choice.find('=')));
-    }
+    for (const auto& [key, value] : failure.test_case.spelling.choices) marks.insert(key);
   }
   return {marks.begin(), marks.end()};
 }

@@ -4,7 +4,6 @@
 #include <cctype>
 
 #include "driver/version.h"
-#include "families/onnx/onnx.h"
 #include "properties/values/divergence.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/property.h"
@@ -54,21 +53,34 @@ std::string headline(const PipelineOutcome& outcome) {
   return fmt::format("VIOLATED {}: {}\n", property, culprit_text(outcome));
 }
 
-/// With both programs as the target prints them.
-std::string printed_pair(const Target& target, const PipelineOutcome& outcome) {
-  constexpr size_t kShownCharacters = 6000;
-  const auto printed = [&](const Source& source) {
-    const std::string text = target.print_and_save(source).first;
+/// With both programs in their family's own syntax, if that is worth showing.
+std::optional<std::string> printed_pair(const Target& target, const PipelineOutcome& outcome) {
+  const auto printed = [&](const Source& source) { return target.family().printed(source, target.context()); };
+  const auto shown = [](const std::string& text) {
+    constexpr size_t kShownCharacters = 6000;
     return text.size() <= kShownCharacters ? text : fmt::format("({} lines)", std::ranges::count(text, '\n'));
   };
+  const std::optional<std::string> before = printed(*outcome.before.source());
+  if (!before) return std::nullopt;
   const Judgement& judgement = outcome.judgement;
   std::string report = judgement.inputs ? labelled("input", inputs_text(outcome.before, *judgement.inputs)) : "";
-  report += labelled("before", printed(*outcome.before.source()));
-  if (const Source* after = result_source(outcome)) report += labelled("after", printed(*after));
+  report += labelled("before", shown(*before));
+  if (const Source* after = result_source(outcome)) report += labelled("after", shown(printed(*after).value_or("")));
   report += labelled("", judgement.detail);
   if (has_op(outcome.before, OpKind::Opaque))
-    report += labelled("", "irvet cannot lift this module, so each pass was checked by TVM, and on TVM's own runtime");
+    report += labelled("", "irvet cannot lift this module, so the target's own checker and runtime judged it");
   return report;
+}
+
+std::string spelling_line(const Target& target, const Source& source, Spelling spelling) {
+  const Family& family = target.family();
+  const Editions* editions = family.language().spellings.editions;
+  if (editions == nullptr) return "";
+  // The case's edition is only a wish, which lowering may have raised.
+  const int edition = editions->in(family.read(source.bytes, source.folder, {target.context().ops}).spelling);
+  spelling.choices.erase(editions->key);
+  const std::string others = spelling.choices.empty() ? "" : " " + to_text(spelling);
+  return labelled(family.info().name, fmt::format("{}={}{}", editions->key, edition, others));
 }
 
 }  // namespace
@@ -105,18 +117,13 @@ std::string violation_report(Trial& trial, const Failure& failure) {
   const Case& test_case = failure.test_case;
   std::string report = headline(outcome);
   const Target* target = target_at_fault(trial.catalog(), failure);
-  const Source* source = target != nullptr ? outcome.before.source() : nullptr;
-  const bool is_printed = source != nullptr && source->format != "onnx" && source->format == target->format();
-  report += is_printed
-                ? printed_pair(*target, outcome)
+  const bool is_written = target != nullptr && target->family().wrote(outcome.before);
+  const std::optional<std::string> printed = is_written ? printed_pair(*target, outcome) : std::nullopt;
+  report += printed
+                ? *printed
                 : pair_report(outcome.before, outcome.after, outcome.judgement, trial.numerics_of(test_case.pipeline));
   if (test_case.pipeline.size() > 1) report += labelled("passes", join(test_case.pipeline, ", "));
-  if (source != nullptr && source->format == "onnx") {
-    // The case's opset is only a wish, which the exporter may have raised.
-    Spelling spelling = test_case.spelling;
-    spelling.opset = import_onnx(source->bytes, source->folder).spelling.opset;
-    report += labelled("onnx", to_text(spelling));
-  }
+  if (is_written) report += spelling_line(*target, *outcome.before.source(), test_case.spelling);
   return report +
          labelled("version", fmt::format("{}irvet {}", target != nullptr ? target->version() + ", " : "", version()));
 }

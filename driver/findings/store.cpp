@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <set>
 
+#include "families/family.h"
 #include "verifier/support/files.h"
 
 namespace irvet {
@@ -18,13 +19,16 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_written_by_irvet(const fs::path& name) {
-  constexpr std::array<std::string_view, 8> kNames{"case.ir",    "report.txt",  "repro.py",   "before.onnx",
-                                                   "after.onnx", "before.json", "after.json", "data.npz"};
+  constexpr std::array<std::string_view, 4> kNames{"case.ir", "report.txt", "repro.py", "data.npz"};
+  for (const Family* family : families()) {
+    const std::string& extension = family->info().extension;
+    if (name == "before" + extension || name == "after" + extension) return true;
+  }
   constexpr std::array<std::string_view, 3> kTensors{"input_", "output_", "tolerance_"};
   const std::string stem = name.stem();
   const std::string kind = stem.substr(0, stem.find_last_not_of("0123456789") + 1);
   return std::ranges::count(kNames, name.string()) > 0 || name == "test_data_set_0" ||
-         (name.parent_path() == "test_data_set_0" && name.extension() == ".pb" &&
+         (name.parent_path() == "test_data_set_0" && name.extension() == default_family().tensor_format()->extension &&
           std::ranges::count(kTensors, kind) > 0);
 }
 

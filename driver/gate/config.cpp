@@ -115,6 +115,7 @@ std::vector<Suite> GateConfig::suites(Catalog& catalog) const {
 }
 
 std::string new_config(const Strings& passes) {
+  const std::string& extension = default_family().info().extension;
   return fmt::format(R"(# What `irvet ci` tests. Paths are from this file's folder.
 version = {}
 
@@ -144,9 +145,9 @@ baseline = "irvet-baseline.toml"
 # pass_memory = 2000
 # numerics = "rounding"
 # waive = ["same-interface"]
-# models = ["tests/model.onnx"]
+# models = ["tests/model{}"]
 # patterns = ["tests/patterns"]
-# mutate = ["tests/model.onnx"]
+# mutate = ["tests/model{}"]
 
 # A contract adds to what a pass declares. `irvet list properties` has the names.
 # [contracts.{}]
@@ -157,7 +158,7 @@ baseline = "irvet-baseline.toml"
 # waive = ["same-dtypes"]
 # idempotent = true
 )",
-                     kConfigVersion, toml_list(passes), kDefaultCases, kDefaultMinDecided,
+                     kConfigVersion, toml_list(passes), kDefaultCases, kDefaultMinDecided, extension, extension,
                      toml_text(is_users_target(passes.front()) ? passes.front() : "NAME"));
 }
 

@@ -156,7 +156,7 @@ class Update {
       const Case& test_case = now.failure.test_case;
       const auto fires = [&](const std::string& pass) { return now.fires(pass); };
       if (now.fate != Gate::Fate::Holds || std::ranges::none_of(test_case.pipeline, fires)) return;
-      kept[test_case.pipeline].push_back({text, features_of(now.failure.outcome, test_case.spelling.opset)});
+      kept[test_case.pipeline].push_back({text, features_of(now.failure.outcome, test_case.spelling)});
       next_.held.push_back({text});
     };
     for (const StoredCase& held : old_.held) keep_if_held(held.text);

@@ -1,7 +1,5 @@
 #include "driver/gate/variants.h"
 
-#include <array>
-
 #include "driver/campaign/case_maker.h"
 #include "driver/files/case_file.h"
 #include "verifier/support/hash.h"
@@ -23,22 +21,21 @@ struct Variants {
 
 /// They depend on the program and on what the passes need, and not on the passes' names.
 Variants variants_of(Catalog& catalog, const Case& test_case, size_t count) {
-  const Generator generator(constraints_for(catalog, test_case.pipeline), catalog.registry().ops);
+  const Constraints constraints = constraints_for(catalog, test_case.pipeline);
+  const Generator generator(constraints, catalog.registry().ops);
   const Pattern pattern{"stored", test_case.program.with_source(nullptr)};
   const uint64_t seed = hash_text(to_text(pattern.program));
-  const Target* target = catalog.target_of(test_case.pipeline.front());
-  const bool is_onnx = target != nullptr && target->format() == "onnx";
+  const Editions* editions = constraints.spellings.editions;
   const auto variant_of = [&](size_t number) {
-    // Many rewrites depend on the opset. So in turn: a perturbation at the case's own, one at any, and the case itself
-    // at another, in a drawn spelling.
-    constexpr std::array kOpsets{9, 13, 23, 17};
+    // Many rewrites depend on the edition. So in turn: a perturbation at the case's own, one at any, and the case
+    // itself at another, in a drawn spelling.
     Random random(hash_combine(seed, number));
-    if (!is_onnx || number % 3 != 2) {
-      const int opset = number % 3 == 0 ? test_case.spelling.opset : 0;
-      return generator.generate(random, {.pattern = &pattern, .keeps_opset = is_onnx, .opset = opset}, 2);
+    if (editions == nullptr || number % 3 != 2) {
+      const int edition = editions != nullptr && number % 3 == 0 ? editions->in(test_case.spelling) : 0;
+      return generator.generate(random, {.pattern = &pattern, .keeps_edition = true, .edition = edition}, 2);
     }
-    Case respelled{pattern.program, test_case.inputs, {}, draw_spelling(random)};
-    respelled.spelling.opset = kOpsets[number / 3 % kOpsets.size()];
+    Case respelled{pattern.program, test_case.inputs, {}, constraints.spellings.draw(random)};
+    editions->set(respelled.spelling, editions->landmarks[number / 3 % editions->landmarks.size()]);
     return respelled;
   };
   Variants variants;

@@ -33,7 +33,8 @@ std::optional<Attrs::Entry> short_form(const Tensor& value) {
 
 class FunctionWriter {
  public:
-  FunctionWriter(Function function, const Spelling& spelling) : function_(std::move(function)), spelling_(spelling) {
+  FunctionWriter(Function function, const OnnxSpelling& spelling)
+      : function_(std::move(function)), spelling_(spelling) {
     downgrade(function_, spelling.opset, spelling.defaults);
     reorder(function_, spelling.order);
     names_ = assign_names(function_, spelling.names);
@@ -182,7 +183,7 @@ class FunctionWriter {
   }
 
   Function function_;
-  const Spelling& spelling_;
+  const OnnxSpelling& spelling_;
   Strings names_;
   int node_count_ = 0;
   int constant_count_ = 0;
@@ -222,11 +223,11 @@ void require_no_recursion(const Module& module) {
 
 }  // namespace
 
-std::string export_onnx(const Module& module, const Spelling& spelling) {
+std::string export_onnx(const Module& module, const OnnxSpelling& spelling) {
   require_no_recursion(module);
   onnx::ModelProto model;
   Opsets opsets = import_for_opaque_nodes(module, model);
-  Spelling chosen = spelling;
+  OnnxSpelling chosen = spelling;
   chosen.opset =
       choose_opset(module, spelling.opset, opsets.contains("") ? std::optional<int>(opsets[""]) : std::nullopt);
   opsets[""] = chosen.opset;
@@ -262,7 +263,7 @@ bool fits_opset(const Module& module, int opset) {
   }
 }
 
-std::string onnx_bytes(const Module& module, const Spelling& spelling) {
+std::string onnx_bytes(const Module& module, const OnnxSpelling& spelling) {
   const Source* source = module.source();
   return source != nullptr && source->format == "onnx" ? source->bytes : export_onnx(module, spelling);
 }

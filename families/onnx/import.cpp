@@ -17,7 +17,7 @@ class SpellingSurvey {
     for (const onnx::NodeProto& node : graph.node()) add(node);
   }
 
-  Spelling nearest(int64_t opset) {
+  OnnxSpelling nearest(int64_t opset) {
     spelling_.opset = static_cast<int>(std::clamp<int64_t>(opset, kOldestExportedOpset, kNewestOpset));
     spelling_.typed_data = typed_tensors_ > raw_tensors_;
     if (constant_nodes_ > 0 && initializers_ > 0) {
@@ -43,7 +43,7 @@ class SpellingSurvey {
     }
   }
 
-  Spelling spelling_;
+  OnnxSpelling spelling_;
   int initializers_ = 0;
   int constant_nodes_ = 0;
   bool has_short_constant_ = false;
@@ -77,7 +77,7 @@ OnnxImport import_onnx(std::string bytes, const std::string& folder, OnnxDialect
   SpellingSurvey survey;
   survey.add(model.graph());
   return {Module(std::move(shared.functions), {}).with_source(source),
-          survey.nearest(opsets.contains("") ? opsets.at("") : Spelling{}.opset), std::move(shared.error)};
+          survey.nearest(opsets.contains("") ? opsets.at("") : OnnxSpelling{}.opset), std::move(shared.error)};
 }
 
 }  // namespace irvet

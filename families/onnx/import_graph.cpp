@@ -5,6 +5,7 @@
 #include "families/onnx/import_node.h"
 #include "verifier/ops/op.h"
 #include "verifier/support/limits.h"
+#include "verifier/text/lexer.h"
 
 namespace irvet {
 namespace {

@@ -18,7 +18,7 @@ struct OnnxImport {
   /// types are kept, for the checkers to find. Parameters and results have their ONNX names.
   Module module;
   /// The spelling that comes nearest to the model's.
-  Spelling spelling;
+  OnnxSpelling spelling;
   /// A breach of ONNX's rules that the IR cannot show, such as an operator that its opset lacks.
   std::optional<Diagnostic> error;
 };
@@ -39,13 +39,13 @@ OnnxImport import_onnx(std::string bytes, const std::string& folder = {}, OnnxDi
                        const NamedTypes& observed = {});
 
 /// Writes a valid, typed program. Throws Unsupported if ONNX cannot express it.
-std::string export_onnx(const Module& module, const Spelling& spelling = {});
+std::string export_onnx(const Module& module, const OnnxSpelling& spelling = {});
 
 /// Whether the exporter can write it at this opset, and need not raise it.
 bool fits_opset(const Module& module, int opset);
 
 /// The bytes that the module was lifted from if it has them, else its export.
-std::string onnx_bytes(const Module& module, const Spelling& spelling = {});
+std::string onnx_bytes(const Module& module, const OnnxSpelling& spelling = {});
 
 /// The names that main's parameters have in ONNX: their own, unless those are missing or repeated.
 Strings onnx_input_names(const Module& module);

@@ -1,130 +1,90 @@
 #include "families/onnx/spelling.h"
 
-#include <algorithm>
-#include <array>
 #include <functional>
 
+#include "families/onnx/downgrade.h"
 #include "families/onnx/history.h"
-#include "verifier/support/error.h"
-#include "verifier/support/strings.h"
+#include "families/onnx/onnx.h"
 
 namespace irvet {
 namespace {
 
-/// A field of Spelling other than the opset. Its first value is the default.
-struct Choice {
-  std::string key;
-  Strings values;
-  std::vector<double> weights;
-  std::function<size_t(const Spelling&)> get;
-  std::function<void(Spelling&, size_t)> set;
+/// A choice, and the field that holds it.
+struct SpelledField {
+  SpellingChoice choice;
+  std::function<size_t(const OnnxSpelling&)> get;
+  std::function<void(OnnxSpelling&, size_t)> set;
 };
 
 template <class Field>
-Choice choice(std::string key, Field Spelling::* field, Strings values, std::vector<double> weights) {
-  return {std::move(key), std::move(values), std::move(weights),
-          [field](const Spelling& spelling) { return static_cast<size_t>(spelling.*field); },
-          [field](Spelling& spelling, size_t value) { spelling.*field = static_cast<Field>(value); }};
+SpelledField choice(std::string key, Field OnnxSpelling::* field, Strings values, std::vector<double> weights) {
+  return {{std::move(key), std::move(values), std::move(weights)},
+          [field](const OnnxSpelling& spelling) { return static_cast<size_t>(spelling.*field); },
+          [field](OnnxSpelling& spelling, size_t value) { spelling.*field = static_cast<Field>(value); }};
 }
 
-Choice flag(std::string key, bool Spelling::* field, double chance) {
+SpelledField flag(std::string key, bool OnnxSpelling::* field, double chance) {
   return choice(std::move(key), field, {"false", "true"}, {1 - chance, chance});
 }
 
+SpelledField opset_field() {
+  // From 9 to 23. Old forms have code of their own in most passes, and later opsets than these load in few targets.
+  SpellingChoice opsets{.key = "opset",
+                        .weights = {11, 9, 8, 4, 12, 2, 2, 2, 9, 16, 2, 3, 8, 2, 10},
+                        .plainest = static_cast<size_t>(OnnxSpelling{}.opset - kOldestExportedOpset)};
+  for (int opset = kOldestExportedOpset; opset <= kNewestOpset; ++opset) opsets.values.push_back(std::to_string(opset));
+  return {
+      opsets, [](const OnnxSpelling& spelling) { return static_cast<size_t>(spelling.opset - kOldestExportedOpset); },
+      [](OnnxSpelling& spelling, size_t value) { spelling.opset = kOldestExportedOpset + static_cast<int>(value); }};
+}
+
 // Most rewrites look only at initializers, and many fire only with value_info, so those are the likeliest.
-const std::vector<Choice>& choices() {
-  static const std::vector<Choice> all{
-      choice("constants", &Spelling::constants, {"initializers", "nodes", "short_nodes", "mixed"}, {14, 2, 2, 2}),
-      choice("order", &Spelling::order, {"program", "reversed", "by_depth"}, {6, 3, 1}),
-      choice("names", &Spelling::names, {"plain", "numeric", "generated", "suffixed", "late"}, {6, 1, 1, 1, 1}),
-      flag("defaults", &Spelling::defaults, 0.3),
-      flag("typed_data", &Spelling::typed_data, 0.25),
-      flag("empty_inputs", &Spelling::empty_inputs, 0.12),
-      flag("node_names", &Spelling::node_names, 0.5),
-      flag("value_info", &Spelling::value_info, 0.65),
+const std::vector<SpelledField>& spelled_fields() {
+  static const std::vector<SpelledField> all{
+      opset_field(),
+      choice("constants", &OnnxSpelling::constants, {"initializers", "nodes", "short_nodes", "mixed"}, {14, 2, 2, 2}),
+      choice("order", &OnnxSpelling::order, {"program", "reversed", "by_depth"}, {6, 3, 1}),
+      choice("names", &OnnxSpelling::names, {"plain", "numeric", "generated", "suffixed", "late"}, {6, 1, 1, 1, 1}),
+      flag("defaults", &OnnxSpelling::defaults, 0.3),
+      flag("typed_data", &OnnxSpelling::typed_data, 0.25),
+      flag("empty_inputs", &OnnxSpelling::empty_inputs, 0.12),
+      flag("node_names", &OnnxSpelling::node_names, 0.5),
+      flag("value_info", &OnnxSpelling::value_info, 0.65),
   };
   return all;
 }
 
-int draw_opset(Random& random) {
-  // From 9 to 23. Old forms have code of their own in most passes, and later opsets than these load in few targets.
-  constexpr std::array<double, 15> kWeights{11, 9, 8, 4, 12, 2, 2, 2, 9, 16, 2, 3, 8, 2, 10};
-  return kOldestExportedOpset + static_cast<int>(random.weighted(kWeights));
-}
-
-void parse_choice(Lexer& lexer, const Choice& choice, Spelling& spelling) {
-  const auto value = std::ranges::find_if(choice.values, [&](const std::string& name) { return lexer.at(name); });
-  if (value == choice.values.end()) lexer.fail_expecting("one of " + join(choice.values, ", "));
-  lexer.next();
-  choice.set(spelling, value - choice.values.begin());
-}
-
-int parse_opset(Lexer& lexer) {
-  const size_t offset = lexer.peek().offset;
-  const int64_t opset = lexer.expect_int();
-  if (opset < kOldestExportedOpset || opset > kNewestOpset) {
-    lexer.fail_at(offset, fmt::format("the opset must be from {} to {}", kOldestExportedOpset, kNewestOpset));
-  }
-  return static_cast<int>(opset);
-}
-
 }  // namespace
 
-Spelling draw_spelling(Random& random, const std::vector<SpellingChoice>& others) {
-  Spelling spelling;
-  for (const SpellingChoice& choice : others) {
-    if (const size_t value = random.weighted(choice.weights)) spelling.others[choice.key] = choice.values[value];
-  }
-  if (!others.empty()) return spelling;
-  spelling.opset = draw_opset(random);
-  for (const Choice& choice : choices()) choice.set(spelling, random.weighted(choice.weights));
-  return spelling;
+OnnxSpelling onnx_spelling(const Spelling& spelling) {
+  OnnxSpelling own;
+  for (const SpelledField& field : spelled_fields()) field.set(own, field.choice.value_in(spelling));
+  return own;
 }
 
-std::vector<Spelling> simpler_spellings(const Spelling& spelling) {
-  std::vector<Spelling> simpler;
-  if (spelling.opset != Spelling{}.opset) simpler.emplace_back(spelling).opset = Spelling{}.opset;
-  for (const Choice& choice : choices()) {
-    for (size_t value = 0; value < choice.get(spelling); ++value) choice.set(simpler.emplace_back(spelling), value);
-  }
-  for (const auto& [key, value] : spelling.others) simpler.emplace_back(spelling).others.erase(key);
-  return simpler;
+Spelling spelling_of(const OnnxSpelling& spelling) {
+  Spelling listed;
+  for (const SpelledField& field : spelled_fields()) field.choice.set(listed, field.get(spelling));
+  return listed;
 }
 
-std::string to_text(const Spelling& spelling) {
-  std::string text = join(spelling.others, " ", [](const auto& choice) { return choice.first + "=" + choice.second; });
-  if (text.empty() || spelling.opset != Spelling{}.opset)
-    text += fmt::format("{}opset={}", text.empty() ? "" : " ", spelling.opset);
-  for (const Choice& choice : choices()) {
-    const size_t value = choice.get(spelling);
-    if (value != 0) text += fmt::format(" {}={}", choice.key, choice.values[value]);
-  }
-  return text;
-}
-
-Spelling parse_spelling(Lexer& lexer) {
-  Spelling spelling;
-  // The first pair may be the first token of the text.
-  while (!lexer.at_line_end() || (!lexer.at_end() && lexer.peek().offset == 0)) {
-    const size_t offset = lexer.peek().offset;
-    const std::string key = lexer.expect(TokenKind::Word, "a choice of spelling");
-    if (lexer.accept(".")) {
-      const std::string full_key = key + "." + lexer.expect(TokenKind::Word, "a choice of spelling");
-      lexer.expect("=");
-      spelling.others[full_key] = lexer.expect(TokenKind::Word, "a value");
-      continue;
-    }
-    lexer.expect("=");
-    const auto found = std::ranges::find(choices(), key, &Choice::key);
-    if (found != choices().end()) {
-      parse_choice(lexer, *found, spelling);
-    } else if (key == "opset") {
-      spelling.opset = parse_opset(lexer);
-    } else {
-      lexer.fail_at(offset, fmt::format("'{}' is not a choice of spelling", key));
-    }
-  }
-  return spelling;
+const Spellings& onnx_spellings() {
+  static const Editions opsets{
+      .key = "opset",
+      .plainest = OnnxSpelling{}.opset,
+      .landmarks = {9, 13, 23, 17},
+      .fits_program = fits_opset,
+      .fits_binding = fits_opset,
+      .granted = [](const Module& program, int wish) { return choose_opset(program, wish, std::nullopt); }};
+  static const Spellings all = [] {
+    Spellings spellings{.editions = &opsets};
+    for (const SpelledField& field : spelled_fields()) spellings.choices.push_back(field.choice);
+    // Some fusions need the opset that has their fused operator, and some rewrites match only an old form.
+    for (const int opset : {10, 13, 17, 18, 23, 23})
+      spellings.inviting.push_back(spelling_of({.opset = opset, .value_info = true}));
+    return spellings;
+  }();
+  return all;
 }
 
 }  // namespace irvet

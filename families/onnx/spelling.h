@@ -1,12 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <string>
-#include <vector>
 
-#include "verifier/support/random.h"
-#include "verifier/text/lexer.h"
+#include "families/spelling.h"
 
 namespace irvet {
 
@@ -34,7 +30,7 @@ enum class NameStyle : uint8_t {
 };
 
 /// The choices that the exporter makes among the ways to write one program in ONNX. The default is the plainest.
-struct Spelling {
+struct OnnxSpelling {
   /// A wish: the exporter raises it to the lowest that can express the program.
   int opset = 18;
   ConstantForm constants = ConstantForm::Initializers;
@@ -49,28 +45,12 @@ struct Spelling {
   bool node_names = false;
   /// The types of inner values are written.
   bool value_info = false;
-  /// The choices of a target with another format, by names such as `relax.blocks`. One that is absent is the plainest.
-  std::map<std::string, std::string> others;
-
-  bool operator==(const Spelling&) const = default;
 };
 
-/// One way in which a target with a format of its own lets a program be written. The first value is the plainest.
-struct SpellingChoice {
-  std::string key;
-  std::vector<std::string> values;
-  std::vector<double> weights;
-};
+/// Choices of other families are passed over.
+OnnxSpelling onnx_spelling(const Spelling& spelling);
+Spelling spelling_of(const OnnxSpelling& spelling);
 
-/// ONNX's choices, or else these.
-Spelling draw_spelling(Random& random, const std::vector<SpellingChoice>& others = {});
-
-/// The spellings that are one step nearer the default, for the shrinker.
-std::vector<Spelling> simpler_spellings(const Spelling& spelling);
-
-/// `key=value` pairs on one line, for the choices that are not the default, and the opset unless there are others.
-std::string to_text(const Spelling& spelling);
-/// Reads such pairs up to the end of the line.
-Spelling parse_spelling(Lexer& lexer);
+const Spellings& onnx_spellings();
 
 }  // namespace irvet

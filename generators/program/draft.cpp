@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "families/onnx/downgrade.h"
 #include "generators/values.h"
 #include "verifier/ops/tensor/einsum.h"
 
@@ -172,8 +171,9 @@ void Draft::check_operator(const Binding& binding) const {
   if (binding.kind() == OpKind::If && !function_.type(binding.operands.front()).sizes())
     refuse("the condition's size is open");
   if (binding.kind() != OpKind::Tensor) return;
-  if (opset > 0 && !fits_opset(function_, binding, opset)) refuse("the opset cannot express it");
-  if (binding.is("Einsum") && ops::widens_a_letter(function_, binding)) refuse("ONNX infers another shape");
+  if (edition > 0 && !constraints.spellings.editions->fits_binding(function_, binding, edition))
+    refuse("the edition cannot express it");
+  if (binding.is("Einsum") && ops::widens_a_letter(function_, binding)) refuse("tools disagree on its shape");
   if (swarm.missing_kernels) return;
   const Var subject = binding.operand(binding.op->subject_operand);
   if (subject && !vocabulary.has_kernel(*binding.op, function_.type(subject).dtype()))

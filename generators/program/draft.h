@@ -34,8 +34,8 @@ class Draft {
   Swarm swarm;
   /// Take conditions that only a run can settle, and results of unknown rank. Whoever finishes the program runs it.
   bool trusting = false;
-  /// Take only operators that this opset of ONNX can express, unless it is 0.
-  int opset = 0;
+  /// Take only operators that this edition of the family can express, unless it is 0.
+  int edition = 0;
 
   /// Main so far. It lacks the bindings of blocks that are still open.
   Function& function() { return function_; }

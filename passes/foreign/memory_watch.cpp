@@ -1,6 +1,7 @@
 #include "passes/foreign/memory_watch.h"
 
 #include "verifier/support/process.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 
@@ -18,7 +19,8 @@ bool MemoryWatch::allows(pid_t process) {
 }
 
 PassFailure MemoryWatch::failure() const {
-  return {"terminates", fmt::format("it took more than {:g} MB of memory; see --pass-memory", megabytes_), kSite};
+  return {Property::kTerminates, fmt::format("it took more than {:g} MB of memory; see --pass-memory", megabytes_),
+          kSite};
 }
 
 }  // namespace irvet

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "families/hosted/family.h"
 #include "passes/foreign/memory_watch.h"
-#include "passes/foreign/onnx_format.h"
-#include "passes/foreign/relax_format.h"
 #include "passes/foreign/request.h"
 #include "passes/foreign/shortcuts.h"
 #include "verifier/ir/analysis.h"
@@ -36,61 +35,6 @@ Tensor tensor_in(const WorkerReply& reply, size_t position) {
                             reply.parts[position]);
 }
 
-/// `own` has the conditions that the worker checks. Any other is one of irvet's named ones.
-Contract read_contract(const json& spec, const Conditions& own) {
-  const auto listed = [&](const char* key) {
-    Conditions found;
-    for (const std::string name : spec.at(key)) {
-      const auto known = std::ranges::find(own, name, &Condition::name);
-      found.push_back(known != own.end() ? *known : condition(name));
-    }
-    return found;
-  };
-  const auto waives = spec.at("waives").get<Strings>();
-  return {listed("needs"),
-          listed("ensures"),
-          listed("preserves"),
-          numerics_named(spec.value("numerics", "")),
-          {waives.begin(), waives.end()},
-          spec.at("idempotent")};
-}
-
-TargetDescription read_description(const json& reply, const Conditions& own) {
-  const bool is_relax = reply.at("format") == kRelaxFormat;
-  TargetDescription description{.version = reply.at("version"),
-                                .default_pipeline = reply.at("default_pipeline").get<Strings>(),
-                                .runs_sets = reply.at("runs_sets"),
-                                .control = read_contract(reply.at("control"), own),
-                                .of_default = read_contract(reply.at("default"), own),
-                                .extends_onnx = reply.at("extends_onnx"),
-                                .in_python = reply.at("in_python"),
-                                .constraints = is_relax ? relax_constraints(reply.at("operators")) : onnx_constraints(),
-                                .runtime_name = reply.at("runtime"),
-                                .format = reply.at("format"),
-                                .control_rewrites = reply.at("control_rewrites")};
-  description.constraints.newest_opset = reply.at("newest_opset");
-  if (const json& removed = reply.at("control_removes"); !removed.is_null())
-    description.control_removes = removed.get<Strings>();
-  for (const json& spec : reply.at("passes")) {
-    description.passes.push_back({.name = spec.at("name"),
-                                  .summary = spec.at("summary"),
-                                  .contract = read_contract(spec, own),
-                                  .changes_form = spec.at("changes_form"),
-                                  .prepared_by = spec.at("requires"),
-                                  .cost = spec.at("cost"),
-                                  .mentions = spec.at("mentions"),
-                                  .always_respells = description.runs_sets});
-    if (spec.at("in_group")) description.group.push_back(spec.at("name"));
-  }
-  for (const json& kernel : reply.at("missing_kernels")) {
-    description.constraints.unwanted_kernels.emplace(kernel.at(0),
-                                                     parse_dtype(kernel.at(1).get<std::string>()).value());
-  }
-  for (const json& choice : reply.at("spellings"))
-    description.constraints.spellings.push_back({choice.at(0), choice.at(1), choice.at(2)});
-  return description;
-}
-
 /// Whether an operator is gone that no call would remove for nothing. This spares most runs of the control.
 bool is_beyond_control(const Module& before, const Module& after, const Strings& control_removes) {
   const Function& main = before.main();
@@ -117,8 +61,13 @@ InputError not_installed(const std::string& target, const std::string& python, c
 
 }  // namespace
 
-Session::Session(const std::string& target, const WorkerOptions& options)
-    : target_(target), options_(options), worker_(options, target), onnx_tools_(worker_) {
+Session::Session(const std::string& target, const WorkerOptions& options, OpRegistry ops)
+    : target_(target),
+      options_(options),
+      worker_(options, target),
+      link_(std::make_unique<PatientLink>(worker_)),
+      ops_(std::move(ops)),
+      context_{&ops_, [this] { return link_.get(); }} {
   json reply;
   try {
     reply = ask(worker_, {{"verb", "describe"}}, {}).header;
@@ -126,41 +75,22 @@ Session::Session(const std::string& target, const WorkerOptions& options)
     throw InputError("cannot load {}: {}", target, failure.site);
   }
   if (reply.contains("missing")) throw not_installed(target, worker_.python(), reply.at("missing"));
+  const json& family = reply.at("family");
+  if (family.contains("extension"))
+    hosted_ = hosted_family({family.at("name"), family.at("extension"), target}, read_language(family, ops_));
+  family_ = hosted_ ? hosted_.get() : find_family(family.value("name", ""));
+  ensure(family_ != nullptr, "a family that the worker does not describe is native");
+  tools_ = family_->tools(*link_);
   Conditions own;
   for (const auto& [name, summary] : reply.at("conditions").items()) {
     own.push_back({name, summary, [this, name = name](const Module& module) { return check(name, module); }});
     // Whether one holds depends on the spelling, so drawing programs again would not help.
-    if (reply.at("format") == kRelaxFormat) own.back().steer = [](Constraints&) {};
+    if (hosted_) own.back().steer = [](Constraints&) {};
   }
-  description_ = read_description(reply, own);
+  description_ = read_description(reply, own, constraints_of(family_->language(), ops_));
 }
 
-bool Session::is_relax() const { return description_.format == kRelaxFormat; }
-
-Session::SourcePtr Session::source_of(const Module& module) const {
-  if (module.source() != nullptr && module.source()->format == description_.format) return module.shared_source();
-  return is_relax() ? relax_source(module, {}) : std::make_shared<const Source>(Source{"onnx", export_onnx(module)});
-}
-
-Module Session::spell(const Module& program, const Spelling& spelling) {
-  if (program.source() != nullptr && program.source()->format == description_.format) return program;
-  if (!is_relax()) return spelled_in_onnx(program, spelling);
-  const SourcePtr source = relax_source(program, spelling);
-  const Strings texts = ask(worker_, {{"verb", "lift"}}, {source->bytes}).parts;
-  Module lifted = lift_relax(texts.at(0), texts.at(1), source);
-  if (has_op(lifted, OpKind::Opaque)) throw Unsupported("irvet cannot lift what it built in Relax");
-  return lifted;
-}
-
-Module Session::load(const std::string& bytes) {
-  const SourcePtr source = saved_relax_source(bytes);
-  try {
-    const Strings texts = ask(worker_, {{"verb", "lift"}}, {source->bytes}).parts;
-    return lift_relax(texts.at(0), texts.at(1), source);
-  } catch (const PassFailure& failure) {
-    throw InputError("{} cannot load it: {}", description_.version, failure.what());
-  }
-}
+Session::~Session() = default;
 
 std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const Module& module,
                                          const SourcePtr& source, double timeout, bool again) {
@@ -169,20 +99,10 @@ std::optional<Module> Session::transform(Worker& worker, const Strings& passes, 
   if (reply.header.contains("crash")) {
     throw PassFailure(Property::kNoCrash, reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
   }
-  if (reply.header.contains("malformed")) {
-    PassFailure failure(Property::kWellFormed, reply.header.value("malformed", ""), reply.header.at("site"));
-    failure.output = relax_source_after(*source, passes);
-    throw PassFailure(std::move(failure));
-  }
-  if (reply.parts.empty()) return std::nullopt;
-  if (is_relax()) return lift_relax(reply.parts.at(0), reply.parts.at(1), relax_source_after(*source, passes));
-  // Types behind an opaque node matter only if the original has one too. Otherwise all of the result is run at once.
-  Module result =
-      lift_onnx_result(std::move(reply.parts.front()),
-                       description_.extends_onnx ? OnnxDialect::Extended : OnnxDialect::Standard, onnx_tools_,
-                       /*observes_types=*/has_op(module, OpKind::Opaque));
-  // The library that the pass is written for has only saved the model in its own way.
-  if (reply.header.value("idle", false) && is_same_program(module, result)) return std::nullopt;
+  // The library that the pass is written for may have done no more than save the model in its own way.
+  const bool is_idle = reply.header.value("idle", false);
+  std::optional<Module> result = family_->lift_result({module, *source, passes}, std::move(reply), context_);
+  if (result && is_idle && is_same_program(module, *result)) return std::nullopt;
   return result;
 }
 
@@ -205,7 +125,7 @@ bool Session::control_gives(const Module& result, const Module& module, const So
 }
 
 Module Session::apply(const Strings& passes, const Module& module, bool by_form) {
-  const SourcePtr source = source_of(module);
+  const SourcePtr source = family_->source_of(module);
   const Shortcuts shortcuts = ShortcutScope::taken();
   const double timeout = shortcuts.timeout(options_.pass_timeout.value_or(default_timeout(module, source->bytes)));
   const bool again = last_source_.lock() == source && last_passes_ == passes;
@@ -226,7 +146,7 @@ Module Session::apply(const Strings& passes, const Module& module, bool by_form)
 
 Holds Session::check(const std::string& condition, const Module& module) {
   constexpr size_t kKept = 4;
-  const SourcePtr source = source_of(module);
+  const SourcePtr source = family_->source_of(module);
   auto known = std::ranges::find(unmet_, source, &decltype(unmet_)::value_type::first);
   if (known == unmet_.end()) {
     unmet_.emplace_front(source, ask(worker_, {{"verb", "unmet"}}, {source->bytes}).header.at("unmet"));
@@ -234,15 +154,6 @@ Holds Session::check(const std::string& condition, const Module& module) {
     known = unmet_.begin();
   }
   return std::ranges::count(known->second, condition) == 0 ? Holds() : Holds{Verdict::Violated, "that does not hold"};
-}
-
-std::pair<std::string, std::string> Session::print_and_save(const Source& source) {
-  try {
-    const Strings texts = ask(worker_, {{"verb", "show"}}, {source.bytes}).parts;
-    return {texts.at(0), texts.at(1)};
-  } catch (const PassFailure& failure) {
-    return {fmt::format("({} cannot print it: {})", description_.version, failure.site), ""};
-  }
 }
 
 std::string Session::pack(const NamedTensors& tensors) {
@@ -280,8 +191,8 @@ std::string Session::repro_script(const ReproRequest& request) {
 std::vector<RuntimeResult> Session::run(const Module& program, const std::vector<Inputs>& inputs) {
   // Compiling takes far longer than any pass.
   const double slack = is_slow() ? 6 : 1;
-  const SourcePtr source = source_of(program);
-  const Strings names = onnx_input_names(program);
+  const SourcePtr source = family_->source_of(program);
+  const Strings names = family_->input_names(program);
   std::vector<RuntimeResult> results;
   results.reserve(inputs.size());
   for (const Inputs& set : inputs)

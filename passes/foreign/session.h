@@ -4,71 +4,39 @@
 #include <string>
 #include <vector>
 
-#include "passes/foreign/onnx_tools.h"
+#include "passes/foreign/description.h"
 #include "passes/foreign/target.h"
 #include "passes/foreign/worker.h"
 
 namespace irvet {
 
-/// What an adapter says of its target. Passes have the target's own names.
-struct TargetDescription {
-  std::string version;
-  std::vector<PassInfo> passes;
-  Strings group;
-  Strings default_pipeline;
-  /// Whether it runs any set of passes as one unit.
-  bool runs_sets = false;
-  /// Of a run with no pass.
-  Contract control;
-  /// What the target's usual call adds to the contracts of its passes.
-  Contract of_default;
-  /// Whether its results may have operators that it adds to ONNX's own domain.
-  bool extends_onnx = false;
-  /// Whether its passes are Python, and so may depend on the hash seed.
-  bool in_python = false;
-  Constraints constraints;
-  /// Empty if the environment has none.
-  std::string runtime_name;
-  std::string format;
-  /// Whether a run with no pass rewrites some programs.
-  bool control_rewrites = false;
-  /// The only operators that such a run may remove from live, straight-line code, if that is known.
-  std::optional<Strings> control_removes;
-};
-
 /// The requests that a worker answers. python/irvet/worker/service.py is the other side.
 class Session : public Runtime {
  public:
   /// Throws as `open_target` does.
-  Session(const std::string& target, const WorkerOptions& options);
+  Session(const std::string& target, const WorkerOptions& options, OpRegistry ops = standard_ops());
+  ~Session() override;
 
   const TargetDescription& description() const { return description_; }
+  const Family& family() const { return *family_; }
+  const FamilyContext& context() const { return context_; }
+  /// Null if the family has none.
+  FormatTools* tools() const { return tools_.get(); }
 
   /// As Pass::transform. What the target does with no pass at all is not the passes' doing, so if they add nothing to
   /// that, the module comes back untouched. With `by_form`, another spelling is something.
   Module apply(const Strings& passes, const Module& module, bool by_form = false);
 
   // As in Target, with the target's own names for the passes.
-  Module spell(const Module& program, const Spelling& spelling);
-  Module load(const std::string& bytes);
-  std::pair<std::string, std::string> print_and_save(const Source& source);
   std::string pack(const NamedTensors& tensors);
   NamedTensors unpack(std::string_view file);
   std::string repro_script(const ReproRequest& request);
 
   std::string name() override { return description_.runtime_name; }
-  bool is_slow() const override { return is_relax(); }
+  bool is_slow() const override { return description_.has_slow_runtime; }
   std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override;
 
-  /// Null for another format.
-  OnnxTools* onnx_tools() { return is_relax() ? nullptr : &onnx_tools_; }
-
  private:
-  using SourcePtr = std::shared_ptr<const Source>;
-
-  bool is_relax() const;
-  /// The module's own if it is in the target's format, without a copy.
-  SourcePtr source_of(const Module& module) const;
   /// Nothing if the program comes back as it went.
   std::optional<Module> transform(Worker& worker, const Strings& passes, const Module& module, const SourcePtr& source,
                                   double timeout, bool again);
@@ -79,7 +47,13 @@ class Session : public Runtime {
   std::string target_;
   WorkerOptions options_;
   Worker worker_;
-  OnnxTools onnx_tools_;
+  std::unique_ptr<Link> link_;
+  OpRegistry ops_;
+  FamilyContext context_;
+  /// Null for a native family.
+  std::unique_ptr<Family> hosted_;
+  const Family* family_ = nullptr;
+  std::unique_ptr<FormatTools> tools_;
   /// Has another hash seed, and takes the second of two like calls in a row: the one that checks `deterministic`.
   std::unique_ptr<Worker> twin_;
   Strings last_passes_;

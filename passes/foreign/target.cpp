@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <map>
 
+#include "families/python_package.h"
 #include "passes/foreign/session.h"
-#include "verifier/support/embedded_file.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -22,7 +22,7 @@ class ForeignPass : public Pass {
   }
   bool is_foreign() const override { return true; }
   Runtime* runtime() const override { return session_->name().empty() ? nullptr : session_.get(); }
-  FormatTools* tools() const override { return session_->onnx_tools(); }
+  FormatTools* tools() const override { return session_->tools(); }
 
  private:
   std::shared_ptr<Session> session_;
@@ -36,8 +36,8 @@ void loosen(Contract& contract, const Contract& other) {
 
 class WorkerTarget : public Target {
  public:
-  WorkerTarget(std::string name, const WorkerOptions& options)
-      : name_(std::move(name)), session_(std::make_shared<Session>(name_, options)) {
+  WorkerTarget(std::string name, const WorkerOptions& options, const OpRegistry& ops)
+      : name_(std::move(name)), session_(std::make_shared<Session>(name_, options, ops)) {
     const TargetDescription& description = session_->description();
     std::map<std::string, PassPtr> by_own_name;
     for (PassInfo info : description.passes) {
@@ -61,23 +61,17 @@ class WorkerTarget : public Target {
   }
 
   const std::string& version() const override { return session_->description().version; }
-  bool is_native() const override { return !session_->description().in_python && format() == "onnx"; }
+  bool is_native() const override { return !session_->description().in_python && family().info().is_native; }
   const Passes& passes() const override { return passes_; }
   const Passes& group() const override { return group_; }
   const Passes& default_pipeline() const override { return default_pipeline_; }
   PassPtr whole() const override { return whole_; }
   Constraints constraints() const override { return session_->description().constraints; }
   Runtime* runtime() const override { return session_->name().empty() ? nullptr : session_.get(); }
-  OnnxTools* onnx_tools() const override { return session_->onnx_tools(); }
+  FormatTools* tools() const override { return session_->tools(); }
+  const Family& family() const override { return session_->family(); }
+  const FamilyContext& context() const override { return session_->context(); }
 
-  const std::string& format() const override { return session_->description().format; }
-  Module spell(const Module& program, const Spelling& spelling) const override {
-    return session_->spell(program, spelling);
-  }
-  Module load(std::string bytes) const override { return session_->load(bytes); }
-  std::pair<std::string, std::string> print_and_save(const Source& source) const override {
-    return session_->print_and_save(source);
-  }
   std::string pack(const NamedTensors& tensors) const override { return session_->pack(tensors); }
   NamedTensors unpack(std::string_view file) const override { return session_->unpack(file); }
 
@@ -124,26 +118,16 @@ class WorkerTarget : public Target {
   PassPtr whole_;
 };
 
-/// From a line `NAME = "text"`. Empty if there is none.
-std::string python_constant(std::string_view source, std::string_view name) {
-  const std::string start = fmt::format("\n{} = \"", name);
-  const size_t at = source.find(start);
-  if (at == std::string_view::npos) return "";
-  source.remove_prefix(at + start.size());
-  return std::string(source.substr(0, source.find('"')));
-}
-
 }  // namespace
 
 const std::vector<TargetInfo>& known_targets() {
-  // Read from the text, since listing the targets must not need any of them installed.
   static const std::vector<TargetInfo> targets = [] {
     std::vector<TargetInfo> found;
-    for (const EmbeddedFile& file : python_files()) {
-      const std::string packages = python_constant(file.text, "PACKAGES");
-      if (!file.path.starts_with("irvet/targets/") || packages.empty()) continue;
-      found.push_back(
-          {std::filesystem::path(file.path).stem(), python_constant(file.text, "SUMMARY"), "pip install " + packages});
+    for (const PythonModule& module : python_modules("irvet/families/*/targets/*.py")) {
+      std::string name = std::filesystem::path(module.path).stem();
+      std::ranges::replace(name, '_', '-');
+      const std::string packages = module.constant("PACKAGES");
+      if (!packages.empty()) found.push_back({name, module.constant("SUMMARY"), "pip install " + packages});
     }
     return found;
   }();
@@ -154,13 +138,13 @@ bool is_users_target(const std::string& name) {
   return name.starts_with("cmd:") || name.find(".py:") != std::string::npos;
 }
 
-std::shared_ptr<Target> open_target(const std::string& name, const WorkerOptions& options) {
+std::shared_ptr<Target> open_target(const std::string& name, const WorkerOptions& options, const OpRegistry& ops) {
   Strings known;
   for (const TargetInfo& target : known_targets()) known.push_back(target.name);
   if (std::ranges::count(known, name) == 0 && !is_users_target(name) && name != kPlainTarget) {
     throw InputError("unknown target '{}'{}", name, did_you_mean(name, known));
   }
-  return std::make_shared<WorkerTarget>(name, options);
+  return std::make_shared<WorkerTarget>(name, options, ops);
 }
 
 }  // namespace irvet

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "verifier/support/process.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -74,7 +75,7 @@ double TimeWatch::longest_wait() const {
 }
 
 PassFailure TimeWatch::failure(const std::string& printed) const {
-  return {"terminates", fmt::format("it did not end in {:g} s{}", seconds_, printed), "time-out"};
+  return {Property::kTerminates, fmt::format("it did not end in {:g} s{}", seconds_, printed), "time-out"};
 }
 
 }  // namespace irvet

@@ -16,6 +16,7 @@
 #include "verifier/support/descriptor.h"
 #include "verifier/support/embedded_file.h"
 #include "verifier/support/process.h"
+#include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
 namespace irvet {
@@ -70,8 +71,8 @@ std::string default_python() {
 
 PassFailure failure_of(const Exit& exit, const std::string& printed) {
   if (const std::optional<int> code = exit.code())
-    return {"no-crash", fmt::format("it exited with code {}{}", *code, printed), "exit"};
-  return {"no-crash", fmt::format("it was killed by {}{}", exit.text(), printed), exit.text()};
+    return {Property::kNoCrash, fmt::format("it exited with code {}{}", *code, printed), "exit"};
+  return {Property::kNoCrash, fmt::format("it was killed by {}{}", exit.text(), printed), exit.text()};
 }
 
 }  // namespace

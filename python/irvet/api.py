@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
+from .families import families
+
 if TYPE_CHECKING:
     import onnx
 
@@ -97,15 +99,11 @@ def path_of(model: Model, stem: Path) -> str:
     """Saves a model that is in memory."""
     if isinstance(model, (str, os.PathLike)):
         return os.fspath(model)
-    package = type(model).__module__.partition(".")[0]
-    if package == "tvm":
-        stem.with_suffix(".json").write_text(sys.modules["tvm"].ir.save_json(model))
-        return str(stem.with_suffix(".json"))
-    proto = sys.modules["onnx_ir"].to_proto(model) if package == "onnx_ir" else model
-    if not hasattr(proto, "SerializeToString"):
-        raise Error(f"expected a model or its path, but got {type(model).__name__}")
-    stem.with_suffix(".onnx").write_bytes(proto.SerializeToString())
-    return str(stem.with_suffix(".onnx"))
+    for family in families():
+        if (file := family.file_of(model)) is not None:
+            stem.with_suffix(family.EXTENSION).write_bytes(file)
+            return str(stem.with_suffix(family.EXTENSION))
+    raise Error(f"expected a model or its path, but got {type(model).__name__}")
 
 
 def test(

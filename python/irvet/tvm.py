@@ -24,11 +24,11 @@ from tvm import relax
 
 from . import _core, api
 from .contracts import TVM_CONTRACTS, contract
-from .relax.conditions import CONDITIONS, unmet_conditions
-from .relax.contracts import contract_of
-from .relax.form import form_fault
-from .relax.lift import lift_module
-from .relax.stock import MOVING_WEIGHTS
+from .families.relax.conditions import CONDITIONS, unmet_conditions
+from .families.relax.contracts import contract_of
+from .families.relax.form import form_fault
+from .families.relax.lift import lift_module
+from .families.relax.stock import MOVING_WEIGHTS
 from .targets.adapter import PassSpec
 from .targets.declared import Predicates
 
@@ -78,7 +78,7 @@ class Checker:
     held: bool = True
     stack: list[Running] = field(default_factory=list)
     predicates: Predicates = field(default_factory=Predicates)
-    watch: _core.Watch = field(default_factory=lambda: _core.Watch(sys.executable))
+    watch: _core.Watch = field(default_factory=lambda: _core.Watch("relax", sys.executable))
 
     def __post_init__(self) -> None:
         # Each predicate is watched from the start, so that the pass which breaks it can be named later.

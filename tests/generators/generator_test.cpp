@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "families/onnx/family.h"
 #include "families/onnx/onnx.h"
 #include "generators/stated_types.h"
 #include "verifier/check/check.h"
@@ -178,21 +179,22 @@ int count_of(const Module& program, std::string_view op) {
 }
 
 TEST(Generator, KeepsToTheNewestOpsetOfTheTarget) {
-  Constraints constraints = onnx_constraints();
-  constraints.newest_opset = 13;
+  Constraints constraints = constraints_of(onnx_family().language());
+  constraints.newest_edition = 13;
   const Generator generator(constraints);
   const auto is_old = [](const Case& made) {
-    return import_onnx(export_onnx(made.program, made.spelling)).spelling.opset <= 13;
+    return import_onnx(export_onnx(made.program, onnx_spelling(made.spelling))).spelling.opset <= 13;
   };
   EXPECT_EQ(percent_of(generator, {.ops = 10}, is_old), 100);
-  EXPECT_EQ(percent_of(generator, {.copies = 3, .keeps_opset = true, .is_medley = true}, is_old), 100);
+  EXPECT_EQ(percent_of(generator, {.copies = 3, .keeps_edition = true, .is_medley = true}, is_old), 100);
   EXPECT_FALSE(generator.can_plant({"new", parse_checked("func @main(%x: f32[2]) { %y = Gelu %x  return %y }")}));
 }
 
 TEST(Generator, PlantsAllCopiesOfAPatternThatNeedsANewOpset) {
   const Pattern gelu{"new", parse_checked("func @main(%x: f32[2]) { %y = Gelu %x  return %y }")};
   const auto has_copies = [](const Case& made) { return count_of(made.program, "Gelu") >= 3; };
-  EXPECT_GE(percent_of(Generator(onnx_constraints()), {.pattern = &gelu, .copies = 4, .keeps_opset = true}, has_copies),
+  EXPECT_GE(percent_of(Generator(constraints_of(onnx_family().language())),
+                       {.pattern = &gelu, .copies = 4, .keeps_edition = true}, has_copies),
             70);
 }
 

@@ -2,6 +2,7 @@
 
 #include "tests/onnx/models.h"
 #include "verifier/ir/equality.h"
+#include "verifier/text/lexer.h"
 #include "verifier/text/text.h"
 
 namespace irvet {
@@ -67,7 +68,7 @@ TEST(Spellings, EachChoiceShowsInTheModelAndKeepsTheProgram) {
     %left = Clip %x, %low
     %right = Elu %x
     %y = Add %left, %right)");
-  const std::vector<std::pair<Spelling, std::string>> signs{
+  const std::vector<std::pair<OnnxSpelling, std::string>> signs{
       {{.opset = 10}, R"(name: "min")"},
       {{.constants = ConstantForm::Nodes}, R"(name: "value")"},
       {{.constants = ConstantForm::ShortNodes}, R"(name: "value_float")"},
@@ -87,7 +88,7 @@ TEST(Spellings, EachChoiceShowsInTheModelAndKeepsTheProgram) {
     const std::string bytes = export_onnx(program, spelling);
     EXPECT_THAT(model_text(bytes), HasSubstr(sign));
     EXPECT_THAT(model_text(export_onnx(program)), Not(HasSubstr(sign)));
-    EXPECT_EQ(hash_dataflow(lifted(bytes)), hash_dataflow(program)) << to_text(spelling);
+    EXPECT_EQ(hash_dataflow(lifted(bytes)), hash_dataflow(program)) << to_text(spelling_of(spelling));
     // The nearest spelling, with what the program itself keeps, writes the same model again.
     EXPECT_THAT(model_text(export_onnx(lifted(bytes), import_onnx(bytes).spelling)), HasSubstr(sign));
   }
@@ -104,15 +105,15 @@ TEST(Spellings, NamesDoNotHangOnVariablesThatEditsLeftBehind) {
 TEST(Spellings, RoundTripAsTextAndShrinkToTheDefault) {
   Random random(1);
   for (int i = 0; i < 200; ++i) {
-    Spelling spelling = draw_spelling(random);
+    Spelling spelling = onnx_spellings().draw(random);
     const std::string text = to_text(spelling);
     Lexer lexer(text, "<spelling>");
     EXPECT_EQ(parse_spelling(lexer), spelling) << text;
     while (!simpler_spellings(spelling).empty()) spelling = simpler_spellings(spelling).back();
     EXPECT_EQ(spelling, Spelling());
   }
-  EXPECT_THAT(simpler_spellings({.constants = ConstantForm::Mixed}),
-              testing::Contains(Spelling{.constants = ConstantForm::ShortNodes}));
+  EXPECT_THAT(simpler_spellings(spelling_of({.constants = ConstantForm::Mixed})),
+              testing::Contains(spelling_of({.constants = ConstantForm::ShortNodes})));
   for (const char* wrong : {"opset=3", "names=odd", "colour=true"}) {
     Lexer lexer(wrong, "<spelling>");
     EXPECT_THROW(parse_spelling(lexer), InputError) << wrong;

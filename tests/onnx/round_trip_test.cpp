@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "families/onnx/family.h"
 #include "generators/generator.h"
 #include "properties/judge.h"
 #include "tests/onnx/models.h"
@@ -11,7 +12,7 @@ namespace {
 
 TEST(RoundTrip, KeepsTheMeaningOfGeneratedProgramsInEverySpelling) {
   constexpr int kCases = 1500;
-  const Generator generator(onnx_constraints());
+  const Generator generator(constraints_of(onnx_family().language()));
   int held = 0;
   for (int seed = 0; seed < kCases; ++seed) {
     Random random(seed);
@@ -19,7 +20,7 @@ TEST(RoundTrip, KeepsTheMeaningOfGeneratedProgramsInEverySpelling) {
     SCOPED_TRACE(to_text(drawn.spelling) + "\n" + to_text(drawn.program));
     std::string bytes;
     try {
-      bytes = export_onnx(drawn.program, drawn.spelling);
+      bytes = export_onnx(drawn.program, onnx_spelling(drawn.spelling));
     } catch (const Unsupported&) {
       continue;
     }

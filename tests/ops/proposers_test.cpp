@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "families/onnx/family.h"
 #include "generators/generator.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/text/text.h"
@@ -40,7 +41,7 @@ Strings wanted_features(const Op& op) {
 }
 
 Generator generator_of(const Op& op) {
-  Constraints constraints = onnx_constraints();
+  Constraints constraints = constraints_of(onnx_family().language());
   for (const Op* other : standard_ops().all()) {
     if (other != &op && other->kind == OpKind::Tensor) constraints.forbidden_ops.insert(other->name);
   }

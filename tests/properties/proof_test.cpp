@@ -1,5 +1,6 @@
 // Which pairs have their values proved.
 #include "properties/values/proof.h"
+#include "families/onnx/family.h"
 #include "generators/generator.h"
 #include "tests/properties/support.h"
 
@@ -89,7 +90,7 @@ TEST(ValueProof, AnotherDefaultIsAnotherProgram) {
 }
 
 TEST(ValueProof, NeverProvesAPairThatARunTellsApart) {
-  const Generator generator(onnx_constraints());
+  const Generator generator(constraints_of(onnx_family().language()));
   int proved = 0;
   int refuted = 0;
   for (uint64_t seed = 0; seed < 300; ++seed) {

@@ -12,7 +12,7 @@ import numpy as np
 import onnx.parser
 import pytest
 
-from irvet.worker.runtime import PlainOnnxRuntime
+from irvet.families.onnx.runtime import PlainOnnxRuntime
 from irvet.worker.service import crash_of, open_adapter
 
 TARGETS = ["ort", "onnxoptimizer", "onnxscript", "onnxsim", "onnxslim", "float16"]

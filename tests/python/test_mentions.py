@@ -5,7 +5,7 @@ import functools
 import onnx
 import pytest
 
-from irvet.targets.mentions import operators_named_by
+from irvet.families.onnx.mentions import operators_named_by
 
 OPPOSITES = {"Floor": "Ceil"}
 

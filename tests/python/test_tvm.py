@@ -12,9 +12,9 @@ import tvm_ffi
 from tvm import relax
 
 import irvet.tvm
-from irvet.relax.build import build_module
-from irvet.relax.build_ops import BUILDERS
-from irvet.relax.contracts import CONTRACTS
+from irvet.families.relax.build import build_module
+from irvet.families.relax.build_ops import BUILDERS
+from irvet.families.relax.contracts import CONTRACTS
 
 PASSES = """
 import irvet, tvm

@@ -19,8 +19,10 @@ std::vector<EmbeddedFile> pattern_files();
 std::vector<EmbeddedFile> rule_files();
 /// The Python package, whose worker runs in interpreters that do not have irvet.
 std::vector<EmbeddedFile> python_files();
-/// The files of driver/campaign/aims.
+/// The files of each family's folder `aims`.
 std::vector<EmbeddedFile> aim_files();
+/// examples/commands.txt.
+std::vector<EmbeddedFile> example_files();
 /// The workflow of examples/github.
 std::vector<EmbeddedFile> workflow_files();
 

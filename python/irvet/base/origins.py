@@ -12,9 +12,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ..families.onnx.targets.command import Command, words_of
 from ..targets.adapter import UsageError
-from ..targets.command import Command, words_of
-from ..targets.user_file import NoSuchPass, find_value, members_of
+from ..targets.user_file import NoSuchPass, members_of, module_with
 from ..worker.service import open_adapter, summary_of
 from .imports import INTERPRETER, is_released, is_system_program
 
@@ -33,7 +33,7 @@ def file_of(member: Any) -> str | None:
 
 
 def files_of_value(file: str, name: str) -> list[str]:
-    members = members_of(find_value(file, Path(file).resolve(), name))
+    members = members_of(getattr(module_with(file, Path(file).resolve(), name), name))
     return [found for found in map(file_of, members) if found] or [file]
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from ..targets.declared import USERS_PREDICATE
 from .checkout import without_folders
 from .excerpt import excerpt
 
@@ -32,20 +31,6 @@ problem = next(filter(None, ({check} for _ in range({tries}))), None)
 print(problem or "the bug is not there")
 sys.exit(1 if problem else 0)"""
 
-PAIR_CHECKS = {
-    "well-formed": "is_invalid",
-    "well-typed": "is_invalid",
-    "runs": "fails_to_run",
-    "same-interface": "changes_interface",
-    "same-dtypes": "changes_dtypes",
-    "same-shapes": "changes_shapes",
-}
-RELAX_CHECKS = {
-    **dict.fromkeys(PAIR_CHECKS, "changes_shapes"),
-    "well-formed": "is_ill_formed",
-    "same-interface": "changes_signature",
-    "same-effects": "changes_effects",
-}
 VALUE_PROPERTIES = ("same-values", "same-specials")
 TRIES = 5
 SLOW_CHECKS = ("deterministic", "terminates")
@@ -54,23 +39,16 @@ PASS_CHECKS = {"deterministic": "varies", "idempotent": "changes_again"}
 
 def check_call(adapter: Adapter, request: dict[str, Any]) -> str | None:
     """None for a condition that only irvet can check."""
-    broken, is_relax = request["property"], adapter.description.format == "relax"
+    broken = request["property"]
     if request["megabytes"]:
         return f"eats_memory(optimize, before, megabytes={math.ceil(request['megabytes'])})"
     if broken in ("no-crash", "terminates"):
         return f"crashes(optimize, before, seconds={math.ceil(request['timeout'])})"
     if broken in PASS_CHECKS:
         return f"{PASS_CHECKS[broken]}(optimize, before)"
-    if is_relax and adapter.description.conditions.get(broken, USERS_PREDICATE) != USERS_PREDICATE:
-        return f"breaks({broken!a}, optimize(before))"
-    check = (RELAX_CHECKS if is_relax else PAIR_CHECKS).get(broken)
     if broken in VALUE_PROPERTIES:
-        check = "changes_bits" if request["numerics"] == "exact" else "changes_values"
-    if check is None:
-        return None
-    if check == "is_invalid" and adapter.description.extends_onnx:
-        return "is_invalid(before, optimize(before), adds_operators=True)"
-    return f"{check}(before, optimize(before))"
+        return f"{'changes_bits' if request['numerics'] == 'exact' else 'changes_values'}(before, optimize(before))"
+    return adapter.check_call(broken)
 
 
 def as_comment(text: str) -> str:
@@ -83,8 +61,7 @@ def repro_script(adapter: Adapter, request: dict[str, Any]) -> str:
     check, transform = check_call(adapter, request), adapter.transform_source()
     if check is None or transform is None:
         return ""
-    module = "relax_checks" if adapter.description.format == "relax" else "checks"
-    whole = transform + excerpt(f"{__package__}.{module}", "load_before", check.partition("(")[0])
+    whole = transform + excerpt(adapter.checks, "load_before", check.partition("(")[0])
     heading = as_comment(f"{adapter.description.version} breaks {request['property']}:\n{request['detail']}")
     # Python reads a declaration of the encoding from a comment in the first two lines, so those are ours.
     preamble = f"#!/usr/bin/env python3\n#\n{heading}\n#\n{PREAMBLE}"

@@ -1,1 +1,1 @@
-"""One adapter a target. Each module has `open_target`, and a `transform` that a `repro.py` copies."""
+"""What every target has, whatever its family, and how a user's own passes are found."""

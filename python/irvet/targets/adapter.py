@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
-import importlib.util
 import sys
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from ..repro.excerpt import Excerpt, excerpt
 
 Header = dict[str, Any]
 Reply = tuple[Header, list[bytes]]
-
-OLDEST_PROBED_OPSET = 13
 
 
 class UsageError(Exception):
@@ -38,10 +34,10 @@ class OwnFault(Exception):
 
 class Runtime(Protocol):
     name: str
+    # Whether a run costs as much as hundreds of cases.
+    is_slow: bool
 
     def run(self, model: bytes, inputs: list[Header], data: list[bytes]) -> Reply: ...
-
-    def load_error(self, model: bytes) -> str | None: ...
 
 
 @dataclass
@@ -50,7 +46,7 @@ class PassSpec:
     summary: str = ""
     numerics: str = "rounding"
     waives: list[str] = field(default_factory=list)
-    # False for a pass that leaves ONNX on purpose, which is then tested only when it is named.
+    # False for a pass that leaves its family on purpose, which is then tested only when it is named.
     in_group: bool = True
     # Conditions by name: the adapter's own, or irvet's.
     needs: list[str] = field(default_factory=list)
@@ -78,8 +74,6 @@ class Description:
     control: PassSpec = field(default_factory=lambda: PassSpec(""))
     # What the usual call needs, and changes on purpose, beyond the passes of its pipeline.
     default: PassSpec = field(default_factory=lambda: PassSpec(""))
-    # Whether results may have operators that the target adds to ONNX's own domain.
-    extends_onnx: bool = False
     # Whether the passes are Python, so that their results may depend on the interpreter's hash seed.
     in_python: bool = True
     # Operators, each with a dtype, that the target cannot run.
@@ -90,10 +84,6 @@ class Description:
     control_removes: list[str] | None = None
     # Those that `Adapter.unmet` checks, each with its summary.
     conditions: dict[str, str] = field(default_factory=dict)
-    format: str = "onnx"
-    # For another format: the tensor operators that it has, and each choice of spelling with its values and weights.
-    operators: list[str] = field(default_factory=list)
-    spellings: list[tuple[str, list[str], list[float]]] = field(default_factory=list)
 
 
 def form_passes(names: str) -> list[PassSpec]:
@@ -101,67 +91,47 @@ def form_passes(names: str) -> list[PassSpec]:
 
 
 class Adapter:
-    """An adapter whose module has a function `transform(data, passes)`, from a serialized model to another."""
+    """A family's subclass also has a method `answer_VERB(data)` for each question that its C++ half asks."""
+
+    # The module that a `repro.py` is cut from, and its check of a pair for each property that is not about values.
+    checks: ClassVar[str]
+    pair_checks: ClassVar[dict[str, str]]
 
     def __init__(self, module_name: str, description: Description) -> None:
         self.module = sys.modules[module_name]
         self.description = description
 
-    def transform(self, data: bytes, passes: list[str]) -> bytes:
-        result: bytes = self.module.transform(data, passes)
-        return result
+    def family(self) -> Header:
+        """Its name, and for a hosted one what it can express."""
+        raise NotImplementedError
 
     def apply(self, data: bytes, passes: list[str], again: bool) -> Reply:
         """With no part if nothing changed. `again` says that the answer must not come from a cache."""
-        result = self.transform(data, passes)
-        return {}, [] if result == data else [result]
+        raise NotImplementedError
 
-    def newest_opset(self) -> int:
-        """The last one in which the target loads and saves a plain model, or 0 if that cannot be asked."""
-        if self.description.format != "onnx" or not self.description.runs_sets:
-            return 0
-        import onnx.parser
+    def runtime(self) -> Runtime | None:
+        raise NotImplementedError
 
-        for opset in range(onnx.defs.onnx_opset_version(), OLDEST_PROBED_OPSET - 1, -1):
-            version = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)])
-            text = f'<ir_version: {version}, opset_import: ["": {opset}]> g (float x) => (float y) {{y = Relu(x)}}'
-            with contextlib.suppress(Exception):
-                self.transform(onnx.parser.parse_model(text).SerializeToString(), [])
-                return opset
+    def newest_edition(self) -> int:
+        """The last of its family's that the target takes, or 0 for no limit."""
         return 0
 
     def unmet(self, data: bytes) -> list[str]:
         return []
 
-    def lift(self, data: bytes) -> list[bytes]:
-        """For another format than ONNX: the program in irvet's text, or nothing, and then its signature alone."""
-        raise NotImplementedError
-
-    def show(self, data: bytes) -> list[bytes]:
-        """For another format than ONNX: the program as the target prints it, and as it saves it."""
-        raise NotImplementedError
-
-    def runtime(self) -> Runtime | None:
-        if importlib.util.find_spec("onnxruntime") is None:
-            return None
-        from ..worker.runtime import PlainOnnxRuntime
-
-        return PlainOnnxRuntime()
-
     def crash_site(self, error: BaseException) -> str:
         """What tells two crashes at one place apart."""
         return ""
 
+    def refusal(self, data: bytes, error: BaseException) -> str | None:
+        """Why the target need not take the program on which it raised, if so. The exception is then nobody's bug."""
+        return None
+
     def transform_source(self) -> Excerpt | None:
-        """Defines the same `transform` without irvet, if that can be done."""
+        """Defines `transform(program, passes)` without irvet, if that can be done."""
         return excerpt(self.module.__name__, "transform")
 
-    def refusal(self, data: bytes, error: BaseException) -> str | None:
-        """Why the target need not take the model on which it raised, if so. The exception is then nobody's bug."""
-        import onnx
-
-        try:
-            onnx.checker.check_model(data)
-        except onnx.checker.ValidationError as fault:
-            return f"onnx {onnx.__version__} rejects the input: {str(fault).splitlines()[0]}"
-        return None
+    def check_call(self, broken: str) -> str | None:
+        """The expression with which a `repro.py` shows the breach, if there is one."""
+        check = self.pair_checks.get(broken)
+        return check and f"{check}(before, optimize(before))"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -48,9 +47,3 @@ class Predicates:
             except Exception as error:
                 raise UsageError(f"the condition {name} raised {type(error).__name__}: {error}") from error
         return unmet
-
-
-def declared_for_tvm_pass(name: str) -> Any:
-    """The worker runs under a name of its own, so the table is in the package that the user's file imported."""
-    contracts = sys.modules.get("irvet.contracts")
-    return contracts and contracts.TVM_CONTRACTS.get(name)

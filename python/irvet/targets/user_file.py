@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import importlib.util
+import inspect
 import os
 import sys
 import traceback
@@ -11,9 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ..families import families
 from ..repro.checkout import checkout_with
 from ..repro.excerpt import Excerpt, excerpt
 from .adapter import Adapter, UsageError
+
+FAMILY_VARIABLE = "IRVET_FAMILY"
 
 
 class NoSuchPass(UsageError):
@@ -49,7 +53,7 @@ def load_failure(error: BaseException, file: str, path: Path) -> UsageError:
     return UsageError(f"cannot import {place}: {type(error).__name__}: {error}".splitlines()[0])
 
 
-def find_value(file: str, path: Path, name: str) -> Any:
+def module_with(file: str, path: Path, name: str) -> ModuleType:
     if not path.is_file():
         raise NoSuchPass(f"cannot read {file}: there is no such file")
     try:
@@ -59,7 +63,7 @@ def find_value(file: str, path: Path, name: str) -> Any:
     if not hasattr(module, name):
         nearest = difflib.get_close_matches(name, [known for known in vars(module) if known[:2] != "__"], 1, 0)
         raise NoSuchPass(f"{file} has no '{name}'" + "".join(f"; did you mean '{known}'?" for known in nearest))
-    return getattr(module, name)
+    return module
 
 
 def members_of(value: Any) -> list[Any]:
@@ -82,41 +86,42 @@ def name_members(members: list[Any], own_names: list[str]) -> list[str]:
 class UserPasses:
     """A lone pass has the empty name."""
 
-    def __init__(self, target: str, value: Any, is_importable: bool = True) -> None:
+    def __init__(self, target: str, value: Any, is_importable: bool = True, module: Any = None) -> None:
         stem, _, self.name = target.rpartition(".py:")
         self.file = stem + ".py"
         self.is_importable = is_importable
         members = members_of(value)
         if not members or not all(callable(member) or hasattr(member, "apply_to_model") for member in members):
             raise UsageError(f"{target} is not a function, a pass, or a list of them")
-        self.for_tvm = any(base.__module__.startswith("tvm.") for member in members for base in type(member).__mro__)
+        beside = vars(module) if module else getattr(inspect.unwrap(members[0]), "__globals__", {})
+        self.own_family = beside.get(FAMILY_VARIABLE)
+        self.family = next(family for family in families() if any(map(family.claims, members)))
         own_names = [
-            str(
-                member.info.name
-                if self.for_tvm and hasattr(member, "info")
-                else getattr(member, "__name__", type(member).__name__)
-            )
-            for member in members
+            self.family.name_of(member) or str(getattr(member, "__name__", type(member).__name__)) for member in members
         ]
         self.pipeline = [""] if members[0] is value else name_members(members, own_names)
         self.by_name = dict(zip(self.pipeline, members))
         self.own_names = dict(zip(self.pipeline, own_names))
 
     def source(self) -> Excerpt | None:
-        """Defines `PASSES`, which is `by_name`."""
+        """Defines `OWN_FILE`, and `PASSES`, which is `by_name`."""
         if not self.is_importable:
             return None
         source = excerpt(__name__, "load_from_checkout", "members_of")
-        value = f"getattr(load_from_checkout({os.path.relpath(self.file)!a}), {self.name!a})"
+        source.definitions.append(f"OWN_FILE = load_from_checkout({os.path.relpath(self.file)!a})")
+        value = f"getattr(OWN_FILE, {self.name!a})"
         source.definitions.append(f"PASSES = dict(zip({self.pipeline!a}, members_of({value})))")
         return source
 
     def adapter(self) -> Adapter:
-        module = importlib.import_module(".tvm" if self.for_tvm else ".user_onnx", __package__)
+        module = importlib.import_module(
+            "..families.hosted_user" if self.own_family is not None else f"{self.family.__name__}.user", __package__
+        )
         adapter: Adapter = module.adapter_for(self)
         return adapter
 
 
 def open_target(name: str) -> Adapter:
     stem, _, value_name = name.rpartition(".py:")
-    return UserPasses(name, find_value(stem + ".py", Path(stem + ".py").resolve(), value_name)).adapter()
+    module = module_with(stem + ".py", Path(stem + ".py").resolve(), value_name)
+    return UserPasses(name, getattr(module, value_name), module=module).adapter()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import importlib
 import importlib.util
 import io
 import json
@@ -11,9 +10,10 @@ import os
 import re
 import traceback
 from collections.abc import Callable
-from typing import Any
 
+from ..families import target_module
 from ..repro.script import repro_script
+from ..targets import user_file
 from ..targets.adapter import Adapter, Failed, Header, OwnFault, Reply, Untranslatable, UsageError
 
 SHOWN_FRAMES = 3
@@ -21,8 +21,9 @@ SHOWN_CHARACTERS = 600
 
 
 def open_adapter(target: str) -> Adapter:
-    module = "command" if target.startswith("cmd:") else "user_file" if ".py:" in target else target
-    adapter: Adapter = importlib.import_module("..targets." + module, __package__).open_target(target)
+    is_file = ".py:" in target and not target.startswith("cmd:")
+    module = user_file if is_file else target_module("command" if target.startswith("cmd:") else target)
+    adapter: Adapter = module.open_target(target)
     return adapter
 
 
@@ -61,13 +62,6 @@ def encode(header: Header) -> bytes:
     return json.dumps(header, ensure_ascii=False).encode(errors="replace")
 
 
-def with_onnx(question: Callable[[Any], Header]) -> Reply:
-    """An interpreter that lacks onnx has nothing to say."""
-    if importlib.util.find_spec("onnx") is None:
-        return {"rejected": False}, []
-    return question(importlib.import_module(".onnx_tools", __package__)), []
-
-
 class Service:
     def __init__(self, target: str, make_adapter: Callable[[str], Adapter] = open_adapter) -> None:
         self.load_error: Header | None = None
@@ -86,7 +80,7 @@ class Service:
             return [encode(self.load_error)]
         header = json.loads(request[0])
         try:
-            reply, parts = getattr(self, header["verb"])(header, request[1:])
+            reply, parts = getattr(self, header["verb"], self.ask_family)(header, request[1:])
         except Untranslatable as gap:
             reply, parts = {"unsupported": str(gap)}, []
         except UsageError as error:
@@ -96,9 +90,13 @@ class Service:
         return [encode(reply), *parts]
 
     def describe(self, header: Header, parts: list[bytes]) -> Reply:
-        description = dataclasses.asdict(self.adapter.description)
-        runtime = self.runtime.name if self.runtime else ""
-        return {**description, "runtime": runtime, "newest_opset": self.adapter.newest_opset()}, []
+        return {
+            **dataclasses.asdict(self.adapter.description),
+            "family": self.adapter.family(),
+            "newest_edition": self.adapter.newest_edition(),
+            "runtime": self.runtime.name if self.runtime else "",
+            "slow_runtime": self.runtime is not None and self.runtime.is_slow,
+        }, []
 
     def apply(self, header: Header, parts: list[bytes]) -> Reply:
         (model,) = parts
@@ -113,28 +111,9 @@ class Service:
     def unmet(self, header: Header, parts: list[bytes]) -> Reply:
         return {"unmet": self.adapter.unmet(parts[0])}, []
 
-    def load(self, header: Header, parts: list[bytes]) -> Reply:
-        if self.runtime is None or (reason := self.runtime.load_error(parts[0])) is None:
-            return {}, []
-        return {"refusals": [{"property": "runs", "tool": self.runtime.name, "reason": reason}]}, []
-
-    def check(self, header: Header, parts: list[bytes]) -> Reply:
-        return with_onnx(lambda tools: tools.check(parts[0]))
-
-    def infer(self, header: Header, parts: list[bytes]) -> Reply:
-        return with_onnx(lambda tools: {"types": tools.types_from_scratch(parts[0])})
-
-    def infer_strictly(self, header: Header, parts: list[bytes]) -> Reply:
-        return with_onnx(lambda tools: {"rejected": tools.rejects_types(parts[0])})
-
-    def observe(self, header: Header, parts: list[bytes]) -> Reply:
-        return with_onnx(lambda tools: {"types": tools.observed_types(parts[0])})
-
-    def lift(self, header: Header, parts: list[bytes]) -> Reply:
-        return {}, self.adapter.lift(parts[0])
-
-    def show(self, header: Header, parts: list[bytes]) -> Reply:
-        return {}, self.adapter.show(parts[0])
+    def ask_family(self, header: Header, parts: list[bytes]) -> Reply:
+        reply: Reply = getattr(self.adapter, "answer_" + header["verb"])(*parts)
+        return reply
 
     def pack(self, header: Header, parts: list[bytes]) -> Reply:
         import numpy as np

@@ -1,0 +1,22 @@
+"""One folder for each kind of foreign program. docs/families.md says what it holds.
+
+A folder's first file imports none of the family's packages, since it is read where they are not installed.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from types import ModuleType
+
+# The last takes the passes that no other claims.
+NAMES = ("relax", "onnx")
+
+
+def families() -> list[ModuleType]:
+    return [importlib.import_module(f".{name}", __name__) for name in NAMES]
+
+
+def target_module(target: str) -> ModuleType:
+    paths = (f"{__name__}.{name}.targets.{target.replace('-', '_')}" for name in NAMES)
+    return importlib.import_module(next(path for path in paths if importlib.util.find_spec(path)))

@@ -1,0 +1,108 @@
+"""What the targets that work on ONNX share."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import importlib.util
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ...targets.adapter import Adapter, Header, Reply
+
+if TYPE_CHECKING:
+    from .runtime import PlainOnnxRuntime
+
+OLDEST_PROBED_OPSET = 13
+
+
+def with_onnx(question: Callable[[Any], Header]) -> Reply:
+    """An interpreter that lacks onnx has nothing to say."""
+    if importlib.util.find_spec("onnx") is None:
+        return {"rejected": False}, []
+    return question(importlib.import_module(".tools", __package__)), []
+
+
+class OnnxAdapter(Adapter):
+    """Its module has a function `transform(data, passes)`, from a serialized model to another."""
+
+    checks = f"{__package__}.checks"
+    pair_checks: ClassVar[dict[str, str]] = {
+        "well-formed": "is_invalid",
+        "well-typed": "is_invalid",
+        "runs": "fails_to_run",
+        "same-interface": "changes_interface",
+        "same-dtypes": "changes_dtypes",
+        "same-shapes": "changes_shapes",
+    }
+    # Whether results may have operators that the target adds to ONNX's own domain.
+    adds_operators = False
+
+    def family(self) -> Header:
+        return {"name": "onnx"}
+
+    def transform(self, data: bytes, passes: list[str]) -> bytes:
+        result: bytes = self.module.transform(data, passes)
+        return result
+
+    def apply(self, data: bytes, passes: list[str], again: bool) -> Reply:
+        result = self.transform(data, passes)
+        return {"extended": self.adds_operators}, [] if result == data else [result]
+
+    def newest_edition(self) -> int:
+        """The last one in which the target loads and saves a plain model, or 0 if that cannot be asked."""
+        if not self.description.runs_sets:
+            return 0
+        import onnx.parser
+
+        for opset in range(onnx.defs.onnx_opset_version(), OLDEST_PROBED_OPSET - 1, -1):
+            version = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)])
+            text = f'<ir_version: {version}, opset_import: ["": {opset}]> g (float x) => (float y) {{y = Relu(x)}}'
+            with contextlib.suppress(Exception):
+                self.transform(onnx.parser.parse_model(text).SerializeToString(), [])
+                return opset
+        return 0
+
+    @functools.cached_property
+    def plain_runtime(self) -> PlainOnnxRuntime | None:
+        if importlib.util.find_spec("onnxruntime") is None:
+            return None
+        from .runtime import PlainOnnxRuntime
+
+        return PlainOnnxRuntime()
+
+    def runtime(self) -> PlainOnnxRuntime | None:
+        return self.plain_runtime
+
+    def refusal(self, data: bytes, error: BaseException) -> str | None:
+        import onnx
+
+        try:
+            onnx.checker.check_model(data)
+        except onnx.checker.ValidationError as fault:
+            return f"onnx {onnx.__version__} rejects the input: {str(fault).splitlines()[0]}"
+        return None
+
+    def check_call(self, broken: str) -> str | None:
+        if self.adds_operators and self.pair_checks.get(broken) == "is_invalid":
+            return "is_invalid(before, optimize(before), adds_operators=True)"
+        return super().check_call(broken)
+
+    def answer_load(self, data: bytes) -> Reply:
+        runtime = self.plain_runtime
+        if runtime is None or (reason := runtime.load_error(data)) is None:
+            return {}, []
+        return {"refusals": [{"property": "runs", "tool": runtime.name, "reason": reason}]}, []
+
+    def answer_check(self, data: bytes) -> Reply:
+        return with_onnx(lambda tools: tools.check(data))
+
+    def answer_infer(self, data: bytes) -> Reply:
+        return with_onnx(lambda tools: {"types": tools.types_from_scratch(data)})
+
+    def answer_infer_strictly(self, data: bytes) -> Reply:
+        return with_onnx(lambda tools: {"rejected": tools.rejects_types(data)})
+
+    def answer_observe(self, data: bytes) -> Reply:
+        return with_onnx(lambda tools: {"types": tools.observed_types(data)})

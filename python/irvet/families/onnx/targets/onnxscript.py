@@ -1,0 +1,98 @@
+"""ONNX Script: its rewrite rules, its constant folder, and the passes of onnx_ir."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from typing import Any
+
+import onnx
+import onnx_ir
+import onnx_ir.passes.common
+import onnxscript.optimizer
+import onnxscript.rewriter.rules.common
+
+from ....targets.adapter import Description, PassSpec, form_passes
+from ..adapter import OnnxAdapter
+
+SUMMARY = "The rewrite rules and passes of ONNX Script"
+PACKAGES = "onnxscript"
+
+# The default pipeline has these with their operands in either order.
+COMMUTED_RULES = ["add_0_rule", "mul_by_1_rule"]
+
+# What `optimize` gives the passes that it does not make with their own defaults.
+PASS_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "FoldConstantsPass": {"shape_inference": True, "input_size_limit": 8192, "output_size_limit": 512 * 512},
+    "LiftConstantsToInitializersPass": {"lift_all_constants": True, "size_limit": 0},
+}
+
+BEFORE_RULES = ["InlinePass", "FoldConstantsPass"]
+AFTER_RULES = [
+    "RemoveUnusedNodesPass",
+    "RemoveUnusedFunctionsPass",
+    "RemoveUnusedOpsetsPass",
+    "LiftConstantsToInitializersPass",
+    "LiftSubgraphInitializersToMainGraphPass",
+    "DeduplicateInitializersPass",
+    "CommonSubexpressionEliminationPass",
+    "OutputFixPass",
+    "NameFixPass",
+]
+
+SPECIAL_PASSES = [
+    PassSpec("CheckerPass", "Only checks the model", in_group=False),
+    PassSpec("RemoveInitializersFromInputsPass", "Turns defaults into constants", waives=["input.dropped"]),
+    *form_passes("AddDefaultAttributesPass ClearMetadataAndDocStringPass LiftConstantsToInitializersPass NameFixPass"),
+    *form_passes("RemoveUnusedFunctionsPass RemoveUnusedOpsetsPass ShapeInferencePass TopologicalSortPass"),
+]
+
+
+@functools.cache
+def rules_named(name: str) -> list[Any]:
+    """A name stands for a rule, a set of rules, or a function that makes a set."""
+    value = getattr(onnxscript.rewriter.rules.common, name)
+    if isinstance(value, onnxscript.rewriter.RewriteRule):
+        return list(value.commute()) if name in COMMUTED_RULES else [value]
+    return list(value() if callable(value) else value)
+
+
+def make_pass(name: str) -> Any:
+    module = onnxscript.optimizer._constant_folding if name == "FoldConstantsPass" else onnx_ir.passes.common
+    return getattr(module, name)(**PASS_ARGUMENTS.get(name, {}))
+
+
+def transform(data: bytes, passes: list[str]) -> bytes:
+    model = onnx_ir.from_proto(onnx.load_from_string(data))
+    if passes == ["default"]:
+        return bytes(onnx_ir.to_proto(onnxscript.optimizer.optimize(model)).SerializeToString())
+    for is_pass, names in itertools.groupby(passes, lambda name: name.endswith("Pass")):
+        if is_pass:
+            for name in names:
+                model = make_pass(name)(model).model
+        else:
+            # Without this the rules do not see Constant nodes as constants.
+            onnxscript.optimizer.basic_constant_propagation(model.graph.all_nodes())
+            rules = onnxscript.rewriter.RewriteRuleSet([rule for name in names for rule in rules_named(name)])
+            # Or some rules would seem to fire on any program with dead code.
+            rules.remove_unused_nodes = False
+            onnxscript.rewriter.RewritePass(rules)(model)
+    return bytes(onnx_ir.to_proto(model).SerializeToString())
+
+
+def default_rules(names: list[str]) -> list[str]:
+    places = {id(rule): place for place, rule in enumerate(onnxscript.rewriter._DEFAULT_REWRITE_RULES)}
+    place_of = {name: places.get(id(rules_named(name)[0])) for name in names}
+    return COMMUTED_RULES + [name for _, name in sorted((at, name) for name, at in place_of.items() if at is not None)]
+
+
+def open_target(name: str) -> OnnxAdapter:
+    rules = list(onnxscript.rewriter.rules.common.__all__)
+    names = [*rules, "FoldConstantsPass", *onnx_ir.passes.common.__all__]
+    special = {spec.name: spec for spec in SPECIAL_PASSES}
+    description = Description(
+        version=f"onnxscript {onnxscript.__version__} with onnx_ir {onnx_ir.__version__}",
+        passes=[special.get(name, PassSpec(name)) for name in names],
+        default_pipeline=[name for name in BEFORE_RULES + default_rules(rules) + AFTER_RULES if name in names],
+    )
+    return OnnxAdapter(__name__, description)

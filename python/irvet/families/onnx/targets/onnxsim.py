@@ -1,0 +1,80 @@
+"""ONNX Simplifier."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+
+import onnx
+import onnx.parser
+import onnxsim
+
+from ....targets.adapter import Description, PassSpec
+from ..adapter import OnnxAdapter
+
+SUMMARY = "ONNX Simplifier"
+PACKAGES = "onnxsim"
+
+# Copying the schemas of custom operators takes most of a call's time, and there are none. Old releases never do it.
+OPTIONS = (
+    {"import_custom_schemas": False}
+    if "import_custom_schemas" in inspect.signature(onnxsim.simplify).parameters
+    else {}
+)
+
+FORM_PASSES = ["shape_inference", "extract_constant_to_initializer"]
+
+# Those of the releases that cannot list their own, such as 0.4.36.
+OLD_OPTIMIZERS = """
+    eliminate_nop_cast eliminate_nop_dropout eliminate_nop_flatten extract_constant_to_initializer
+    eliminate_consecutive_idempotent_ops eliminate_if_with_const_cond eliminate_nop_monotone_argmax eliminate_nop_pad
+    eliminate_nop_concat eliminate_nop_split eliminate_nop_expand eliminate_shape_gather eliminate_slice_after_shape
+    eliminate_nop_transpose fuse_add_bias_into_conv fuse_bn_into_conv fuse_consecutive_concats
+    fuse_consecutive_log_softmax fuse_consecutive_reduce_unsqueeze fuse_consecutive_squeezes
+    fuse_consecutive_transposes fuse_matmul_add_bias_into_gemm fuse_pad_into_conv fuse_pad_into_pool
+    fuse_transpose_into_gemm fuse_concat_into_reshape eliminate_nop_reshape eliminate_nop_with_unit
+    eliminate_common_subexpression fuse_qkv fuse_consecutive_unsqueezes eliminate_deadend eliminate_identity
+    eliminate_shape_op fuse_consecutive_slices eliminate_unused_initializer eliminate_duplicate_initializer
+""".split()
+
+
+@functools.cache
+def optimizers() -> list[str]:
+    if not hasattr(onnxsim.onnx_simplifier.C, "_list_optimizers"):
+        return OLD_OPTIMIZERS
+    # Its own optimizers are registered by the first call.
+    onnxsim.simplify(
+        onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 13]> g (float x) => (float y) {y = Relu(x)}')
+    )
+    return list(onnxsim.onnx_simplifier.C._list_optimizers())
+
+
+def transform(data: bytes, passes: list[str]) -> bytes:
+    if passes == ["default"]:
+        return bytes(onnxsim.simplify(onnx.load_from_string(data))[0].SerializeToString())
+    skipped = [name for name in ["constant_folding", "shape_inference", *optimizers()] if name not in passes]
+    model, _ = onnxsim.simplify(
+        onnx.load_from_string(data),
+        skipped_optimizers=[name for name in skipped if name in optimizers()],
+        skip_constant_folding="constant_folding" in skipped,
+        skip_shape_inference="shape_inference" in skipped,
+        mutable_initializer=True,
+        **OPTIONS,
+    )
+    return bytes(model.SerializeToString())
+
+
+def open_target(name: str) -> OnnxAdapter:
+    names = ["shape_inference", *optimizers(), "constant_folding"]
+    passes = [PassSpec(name, changes_form=name in FORM_PASSES) for name in names]
+    description = Description(
+        f"onnxsim {onnxsim.__version__}",
+        passes,
+        names,
+        # It turns defaults into constants.
+        default=PassSpec("", waives=["input.dropped"]),
+        in_python=False,
+        control_rewrites=True,
+        control_removes=["Add", "MatMul"],
+    )
+    return OnnxAdapter(__name__, description)
