@@ -25,24 +25,31 @@ std::optional<int64_t> number_in(const char* variable) {
   return number;
 }
 
-PassReport replay_in_process(Catalog& catalog, const TestOptions& options, const Case& saved) {
-  Trial trial(catalog, options, Guard::None);
-  const Failure replay{saved, trial.run(saved)};
-  const Judgement& judgement = replay.outcome.judgement;
-  return {judgement.held(), judgement.violated() ? violation_report(trial, replay) : judgement.detail};
+/// The pass comes before the others, in case it has the name of one.
+Catalog catalog_with(const PassPtr& pass, Registry registry, TestOptions& options) {
+  registry.passes.insert(registry.passes.begin(), pass);
+  options.properties.insert(options.properties.end(), registry.properties.begin(), registry.properties.end());
+  return {std::move(registry), {}};
+}
+
+CaseReport report_on(Trial trial, const Case& test_case) {
+  const Failure run{test_case, trial.run(test_case)};
+  const Judgement& judgement = run.outcome.judgement;
+  return {judgement.verdict, std::ranges::any_of(run.outcome.runs, &PassRun::changed),
+          judgement.violated() ? violation_report(trial, run) : judgement.detail};
 }
 
 }  // namespace
 
 PassReport test_pass(const PassPtr& pass, CampaignOptions options, Registry registry) {
-  // Before the others, in case it has the name of one.
-  registry.passes.insert(registry.passes.begin(), pass);
-  options.test.properties.insert(options.test.properties.end(), registry.properties.begin(), registry.properties.end());
-  Catalog catalog(std::move(registry), {});
+  Catalog catalog = catalog_with(pass, std::move(registry), options.test);
   const auto is_its = [&](const std::string& name) { return name == pass->name(); };
   if (const char* path = std::getenv("IRVET_REPLAY")) {
     const Case saved = load_model(path, catalog).test_case;
-    if (std::ranges::any_of(saved.pipeline, is_its)) return replay_in_process(catalog, options.test, saved);
+    if (std::ranges::any_of(saved.pipeline, is_its)) {
+      const CaseReport replay = report_on({catalog, options.test, Guard::None}, saved);
+      return {replay.verdict <= Verdict::Tested, replay.text};
+    }
   }
 
   options.seed = number_in("IRVET_SEED").value_or(options.seed);
@@ -62,6 +69,12 @@ PassReport test_pass(const PassPtr& pass, CampaignOptions options, Registry regi
     report.text += fmt::format("to debug it in this process, run the test with IRVET_REPLAY={}\n",
                                shell_word(record.result.findings.front().path));
   return report;
+}
+
+CaseReport test_pass_on(const PassPtr& pass, Case test_case, TestOptions options, Registry registry) {
+  Catalog catalog = catalog_with(pass, std::move(registry), options);
+  test_case.pipeline = {pass->name()};
+  return report_on({catalog, std::move(options), Guard::Isolate}, test_case);
 }
 
 }  // namespace irvet

@@ -20,4 +20,14 @@ struct PassReport {
 ///     IRVET_REPLAY   a finding of this pass: only that is run, in this very process, for a debugger
 PassReport test_pass(const PassPtr& pass, CampaignOptions options = {}, Registry registry = {});
 
+struct CaseReport {
+  Verdict verdict = Verdict::Proved;
+  bool changed = false;
+  /// A violation's report, or why the case was not decided.
+  std::string text;
+};
+
+/// Holds a pass to its contract and the universal properties on one case. A crash or a hang is a violation too.
+CaseReport test_pass_on(const PassPtr& pass, Case test_case, TestOptions options = {}, Registry registry = {});
+
 }  // namespace irvet

@@ -51,10 +51,11 @@ Case with_each_function(Case test_case, const std::function<void(Function&)>& ed
 }
 
 /// Another order in which each binding still follows those that it reads.
-void shuffle_bindings(Block& block, Random& random) {
+void shuffle_bindings(Block& block, const std::vector<uint16_t>& swaps) {
   std::vector<Binding>& bindings = block.bindings;
-  for (size_t step = 0; bindings.size() > 1 && step < 4 * bindings.size(); ++step) {
-    const auto first = static_cast<size_t>(random.between(0, std::ssize(bindings) - 2));
+  if (bindings.size() < 2) return;
+  for (const uint16_t place : swaps) {
+    const size_t first = place % (bindings.size() - 1);
     bool reads_it = false;
     for_each_use(bindings[first + 1],
                  [&](Var var) { reads_it |= std::ranges::count(bindings[first].results, var) > 0; });
@@ -62,20 +63,17 @@ void shuffle_bindings(Block& block, Random& random) {
   }
 }
 
-RC_GTEST_PROP(BugKey, SurvivesRenaming, (uint64_t seed)) {
-  const Case test_case = *arbitrary_cases();
-  Random random(seed);
+RC_GTEST_PROP(BugKey, SurvivesRenaming, (const Case& test_case)) {
   const Case renamed = with_each_function(test_case, [&](Function& function) {
-    for (VarInfo& var : function.vars) var.name = fmt::format("v{}", random.between(0, 1 << 30));
+    const Sizes numbers = *rc::gen::container<Sizes>(function.vars.size(), rc::gen::nonNegative<int64_t>());
+    for (size_t i = 0; i < numbers.size(); ++i) function.vars[i].name = fmt::format("v{}", numbers[i]);
   });
   RC_ASSERT(key_of(swapped(renamed)) == key_of(swapped(test_case)));
 }
 
-RC_GTEST_PROP(BugKey, SurvivesReordering, (uint64_t seed)) {
-  const Case test_case = *arbitrary_cases();
-  Random random(seed);
+RC_GTEST_PROP(BugKey, SurvivesReordering, (const Case& test_case, const std::vector<uint16_t>& swaps)) {
   const Case reordered =
-      with_each_function(test_case, [&](Function& function) { shuffle_bindings(function.body, random); });
+      with_each_function(test_case, [&](Function& function) { shuffle_bindings(function.body, swaps); });
   RC_ASSERT(key_of(swapped(reordered)) == key_of(swapped(test_case)));
 }
 

@@ -5,6 +5,7 @@
 #include <hwy/targets.h>
 #include <rapidcheck/gtest.h>
 
+#include "generators/rapidcheck.h"
 #include "tests/numerics/arrays.h"
 #include "verifier/numerics/compare.h"
 
@@ -12,35 +13,33 @@ namespace irvet {
 namespace {
 
 template <class Check>
-void on_every_instruction_set(uint64_t seed, const Check& check) {
+void on_every_instruction_set(const Check& check) {
   hwy::SetSupportedTargetsForTest(0);
   for (int64_t targets = hwy::SupportedTargets(); targets != 0; targets &= targets - 1) {
     const int64_t target = targets & -targets;
     // The baseline stays, as the fallback for an instruction set that the kernels are not compiled for.
     hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
     RC_LOG() << hwy::TargetName(target) << '\n';
-    Random random(seed);
-    check(random);
+    check();
   }
   hwy::SetSupportedTargetsForTest(0);
 }
 
-DType any_float(Random& random) { return random.pick({DType::F32, DType::F32, DType::F64, DType::F16, DType::BF16}); }
+// Each of these draws a value that RapidCheck shows and shrinks.
 
-/// Mostly of ordinary size, with some of any size and some special values.
-Tensor wild_tensor(Random& random, DType dtype, const Sizes& shape) {
-  const double rarity = random.pick({0.0, 0.02, 0.2});
-  std::vector<double> numbers(element_count(shape));
-  for (double& number : numbers) {
-    number = random.normal() * (random.chance(rarity) ? std::exp2(random.between(-150, 130)) : random.pick({1, 3, 50}));
-    if (random.chance(rarity)) number = random.pick({0.0, -0.0, 1.0, kInf, -kInf, kNaN, lowest_value(dtype)});
-  }
-  return Tensor::from_doubles(dtype, shape, numbers);
+DType any_float() { return *rc::gen::element(DType::F32, DType::F32, DType::F64, DType::F16, DType::BF16); }
+
+int64_t between(int64_t low, int64_t high) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
 }
 
+Tensor wild_tensor(DType dtype, const Sizes& shape) { return *arbitrary_tensors(dtype, shape); }
+
+Tensor tame_tensor(DType dtype, const Sizes& shape) { return *arbitrary_tensors(dtype, shape, Profile::Normal); }
+
 /// Some sizes become 1.
-Sizes broadcastable(Random& random, Sizes shape) {
-  for (int64_t& size : shape) size = random.chance(0.25) ? 1 : size;
+Sizes broadcastable(Sizes shape) {
+  for (int64_t& size : shape) size = between(0, 3) == 3 ? 1 : size;
   return shape;
 }
 
@@ -49,13 +48,13 @@ void assert_same(const Array& fast, const Array& plain) {
   RC_ASSERT(radii(fast) == radii(plain));
 }
 
-RC_GTEST_PROP(Simd, BinaryValuesAndRadiiAreBitIdentical, (uint64_t seed)) {
-  on_every_instruction_set(seed, [](Random& random) {
-    const DType dtype = any_float(random);
-    const Sizes shape{random.between(1, 4), random.between(0, 70)};
-    const Tensor a = wild_tensor(random, dtype, broadcastable(random, shape));
-    const Tensor b = wild_tensor(random, dtype, broadcastable(random, shape));
-    const bool are_one = random.chance(0.2);
+RC_GTEST_PROP(Simd, BinaryValuesAndRadiiAreBitIdentical, ()) {
+  const DType dtype = any_float();
+  const Sizes shape{between(1, 4), between(0, 70)};
+  const Tensor a = wild_tensor(dtype, broadcastable(shape));
+  const Tensor b = wild_tensor(dtype, broadcastable(shape));
+  const bool are_one = between(0, 4) == 4;
+  on_every_instruction_set([&] {
     for (const std::optional<Numerics> bounds : {std::optional<Numerics>(), {Numerics::Rounding}, {Numerics::F16}}) {
       for (const Binary function : {Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Min, Binary::Max}) {
         const auto run = [&](bool simd) {
@@ -69,9 +68,9 @@ RC_GTEST_PROP(Simd, BinaryValuesAndRadiiAreBitIdentical, (uint64_t seed)) {
   });
 }
 
-RC_GTEST_PROP(Simd, ExactUnaryFunctionsAreBitIdentical, (uint64_t seed)) {
-  on_every_instruction_set(seed, [](Random& random) {
-    const Tensor x = wild_tensor(random, any_float(random), {random.between(0, 70)});
+RC_GTEST_PROP(Simd, ExactUnaryFunctionsAreBitIdentical, ()) {
+  const Tensor x = wild_tensor(any_float(), {between(0, 70)});
+  on_every_instruction_set([&] {
     for (const std::optional<Numerics> bounds : {std::optional<Numerics>(), {Numerics::Rounding}}) {
       const Arithmetic fast({bounds, true});
       const Arithmetic plain({bounds, false});
@@ -82,9 +81,9 @@ RC_GTEST_PROP(Simd, ExactUnaryFunctionsAreBitIdentical, (uint64_t seed)) {
   });
 }
 
-RC_GTEST_PROP(Simd, OtherFunctionsAreWithinTheStatedUlps, (uint64_t seed)) {
-  on_every_instruction_set(seed, [](Random& random) {
-    const Array x = Arithmetic().leaf(wild_tensor(random, DType::F32, {random.between(0, 500)}));
+RC_GTEST_PROP(Simd, OtherFunctionsAreWithinTheStatedUlps, ()) {
+  const Array x = Arithmetic().leaf(wild_tensor(DType::F32, {between(0, 500)}));
+  on_every_instruction_set([&] {
     for (const Unary function : {Unary::Erf, Unary::Exp, Unary::Log, Unary::Sigmoid, Unary::Tanh}) {
       const Tensor fast = Arithmetic().unary(function, x).mid;
       const Tensor plain = Arithmetic({.simd = false}).unary(function, x).mid;
@@ -99,11 +98,10 @@ RC_GTEST_PROP(Simd, OtherFunctionsAreWithinTheStatedUlps, (uint64_t seed)) {
   });
 }
 
-RC_GTEST_PROP(Simd, ExtremesAreBitIdentical, (uint64_t seed)) {
-  on_every_instruction_set(seed, [](Random& random) {
-    const Array x =
-        Arithmetic().leaf(wild_tensor(random, any_float(random), {2, random.between(1, 30), random.between(1, 30)}));
-    const Sizes axes{random.between(0, 2)};
+RC_GTEST_PROP(Simd, ExtremesAreBitIdentical, ()) {
+  const Array x = Arithmetic().leaf(wild_tensor(any_float(), {2, between(1, 30), between(1, 30)}));
+  const Sizes axes{between(0, 2)};
+  on_every_instruction_set([&] {
     for (const Reduction reduction : {Reduction::Min, Reduction::Max}) {
       assert_same(Arithmetic().reduce(reduction, x, axes), Arithmetic({.simd = false}).reduce(reduction, x, axes));
     }
@@ -125,37 +123,38 @@ void assert_within_scalar_bounds(const Run& run) {
   }
 }
 
-RC_GTEST_PROP(Simd, SumsAndProductsAreWithinTheirRadii, (uint64_t seed)) {
-  on_every_instruction_set(seed, [](Random& random) {
-    const DType dtype = any_float(random);
-    // One size in turn spans several blocks.
-    Sizes sizes{random.between(1, 10), random.between(1, 10), random.between(1, 30)};
-    sizes[random.index(3)] *= random.pick({1, 5, 40});
-    const Tensor a = normal_tensor(random, dtype, {sizes[0], sizes[1]});
-    const Tensor b = normal_tensor(random, dtype, {sizes[1], sizes[2]});
-    const Sizes axes{random.between(0, 1)};
+RC_GTEST_PROP(Simd, SumsAndProductsAreWithinTheirRadii, ()) {
+  const DType dtype = any_float();
+  // One size in turn spans several blocks.
+  Sizes sizes{between(1, 10), between(1, 10), between(1, 30)};
+  const int64_t factor = *rc::gen::element(1, 5, 40);
+  sizes[between(0, 2)] *= factor;
+  const Tensor a = tame_tensor(dtype, {sizes[0], sizes[1]});
+  const Tensor b = tame_tensor(dtype, {sizes[1], sizes[2]});
+  const Sizes axes{between(0, 1)};
+  on_every_instruction_set([&] {
     assert_within_scalar_bounds([&](const Arithmetic& math) { return math.matmul(math.leaf(a), math.leaf(b)); });
     assert_within_scalar_bounds(
         [&](const Arithmetic& math) { return math.reduce(Reduction::Sum, math.leaf(b), axes); });
   });
 }
 
-RC_GTEST_PROP(Simd, ConvolutionsAreWithinTheirRadii, (uint64_t seed)) {
-  on_every_instruction_set(seed, [](Random& random) {
-    const DType dtype = any_float(random);
-    ConvGeometry geometry{.groups = random.between(1, 2)};
-    Sizes weights{geometry.groups * random.between(1, 10), random.between(1, 20)};
-    Sizes input{random.between(1, 2), geometry.groups * weights[1]};
-    for (int64_t axes = random.between(1, 2); axes > 0; --axes) {
-      geometry.strides.push_back(random.between(1, 2));
-      geometry.dilations.push_back(random.between(1, 2));
-      geometry.pads_begin.push_back(random.between(0, 2));
-      geometry.output_sizes.push_back(random.between(1, 9));
-      weights.push_back(random.between(1, 3));
-      input.push_back(random.between(1, 9));
-    }
-    const Tensor x = normal_tensor(random, dtype, input);
-    const Tensor w = normal_tensor(random, dtype, weights);
+RC_GTEST_PROP(Simd, ConvolutionsAreWithinTheirRadii, ()) {
+  const DType dtype = any_float();
+  ConvGeometry geometry{.groups = between(1, 2)};
+  Sizes weights{geometry.groups * between(1, 10), between(1, 20)};
+  Sizes input{between(1, 2), geometry.groups * weights[1]};
+  for (int64_t axes = between(1, 2); axes > 0; --axes) {
+    geometry.strides.push_back(between(1, 2));
+    geometry.dilations.push_back(between(1, 2));
+    geometry.pads_begin.push_back(between(0, 2));
+    geometry.output_sizes.push_back(between(1, 9));
+    weights.push_back(between(1, 3));
+    input.push_back(between(1, 9));
+  }
+  const Tensor x = tame_tensor(dtype, input);
+  const Tensor w = tame_tensor(dtype, weights);
+  on_every_instruction_set([&] {
     assert_within_scalar_bounds(
         [&](const Arithmetic& math) { return math.conv(math.leaf(x), math.leaf(w), geometry); });
   });

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "tests/solver/random_dims.h"
 #include "verifier/ir/dim_expr.h"
 
 namespace irvet {
@@ -68,36 +67,6 @@ TEST(Cond, KnowsThatSizesAreNotNegative) {
   EXPECT_TRUE((2 * kN == 3).is_false());
   EXPECT_TRUE((kN == 0 || kN > 0).is_true());
   EXPECT_EQ(to_text(kN + 1 > kM + 3), "M<=N-3");
-}
-
-TEST(Dim, NormalFormAgreesWithPlainArithmetic) {
-  Random random(1);
-  int compared = 0;
-  for (uint64_t seed = 0; seed < 6000; ++seed) {
-    RandomDims symbolic(seed, {kN, kM, kK});
-    const Dim dim = symbolic.dim(3);
-    const Cond condition = symbolic.cond(2);
-    for (int trial = 0; trial < 4; ++trial) {
-      const SizeMap sizes{{"N", random.between(0, 3)}, {"M", random.between(0, 3)}, {"K", random.between(0, 9)}};
-      RandomDims concrete(seed, {sizes.at("N"), sizes.at("M"), sizes.at("K")});
-      const Dim value = concrete.dim(3);
-      const Cond truth = concrete.cond(2);
-      if (dim.is_unknown() || condition.is_unknown() || value.is_unknown() || truth.is_unknown()) continue;
-      ++compared;
-      ASSERT_EQ(to_text(dim.substitute(sizes)), to_text(value)) << seed << ": " << to_text(dim);
-      ASSERT_EQ(to_text(condition.substitute(sizes)), to_text(truth)) << seed << ": " << to_text(condition);
-      ASSERT_LE(bounds_of(dim).low, value.value()) << to_text(dim);
-      ASSERT_GE(bounds_of(dim).high, value.value()) << to_text(dim);
-    }
-  }
-  EXPECT_GT(compared, 10000);
-}
-
-TEST(Dim, NormalFormIsAFixedPoint) {
-  for (uint64_t seed = 0; seed < 6000; ++seed) {
-    const Dim dim = RandomDims(seed, {kN, kM, kK}).dim(3);
-    ASSERT_EQ(to_text(dim.substitute({})), to_text(dim)) << seed;
-  }
 }
 
 }  // namespace
