@@ -21,11 +21,11 @@ def is_fixed():
 
 @as_pass
 def right(program):
-    return replace_abs(program, "Neg", "Abs")
+    return follow_abs(program, "Abs")
 
 @as_pass
 def wrong_values(program):
-    return replace_abs(program, "Abs", "Abs" if is_fixed() else "Neg")
+    return follow_abs(program, "Abs" if is_fixed() else "Neg")
 
 @as_pass
 def ill_formed(program):

@@ -5,11 +5,11 @@ def as_pass(function):
     return function
 
 
-def replace_abs(model, first, second):
-    """Makes each Abs(x) second(first(x))."""
+def follow_abs(model, second):
+    """Makes each Abs(x) second(Abs(x))."""
     for index, node in reversed(list(enumerate(model.graph.node))):
         if node.op_type == "Abs":
-            inner = onnx.helper.make_node(first, node.input, [node.output[0] + "_inner"])
+            inner = onnx.helper.make_node("Abs", node.input, [node.output[0] + "_inner"])
             node.op_type, node.input[0] = second, inner.output[0]
             model.graph.node.insert(index, inner)
     return model

@@ -8,14 +8,14 @@ def as_pass(function):
     return tvm.transform.module_pass(lambda module, context: function(module), 0, function.__name__)
 
 
-def replace_abs(module, first, second):
+def follow_abs(module, second):
     @relax.expr_functor.mutator
     class Replacer(relax.PyExprMutator):
         def visit_call_(self, call):
             call = self.visit_expr_post_order(call)
             if getattr(call.op, "name", "") != "relax.abs":
                 return call
-            return OPERATORS[second](OPERATORS[first](call.args[0]))
+            return OPERATORS[second](call)
 
     module["main"] = Replacer(module).visit_expr(module["main"])
     return module

@@ -7,10 +7,10 @@ def as_pass(function):
     return function
 
 
-def replace_abs(toy, first, second):
+def follow_abs(toy, second):
     for index, (name, operator, *operands) in reversed(list(enumerate(toy["steps"]))):
         if operator == "Abs":
-            toy["steps"][index : index + 1] = [[name + "_inner", first, *operands], [name, second, name + "_inner"]]
+            toy["steps"][index : index + 1] = [[name + "_inner", "Abs", *operands], [name, second, name + "_inner"]]
     return toy
 
 
