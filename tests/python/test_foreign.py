@@ -349,7 +349,7 @@ def test_a_target_is_asked_for_the_newest_opset_that_it_takes():
         return data
 
     adapter.transform = load_up_to_17
-    assert adapter.newest_opset() == 17
+    assert adapter.newest_edition() == 17
 
 
 def test_a_type_that_onnx_infers_wrongly_is_not_blamed_on_the_pass_that_states_it(irvet):

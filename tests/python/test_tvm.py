@@ -168,7 +168,7 @@ def test_a_module_that_cannot_be_lifted_is_judged_on_the_runtime(irvet, mine, tm
     (tmp_path / "model.json").write_text(tvm.ir.save_json(module_of(relax.op.tanh, relax.op.asin)))
     (finding,) = irvet.json("test", "mine.py:unlifted", "model.json")["findings"]
     assert finding["passes"] == ["mine.py:unlifted#AsinToAtan"]
-    assert "on TVM's own runtime" in (tmp_path / finding["path"] / "report.txt").read_text()
+    assert "own checker and runtime judged it" in (tmp_path / finding["path"] / "report.txt").read_text()
     assert irvet("replay", finding["path"]).returncode == 1
 
 
