@@ -34,6 +34,7 @@ target_include_directories(irvet_all INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURC
                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 # Embedded, so that the one binary works wherever it is copied.
+irvet_embed(irvet_verifier composite_files verifier/composites/data "*.ir")
 irvet_embed(irvet_generators pattern_files generators/patterns/data "*.ir")
 irvet_embed(irvet_passes rule_files passes/builtin/simplify_rules "*.ir")
 irvet_embed(irvet_families python_files python "*.py")

@@ -26,6 +26,9 @@ const std::vector<Pattern>& standard_patterns();
 std::vector<Pattern> parse_patterns(std::string_view text, std::string_view origin,
                                     const OpRegistry& ops = standard_ops());
 
+/// A few uses of a composite operator, each with the body in its place.
+std::vector<Pattern> body_patterns(const Op& composite);
+
 /// Up to `count` patterns of a few connected operators each, cut from any typed program and made small.
 std::vector<Pattern> cut_patterns(const Module& program, Random& random, int count);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "verifier/composites/composite.h"
 #include "verifier/ops/op.h"
 
 namespace irvet {
@@ -99,7 +100,9 @@ std::vector<Domain> operand_domains(const Function& function, const Binding& bin
   const Op& op = *binding.op;
   std::vector<Domain> domains;
   const Var subject = binding.operand(op.subject_operand);
-  if (op.propose && !op.traits.moves_data && subject && function.type(subject).has_rank()) {
+  if (op.composite) {
+    while (domains.size() < binding.operands.size()) domains.push_back(operand_domain(op, domains.size()));
+  } else if (op.propose && !op.traits.moves_data && subject && function.type(subject).has_rank()) {
     const Type& type = function.type(subject);
     if (type.rank() >= op.min_subject_rank && type.rank() <= op.max_subject_rank) {
       DomainListener listener(type);

@@ -24,10 +24,10 @@ Constants find_constants(const Function& function) {
 
 const OpHistory& history_of(const Binding& binding) {
   const OpKind kind = binding.kind();
-  const OpHistory* history = find_history(kind == OpKind::If      ? "If"
-                                          : kind == OpKind::Loop  ? "Loop"
-                                          : kind == OpKind::Const ? "Constant"
-                                                                  : std::string_view(binding.name()));
+  const OpHistory* history = kind == OpKind::If      ? find_history("If")
+                             : kind == OpKind::Loop  ? find_history("Loop")
+                             : kind == OpKind::Const ? find_history("Constant")
+                                                     : find_history(*binding.op);
   if (history == nullptr) throw Unsupported("ONNX has no '{}'", binding.name());
   return *history;
 }
@@ -264,7 +264,7 @@ int choose_opset(const Module& module, int wish, std::optional<int> fixed) {
 }
 
 bool fits_opset(const Function& function, const Binding& binding, int opset) {
-  const OpHistory* history = find_history(binding.name());
+  const OpHistory* history = find_history(*binding.op);
   if (history == nullptr) return false;
   Demand demand{{binding, function.types(binding.operands), function.types(binding.results)}, *history};
   for (const Type& type : demand.typed.operands) demand.constants.push_back(type.constant());

@@ -6,6 +6,7 @@
 #include "families/onnx/layout.h"
 #include "families/onnx/onnx.h"
 #include "families/onnx/opaque.h"
+#include "verifier/composites/composite.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ops/op.h"
 
@@ -166,10 +167,12 @@ class FunctionWriter {
   }
 
   void write_operator(const Binding& binding, onnx::NodeProto& node) const {
-    node.set_op_type(binding.name());
+    node.set_op_type(std::string(binding.op->bare_name()));
+    if (!binding.op->domain().empty()) node.set_domain(std::string(binding.op->domain()));
     for (const auto& [attr_name, attr] : binding.attrs) write_attr(attr_name, attr, spelling_.typed_data, node);
-    if (!spelling_.empty_inputs) return;
-    const OpHistory& history = *find_history(binding.name());
+    // Kernels of other domains often count their inputs.
+    if (!spelling_.empty_inputs || !binding.op->domain().empty()) return;
+    const OpHistory& history = *find_history(*binding.op);
     for (size_t i = binding.operands.size(); i < binding.op->operands.size(); ++i) {
       if (history.has_operand(i, spelling_.opset)) node.add_input();
     }
@@ -212,6 +215,32 @@ Opsets import_for_opaque_nodes(const Module& module, onnx::ModelProto& model) {
   return opsets;
 }
 
+/// Adds the domains of the program's operators. Opaque nodes have fixed those that are there.
+void import_domains(const Module& module, Opsets& opsets) {
+  const Opsets fixed = opsets;
+  for_each_binding(module, [&](const Binding& binding) {
+    const std::string domain(binding.op->domain());
+    if (domain.empty()) return;
+    if (fixed.contains(domain) && fixed.at(domain) < binding.op->domain_version)
+      throw Unsupported("opaque nodes need an opset of domain '{}' that lacks {}", domain, binding.name());
+    opsets[domain] = std::max(opsets[domain], binding.op->domain_version);
+  });
+}
+
+/// The program, with bodies for the composites that ONNX cannot write there, and its opset.
+std::pair<Module, int> expressible(const Module& module, int wish, std::optional<int> fixed) {
+  const Module known = expand_composites(
+      module, [](const Function&, const Binding& binding) { return find_history(*binding.op) == nullptr; });
+  try {
+    return {known, choose_opset(known, wish, fixed)};
+  } catch (const Unsupported&) {
+    const Module plain = expand_composites(known, [&](const Function& function, const Binding& binding) {
+      return !fits_opset(function, binding, fixed.value_or(wish));
+    });
+    return {plain, choose_opset(plain, wish, fixed)};
+  }
+}
+
 void require_no_recursion(const Module& module) {
   for (const Module::FunctionPtr& function : module.functions()) {
     const std::set<std::string> reachable = reachable_functions(module, *function);
@@ -223,13 +252,15 @@ void require_no_recursion(const Module& module) {
 
 }  // namespace
 
-std::string export_onnx(const Module& module, const OnnxSpelling& spelling) {
-  require_no_recursion(module);
+std::string export_onnx(const Module& program, const OnnxSpelling& spelling) {
+  require_no_recursion(program);
   onnx::ModelProto model;
-  Opsets opsets = import_for_opaque_nodes(module, model);
+  Opsets opsets = import_for_opaque_nodes(program, model);
   OnnxSpelling chosen = spelling;
-  chosen.opset =
-      choose_opset(module, spelling.opset, opsets.contains("") ? std::optional<int>(opsets[""]) : std::nullopt);
+  const auto [module, opset] =
+      expressible(program, spelling.opset, opsets.contains("") ? std::optional<int>(opsets[""]) : std::nullopt);
+  chosen.opset = opset;
+  import_domains(module, opsets);
   opsets[""] = chosen.opset;
 
   int version = std::max(ir_version_of(chosen.opset), model.functions().empty() ? 0 : kFirstVersionWithOverloads);

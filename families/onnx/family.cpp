@@ -29,15 +29,15 @@ bool has_untyped_result(const Module& program) {
 /// and the types of opaque results that the model does not state.
 OnnxImport lift_with_tools(std::string bytes, const std::string& folder, OnnxDialect dialect,
                            const FamilyContext& context, bool observes_types) {
-  OnnxImport lifted = import_onnx(std::move(bytes), folder, dialect);
+  OnnxImport lifted = import_onnx(std::move(bytes), folder, dialect, {}, *context.ops);
   const SourcePtr source = lifted.module.shared_source();
   if (lifted.error && lifted.error->label == "onnx.opset" && context.worker() != nullptr &&
       OnnxTools(*context.worker()).needs_runtimes_operators(lifted.module))
-    lifted = import_onnx(source->bytes, {}, dialect = OnnxDialect::Extended);
+    lifted = import_onnx(source->bytes, {}, dialect = OnnxDialect::Extended, {}, *context.ops);
   if (!observes_types || lifted.error || !has_untyped_result(lifted.module) || context.worker() == nullptr)
     return lifted;
   OnnxImport typed =
-      import_onnx(source->bytes, {}, dialect, OnnxTools(*context.worker()).observed_types(lifted.module));
+      import_onnx(source->bytes, {}, dialect, OnnxTools(*context.worker()).observed_types(lifted.module), *context.ops);
   // An observed type is nobody's claim, so it must not make the model invalid.
   const bool is_valid = !typed.error && !check_well_formed(typed.module) && !infer_types(typed.module).error;
   return is_valid ? typed : lifted;
@@ -55,10 +55,10 @@ class OnnxFamily : public Family {
     return std::make_shared<const Source>(Source{info().name, export_onnx(program, onnx_spelling(spelling))});
   }
 
-  Module spell(const Module& program, const Spelling& spelling, const FamilyContext& /*context*/) const override {
+  Module spell(const Module& program, const Spelling& spelling, const FamilyContext& context) const override {
     const OnnxImport lifted =
         import_onnx(export_onnx(program, onnx_spelling(spelling)), {},
-                    has_op(program, OpKind::Opaque) ? OnnxDialect::Extended : OnnxDialect::Standard);
+                    has_op(program, OpKind::Opaque) ? OnnxDialect::Extended : OnnxDialect::Standard, {}, *context.ops);
     if (lifted.error) throw InternalError("irvet's own export is invalid: {}", to_text(*lifted.error));
     return checked(lifted.module);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "verifier/ops/op.h"
 #include "verifier/support/error.h"
 #include "verifier/support/strings.h"
 
@@ -257,6 +258,11 @@ const OpHistory* find_history(std::string_view op) {
   static const Histories histories = make_histories();
   const auto found = histories.find(op);
   return found == histories.end() ? nullptr : &found->second;
+}
+
+const OpHistory* find_history(const Op& op) {
+  static const OpHistory timeless{.bf16_opset = 0};
+  return op.domain().empty() ? find_history(op.name) : &timeless;
 }
 
 std::optional<std::string> missing_from_opset(const TypedBinding& typed, const OpHistory& history, int opset) {

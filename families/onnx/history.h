@@ -61,6 +61,8 @@ struct OpHistory {
 
 /// Null unless ONNX has an operator of this name.
 const OpHistory* find_history(std::string_view op);
+/// The same, but an operator of another domain is in every opset.
+const OpHistory* find_history(const Op& op);
 
 /// A binding in its current form, with the types of its operands and results.
 struct TypedBinding {

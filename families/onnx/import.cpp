@@ -58,7 +58,8 @@ Opsets model_opsets(const onnx::ModelProto& model) {
 
 }  // namespace
 
-OnnxImport import_onnx(std::string bytes, const std::string& folder, OnnxDialect dialect, const NamedTypes& observed) {
+OnnxImport import_onnx(std::string bytes, const std::string& folder, OnnxDialect dialect, const NamedTypes& observed,
+                       const OpRegistry& ops) {
   if (bytes.empty()) throw InputError("not an ONNX model: it is empty");
   onnx::ModelProto model;
   if (!model.ParseFromString(bytes)) throw InputError("not an ONNX model, or one that is cut short");
@@ -69,7 +70,7 @@ OnnxImport import_onnx(std::string bytes, const std::string& folder, OnnxDialect
   }
 
   const Opsets opsets = model_opsets(model);
-  ModelImport shared{model, dialect, observed};
+  ModelImport shared{model, dialect, observed, ops};
   auto main = std::make_shared<const Function>(GraphLifter(shared, "main", opsets).lift_main());
   shared.functions.push_back(std::move(main));
   const auto source = std::make_shared<const Source>(Source{"onnx", std::move(bytes), "", shared.stated_results});

@@ -1,8 +1,10 @@
 #include "families/onnx/import_graph.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "families/onnx/import_node.h"
+#include "verifier/composites/composite.h"
 #include "verifier/ops/op.h"
 #include "verifier/support/limits.h"
 #include "verifier/text/lexer.h"
@@ -45,6 +47,15 @@ bool is_at_most_zero(const Type& type) {
 }
 
 Type join_if_typed(const Type& a, const Type& b) { return a.is_none() || b.is_none() ? Type() : join(a, b).plain(); }
+
+/// Drops the last operands that are left out, and the last results too if they are optional.
+void drop_unnamed(Binding& binding, const onnx::NodeProto& node, bool results_are_optional) {
+  while (!binding.operands.empty() && !binding.operands.back()) binding.operands.pop_back();
+  while (results_are_optional && std::ssize(binding.results) > binding.op->min_results &&
+         node.output(static_cast<int>(binding.results.size()) - 1).empty()) {
+    binding.results.pop_back();
+  }
+}
 
 }  // namespace
 
@@ -307,6 +318,7 @@ void GraphLifter::lift_modelled(const onnx::NodeProto& node) {
   if (const onnx::FunctionProto* callee = history != nullptr ? nullptr : find_callee(shared_.model, node)) {
     return lift_call(node, *callee);
   }
+  if (const Op* op = history != nullptr ? nullptr : find_extension(node)) return lift_extension(node, *op);
   const int opset = static_cast<int>(std::min<int64_t>(opsets_.at(domain), kNewestOpset + 1));
   if (history == nullptr || opset < history->first_opset) {
     const bool knows_opset = domain.empty() && opset >= kOldestImportedOpset && opset <= kNewestOpset;
@@ -318,15 +330,15 @@ void GraphLifter::lift_modelled(const onnx::NodeProto& node) {
   if (node.op_type() == "Loop") return lift_loop(node);
   if (node.op_type() != "Constant") return lift_operator(node, opset);
   Tensor value = read_constant(node, opset);
-  Binding binding = start_binding("const", node);
+  Binding binding = start_binding(*standard_op("const"), node);
   define_outputs(node, binding.results);
   binding.attrs.set("value", std::move(value));
   draft_.append(std::move(binding));
 }
 
 /// The results come into scope only with `define_outputs`, so the node may still turn out to be opaque.
-Binding GraphLifter::start_binding(std::string_view op, const onnx::NodeProto& node) {
-  Binding binding{.op = standard_op(op)};
+Binding GraphLifter::start_binding(const Op& op, const onnx::NodeProto& node) {
+  Binding binding{.op = &op};
   for (const std::string& input : node.input()) binding.operands.push_back(use(input));
   for (const std::string& output : node.output()) binding.results.push_back(declare(output));
   require_modelled(draft_.inferred(binding.operands));
@@ -342,27 +354,51 @@ void GraphLifter::finish_binding(Binding binding, const onnx::NodeProto& node, c
 }
 
 void GraphLifter::lift_operator(const onnx::NodeProto& node, int opset) {
-  if (standard_ops().find(node.op_type()) == nullptr) throw Unsupported("irvet does not model this operator");
+  const Op* op = shared_.ops.find(node.op_type());
+  if (op == nullptr) throw Unsupported("irvet does not model this operator");
   const OpHistory& history = *find_history(node.op_type());
-  Binding binding = start_binding(node.op_type(), node);
+  Binding binding = start_binding(*op, node);
   binding.attrs = read_attrs(node, *binding.op, history, opset);
   const Binding as_written = binding;
 
-  while (!binding.operands.empty() && !binding.operands.back()) binding.operands.pop_back();
   const auto* training = std::get_if<int64_t>(binding.attrs.find("training_mode"));
   const bool counts_outputs = binding.is("Split") || (training != nullptr && *training != 0);
-  while (!counts_outputs && std::ssize(binding.results) > binding.op->min_results &&
-         node.output(static_cast<int>(binding.results.size()) - 1).empty()) {
-    binding.results.pop_back();
-  }
+  drop_unnamed(binding, node, !counts_outputs);
   append_upgraded(draft_, std::move(binding), opset);
   check_in_opset({as_written, draft_.inferred(as_written.operands), draft_.inferred(as_written.results)}, history,
                  opset);
   define_outputs(node, as_written.results);
 }
 
+/// The operator for a node that is not one of ONNX's own, or null.
+const Op* GraphLifter::find_extension(const onnx::NodeProto& node) const {
+  const std::string domain = canonical_domain(node.domain());
+  const Op* op = shared_.ops.find(domain.empty() ? node.op_type() : domain + "." + node.op_type());
+  if (op == nullptr || op->kind != OpKind::Tensor || op->domain() != domain) return nullptr;
+  if (domain.empty()) return is_custom(*op) || shared_.dialect == OnnxDialect::Extended ? op : nullptr;
+  return opsets_.at(domain) >= op->domain_version ? op : nullptr;
+}
+
+void GraphLifter::lift_extension(const onnx::NodeProto& node, const Op& op) {
+  Binding binding = start_binding(op, node);
+  binding.attrs = read_attrs(node, op, OpHistory(), kNewestOpset);
+  const Vars outputs = binding.results;
+  drop_unnamed(binding, node, op.max_results != INT_MAX);
+  // A user's definition is the operator's specification. Ours of a vendor's is not, so its runtime is left to judge.
+  if (!is_custom(op)) {
+    const Types operands = draft_.inferred(binding.operands);
+    try {
+      infer_tensor_op(binding, operands);
+    } catch (const TypeError&) {
+      throw Unsupported("irvet does not model this form of the operator");
+    }
+  }
+  draft_.append(std::move(binding));
+  define_outputs(node, outputs);
+}
+
 void GraphLifter::lift_if(const onnx::NodeProto& node) {
-  Binding binding = start_binding("if", node);
+  Binding binding = start_binding(*standard_op("if"), node);
   const std::optional<Shape> condition = draft_.inferred(binding.operand(0)).values();
   const auto lift_branch = [&](bool branch) { return lift_subgraph(node, branch ? "then_branch" : "else_branch", {}); };
   for (const bool branch : {true, false}) {
@@ -382,7 +418,7 @@ void GraphLifter::lift_if(const onnx::NodeProto& node) {
 }
 
 void GraphLifter::lift_loop(const onnx::NodeProto& node) {
-  Binding binding = start_binding("loop", node);
+  Binding binding = start_binding(*standard_op("loop"), node);
   if (binding.operands.size() < 2) binding.operands.resize(2);
   const Types operands = draft_.inferred(binding.operands);
   Types params{Type(DType::I64, {}), operands[1].is_none() ? Type(DType::Bool, {}) : operands[1].plain()};
@@ -435,7 +471,7 @@ void GraphLifter::lift_call(const onnx::NodeProto& node, const onnx::FunctionPro
     throw MalformedOnnx("function '{}' has only {} inputs and {} outputs", callee.name(), callee.input_size(),
                         callee.output_size());
   }
-  Binding binding = start_binding("call", node);
+  Binding binding = start_binding(*standard_op("call"), node);
   Types operands;
   for (const Var operand : binding.operands) {
     operands.push_back(draft_.inferred(operand).plain());

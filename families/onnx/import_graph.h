@@ -24,6 +24,7 @@ struct ModelImport {
   const onnx::ModelProto& model;
   OnnxDialect dialect;
   const NamedTypes& observed;
+  const OpRegistry& ops;
   Types stated_results;
   std::optional<Diagnostic> error;
   /// Those of the graph's inputs. Any other name of a dim says nothing.
@@ -72,7 +73,9 @@ class GraphLifter {
 
   void lift_node(const onnx::NodeProto& node);
   void lift_modelled(const onnx::NodeProto& node);
-  Binding start_binding(std::string_view op, const onnx::NodeProto& node);
+  const Op* find_extension(const onnx::NodeProto& node) const;
+  void lift_extension(const onnx::NodeProto& node, const Op& op);
+  Binding start_binding(const Op& op, const onnx::NodeProto& node);
   void finish_binding(Binding binding, const onnx::NodeProto& node, const Types& results);
   void lift_operator(const onnx::NodeProto& node, int opset);
   void lift_if(const onnx::NodeProto& node);

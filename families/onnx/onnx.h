@@ -9,6 +9,7 @@
 #include "families/onnx/spelling.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/module.h"
+#include "verifier/ops/op.h"
 
 // ONNX import and export. No protobuf type leaves this folder.
 namespace irvet {
@@ -32,13 +33,15 @@ enum class OnnxDialect : uint8_t {
 /// By the names of values.
 using NamedTypes = std::map<std::string, Type>;
 
-/// Lifts a model. What irvet does not model becomes opaque, and its results have the types that the model states, or
+/// Lifts a model. A node becomes the operator of `ops` that has its domain and name.
+/// What irvet does not model becomes opaque, and its results have the types that the model states, or
 /// else those in `observed`. External data is read from inside `folder` only, and the source is then the model with
 /// that data in it. Throws InputError if the bytes are not a model, or its external data cannot be read.
 OnnxImport import_onnx(std::string bytes, const std::string& folder = {}, OnnxDialect dialect = OnnxDialect::Standard,
-                       const NamedTypes& observed = {});
+                       const NamedTypes& observed = {}, const OpRegistry& ops = standard_ops());
 
-/// Writes a valid, typed program. Throws Unsupported if ONNX cannot express it.
+/// Writes a valid, typed program. A composite is written as its body if it has no domain and is not ONNX's, or if no
+/// opset has both it and the rest. Throws Unsupported if ONNX cannot express it.
 std::string export_onnx(const Module& module, const OnnxSpelling& spelling = {});
 
 /// Whether the exporter can write it at this opset, and need not raise it.

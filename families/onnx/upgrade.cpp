@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "families/onnx/history.h"
+#include "verifier/composites/composite.h"
 #include "verifier/ops/checks.h"
 #include "verifier/ops/op.h"
 
@@ -136,6 +137,7 @@ void LiftedFunction::append(Binding binding) {
     try {
       results = infer_tensor_op(binding, inferred(binding.operands));
     } catch (const TypeError& fault) {
+      if (fault.label() == kUnmodelled) throw Unsupported(fault.what());
       // The checker will find it again, and say where it is.
       if (fault.label().find("dtype") == std::string::npos) ++shape_faults;
     }

@@ -66,6 +66,7 @@ Vocabulary::Vocabulary(Constraints limits, const OpRegistry& all) : constraints(
   std::vector<const Op*> allowed;
   for (const Op* op : registry.all()) {
     if (op->kind != OpKind::Tensor || op->operands.empty() || constraints.forbidden_ops.contains(op->name)) continue;
+    if (!op->generated) continue;
     if (op->traits.data_dependent_shape && !constraints.allows(Feature::UnknownDims)) continue;
     if (!subject_dtypes(*op).empty()) allowed.push_back(op);
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "verifier/composites/record.h"
 #include "verifier/ops/checks.h"
 #include "verifier/ops/kernel_call.h"
 #include "verifier/ops/op.h"
@@ -29,6 +30,7 @@ std::vector<Tensor> Evaluation::tensors() const {
 }
 
 std::vector<Array> evaluate_op(const Binding& binding, std::span<const Array* const> operands, const Arithmetic& math) {
+  if (binding.op->composite) return composite::evaluate(binding, operands, math);
   // An empty result takes no kernel, so then it is the type rule that checks the indices.
   const bool has_empty = std::ranges::any_of(operands, [](const Array* each) { return each && each->size() == 0; });
   Types types(operands.size());

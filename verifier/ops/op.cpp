@@ -4,6 +4,7 @@
 #include <climits>
 #include <utility>
 
+#include "verifier/composites/composite.h"
 #include "verifier/support/error.h"
 
 namespace irvet {
@@ -85,6 +86,7 @@ const OpRegistry& standard_ops() {
     OpRegistry ops;
     add_language_ops(ops);
     add_tensor_ops(ops);
+    add_standard_composites(ops);
     return ops;
   }();
   return registry;

@@ -58,11 +58,40 @@ RuleValue without(Arguments x) {
 }
 
 RuleValue range(Arguments x) {
-  const Dim& count = as_int(x[0]);
+  const Dim first = x.size() == 2 ? as_int(x[0]) : Dim(0);
+  const Dim count = as_int(x.back()) - first;
   if (!count.is_constant() || count.value() > kMaxRange) return {};
   Shape list;
-  for (int64_t i = 0; i < count.value(); ++i) list.emplace_back(i);
+  for (int64_t i = 0; i < count.value(); ++i) list.push_back(first + i);
   return list;
+}
+
+/// Of a list of floats, of strings, or of a composite's tensors. Nothing for any other value.
+std::optional<std::vector<RuleValue>> members(const RuleValue& list) {
+  const auto all = [](const auto& items) { return std::vector<RuleValue>(items.begin(), items.end()); };
+  if (const auto* type = std::get_if<Type>(&list))
+    return type->kind() == TypeKind::Tuple ? std::optional(all(type->fields())) : std::nullopt;
+  const Attr& attr = std::get<Attr>(list);
+  if (const auto* floats = std::get_if<Floats>(&attr)) return all(std::vector<Attr>(floats->begin(), floats->end()));
+  if (const auto* texts = std::get_if<Strings>(&attr)) return all(std::vector<Attr>(texts->begin(), texts->end()));
+  return std::nullopt;
+}
+
+RuleValue member_count(Arguments x) {
+  const auto all = members(x[0]);
+  return all ? RuleValue(Dim(std::ssize(*all))) : RuleValue();
+}
+
+RuleValue member(Arguments x) {
+  const auto all = members(x[0]);
+  const std::optional<Sizes> places = all ? positions({as_int(x[1])}, all->size()) : std::nullopt;
+  return places ? (*all)[places->front()] : RuleValue();
+}
+
+RuleValue is_less(const RuleValue& a, const RuleValue& b) {
+  const auto* left = std::get_if<double>(&std::get<Attr>(a));
+  const auto* right = std::get_if<double>(&std::get<Attr>(b));
+  return left != nullptr && right != nullptr ? RuleValue(Cond(*left < *right)) : RuleValue();
 }
 
 RuleValue contains(Arguments x) {
@@ -119,6 +148,7 @@ void add_operators(Functions& functions) {
   add_arithmetic(functions, "-", operator-);
   add_arithmetic(functions, "*", operator*);
   add_arithmetic(functions, "//", floor_div);
+  add_arithmetic(functions, "mod", floor_mod);
   add_arithmetic(functions, "min", min);
   add_arithmetic(functions, "max", max);
   add_comparison(functions, "==", operator==);
@@ -129,6 +159,8 @@ void add_operators(Functions& functions) {
   const auto same = [](Arguments x) { return Cond(identical(std::get<Attr>(x[0]), std::get<Attr>(x[1]))); };
   functions.push_back({"==", {Sort::DType, Sort::DType}, Sort::Bool, same});
   functions.push_back({"==", {Sort::Other, Sort::Other}, Sort::Bool, same});
+  functions.push_back({"<", {Sort::Other, Sort::Other}, Sort::Bool, [](Arguments x) { return is_less(x[0], x[1]); }});
+  functions.push_back({">", {Sort::Other, Sort::Other}, Sort::Bool, [](Arguments x) { return is_less(x[1], x[0]); }});
   functions.push_back({"!", {Sort::Bool}, Sort::Bool, [](Arguments x) { return !to_cond(x[0]); }});
   functions.push_back(
       {"&&", {Sort::Bool, Sort::Bool}, Sort::Bool, [](Arguments x) { return to_cond(x[0]) && to_cond(x[1]); }});
@@ -168,7 +200,13 @@ Functions make_functions() {
       {"[]", {List, List}, List, [](Arguments x) { return or_nothing(picked(as_list(x[0]), as_list(x[1]))); }},
       {"len", {List}, Int, [](Arguments x) { return Dim(std::ssize(as_list(x[0]))); }},
       {"product", {List}, Int, [](Arguments x) { return element_count(as_list(x[0])); }},
+      {"[]", {Other, Int}, Other, member},
+      {"[]", {Tensor, Int}, Tensor, member},
+      {"len", {Other}, Int, member_count},
+      {"len", {Tensor}, Int, member_count},
+      {"bits", {DType}, Int, [](Arguments x) { return Dim(bit_width(as_dtype(x[0]))); }},
       {"range", {Int}, List, range},
+      {"range", {Int, Int}, List, range},
       {"reverse", {List}, List, [](Arguments x) { return Shape(as_list(x[0]).rbegin(), as_list(x[0]).rend()); }},
       {"without", {List, List}, List, without},
       {"contains", {List, Int}, Bool, contains},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "verifier/support/strings.h"
 #include "verifier/text/parser.h"
@@ -22,6 +23,7 @@ const std::vector<std::vector<std::string_view>>& binary_operators() {
 Expression applied(const RuleFunction& function, Expressions arguments) {
   return {function.result, [&function, arguments = std::move(arguments)](const Scope& scope) -> RuleValue {
             std::vector<RuleValue> values;
+            values.reserve(arguments.size());
             for (const Expression& argument : arguments) {
               RuleValue value = argument.evaluate(scope);
               // A condition goes on as unknown, so that `!given(%x) || rank(%x) == 1` can hold.
@@ -38,6 +40,26 @@ Expression open_when_generic(Expression condition, size_t offset) {
   const Cond either = Dim::named(fmt::format("?static{}", offset)) != 0;
   return {Sort::Bool, [either, concrete = std::move(condition.evaluate)](const Scope& scope) {
             return scope.is_generic ? RuleValue(either) : concrete(scope);
+          }};
+}
+
+/// Of an attribute, which has no value if it is left out.
+Expression is_given(const Expression& attribute) {
+  return {Sort::Bool, [value = attribute.evaluate](const Scope& scope) {
+            return Cond(!std::holds_alternative<std::monostate>(value(scope)));
+          }};
+}
+
+/// `ite(condition, a, b)`. The one that is not chosen need not have a value.
+Expression chosen(Expressions arguments) {
+  const Sort sort = arguments[1].sort;
+  return {sort, [x = std::move(arguments)](const Scope& scope) -> RuleValue {
+            const Cond condition = to_cond(x[0].evaluate(scope));
+            if (condition.is_true() || condition.is_false()) return x[condition.is_true() ? 1 : 2].evaluate(scope);
+            const RuleValue a = x[1].evaluate(scope);
+            const RuleValue b = x[2].evaluate(scope);
+            if (!std::holds_alternative<Dim>(a) || !std::holds_alternative<Dim>(b)) return {};
+            return if_then_else(condition, std::get<Dim>(a), std::get<Dim>(b));
           }};
 }
 
@@ -141,27 +163,32 @@ class ExpressionParser {
     return {Sort::Tensor, [index](const Scope& scope) { return scope.types[index]; }};
   }
 
-  Expression attribute(const Token& token) const {
+  Expression attribute(const Token& token) {
+    auto& all = names_.attributes;
+    const size_t index = std::ranges::find(all, token.text, &std::pair<std::string, Sort>::first) - all.begin();
+    if (index == all.size() && names_.declares_sizes) all.emplace_back(token.text, Sort::Int);
+    if (index < all.size()) return {all[index].second, [index](const Scope& scope) { return scope.attributes[index]; }};
     Strings known;
-    for (const auto& [name, sort] : names_.attributes) {
-      if (name == token.text)
-        return {sort, [index = known.size()](const Scope& scope) { return scope.attributes[index]; }};
-      known.push_back(name);
-    }
+    for (const auto& [name, sort] : all) known.push_back(name);
     lexer_.fail_at(token.offset,
-                   fmt::format("the pattern binds no attribute to {}{}", token.text, did_you_mean(token.text, known)));
+                   fmt::format("{} {}{}", names_.unknown_name, token.text, did_you_mean(token.text, known)));
   }
 
   Expression call(const std::string& name, size_t offset, Expressions arguments) {
     names_.reads_dtypes |= name == "dtype";
-    Strings known;
+    names_.reads_shapes |= name == "shape" || name == "rank" || name == "values";
+    if (name == "given" && arguments.size() == 1 && arguments[0].sort != Sort::Tensor) return is_given(arguments[0]);
+    if (name == "ite" && arguments.size() == 3 && arguments[0].sort == Sort::Bool &&
+        arguments[1].sort == arguments[2].sort)
+      return chosen(std::move(arguments));
     for (const RuleFunction& function : rule_functions()) {
-      known.emplace_back(function.name);
       if (function.name != name || !std::ranges::equal(function.parameters, arguments, {}, {}, &Expression::sort))
         continue;
       Expression result = applied(function, std::move(arguments));
       return name == "static" ? open_when_generic(std::move(result), offset) : result;
     }
+    Strings known{"ite"};
+    for (const RuleFunction& function : rule_functions()) known.emplace_back(function.name);
     if (std::ranges::count(known, name) == 0)
       lexer_.fail_at(offset, "unknown function " + name + did_you_mean(name, known));
     const std::string sorts =
@@ -174,6 +201,20 @@ class ExpressionParser {
 };
 
 }  // namespace
+
+Literal parse_literal(Lexer& lexer) {
+  if (lexer.accept("lowest")) return {Literal::Kind::Lowest};
+  if (lexer.accept("highest")) return {Literal::Kind::Highest};
+  if (lexer.at("true") || lexer.at("false")) return {.number = lexer.next().text == "true" ? 1.0 : 0.0};
+  const double sign = lexer.accept("-") ? -1 : 1;
+  if (lexer.at("inf") || lexer.at("nan")) return {.number = lexer.next().text == "inf" ? sign * INFINITY : NAN};
+  const size_t offset = lexer.peek().offset;
+  const std::string digits = lexer.expect(TokenKind::Number, "a number, 'lowest' or 'highest'");
+  char* end = nullptr;
+  const double number = std::strtod(digits.c_str(), &end);
+  if (*end != '\0') lexer.fail_at(offset, digits + " is not a number");
+  return {.number = sign * number};
+}
 
 Expression constant_expression(Sort sort, RuleValue value) {
   return {sort, [value = std::move(value)](const Scope&) { return value; }};

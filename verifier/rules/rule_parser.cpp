@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "verifier/rules/expression_parser.h"
 #include "verifier/rules/rule.h"
@@ -113,26 +112,12 @@ class RuleParser {
     if (!in_pattern_) binding.contents = parse_expression(lexer_, names_);
     if (in_pattern_ ? lexer_.at("{") : binding.contents.sort == Sort::DType) {
       lexer_.expect("{");
-      binding.fill = parse_literal();
+      binding.fill = parse_literal(lexer_);
       lexer_.expect("}");
     } else if (!in_pattern_ && binding.contents.sort != Sort::Int && binding.contents.sort != Sort::List) {
       lexer_.fail_at(offset, "expected an integer, a list, or a dtype and an element in braces");
     }
     return binding;
-  }
-
-  Literal parse_literal() {
-    if (lexer_.accept("lowest")) return {Literal::Kind::Lowest};
-    if (lexer_.accept("highest")) return {Literal::Kind::Highest};
-    if (lexer_.at("true") || lexer_.at("false")) return {.number = lexer_.next().text == "true" ? 1.0 : 0.0};
-    const double sign = lexer_.accept("-") ? -1 : 1;
-    if (lexer_.at("inf") || lexer_.at("nan")) return {.number = lexer_.next().text == "inf" ? sign * INFINITY : NAN};
-    const size_t offset = lexer_.peek().offset;
-    const std::string digits = lexer_.expect(TokenKind::Number, "a number, 'lowest' or 'highest'");
-    char* end = nullptr;
-    const double number = std::strtod(digits.c_str(), &end);
-    if (*end != '\0') lexer_.fail_at(offset, digits + " is not a number");
-    return {.number = sign * number};
   }
 
   RuleBinding parse_operation() {
