@@ -10,6 +10,7 @@
 #include "driver/version.h"
 #include "verifier/support/embedded_file.h"
 #include "verifier/support/limits.h"
+#include "verifier/support/mapped_file.h"
 #include "verifier/support/strings.h"
 #include "verifier/tensor/workspace.h"
 
@@ -30,6 +31,7 @@ std::string examples_of(const std::string& verb, size_t most = SIZE_MAX) {
 CommandResult run_guarded(Command& command, bool json) {
   try {
     const Output output = command.run(json);
+    require_mapped_files_unchanged();
     return {static_cast<int>(output.code), output.text, json_text(output.json)};
   } catch (const InputError& error) {
     return failure(ExitCode::BadInput, error.what());

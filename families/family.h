@@ -76,14 +76,24 @@ class Family {
   virtual SourcePtr lower(const Module& program, const Spelling& spelling) const = 0;
   /// The program as a pass will see it: lowered, and lifted again. Throws Unsupported.
   virtual Module spell(const Module& program, const Spelling& spelling, const FamilyContext& context) const = 0;
+  /// Whether a user's file with this ending and these bytes is the family's to read.
+  virtual bool claims(const std::string& extension, std::string_view /*bytes*/) const {
+    return extension == info_.extension;
+  }
+  /// A file that it claims, as one with its own ending would be. Throws InputError.
+  virtual Bytes converted(const std::string& /*extension*/, Bytes bytes, const FamilyContext& /*context*/) const {
+    return bytes;
+  }
   /// Lifts a user's file, which lies in that folder. Throws InputError.
-  virtual Lifted read(std::string bytes, const std::string& folder, const FamilyContext& context) const = 0;
+  virtual Lifted read(Bytes bytes, const std::string& folder, const FamilyContext& context) const = 0;
+  /// The spelling that comes nearest to that of a source, if the family can tell.
+  virtual Spelling nearest_spelling(const Source& /*source*/) const { return {}; }
   /// Lifts what the worker answered to a call, unless that changed nothing. Throws PassFailure if the result breaks a
   /// rule that the IR cannot show.
   virtual std::optional<Module> lift_result(const PassCall& call, WorkerReply reply,
                                             const FamilyContext& context) const = 0;
 
-  /// The bytes of a file that the family's own tools load.
+  /// The bytes of one whole file that the family's own tools load. Throws PastLimit if none can hold it.
   virtual std::string saved(const Source& source, const FamilyContext& context) const = 0;
   /// In the family's own syntax, unless irvet's text says as much.
   virtual std::optional<std::string> printed(const Source& source, const FamilyContext& context) const = 0;

@@ -4,13 +4,13 @@
 #include <string_view>
 #include <vector>
 
-#include "verifier/ir/attrs.h"
+#include "verifier/ir/module.h"
 
 namespace irvet {
 
 struct WorkerReply {
   nlohmann::json header;
-  Strings parts;
+  std::vector<Bytes> parts;
 };
 
 /// A family's way to its Python half. python/irvet/worker/service.py is the other side.

@@ -14,7 +14,7 @@ Seen seen_of(const Holds& holds) {
 }
 
 bool is_respelled(const Module& before, const Module& after) {
-  return before.source() != nullptr && after.source() != nullptr && before.source()->bytes != after.source()->bytes;
+  return before.source() != nullptr && after.source() != nullptr && !before.source()->same_files(*after.source());
 }
 
 bool fails(const Condition& condition, const Module& module) {

@@ -8,6 +8,7 @@
 #include "properties/stated_results.h"
 #include "properties/well_typed.h"
 #include "verifier/ir/equality.h"
+#include "verifier/support/mapped_file.h"
 #include "verifier/support/property.h"
 
 namespace irvet {
@@ -71,6 +72,7 @@ PairJudgement judge_pair(const Module& before, const Module& after, const std::v
   PairJudgement result;
   result.observations.reserve(kUsualObservations);
   observe(before, after, inputs, options, result);
+  require_mapped_files_unchanged();
   result.judgement = verdict_of(result.observations);
   return result;
 }

@@ -1,11 +1,13 @@
 #include "properties/runs.h"
+
+#include "verifier/support/limits.h"
 #include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
 
 bool has_same_source(const Module& a, const Module& b) {
-  return a.source() != nullptr && b.source() != nullptr && a.source()->bytes == b.source()->bytes;
+  return a.source() != nullptr && b.source() != nullptr && a.source()->same_files(*b.source());
 }
 
 Observations observe_refusals(const Pair& pair) {
@@ -24,6 +26,8 @@ Observations observe_refusals(const Pair& pair) {
   }
   // Nothing is known of a result that is refused along with its original.
   if (std::ranges::count(now, Property::kRuns, &Refusal::property) > 0 || pair.options.runtime == nullptr) return {};
+  if (pair.after.source()->size() > kMaxLoadedBytes)
+    pair.assume("the result loads with its weights too, since so large a model was loaded without them");
   return {{Property::kRuns}};
 }
 
@@ -46,7 +50,8 @@ Observations observe_runs(const Pair& pair) {
   Runtime* runtime = pair.options.runtime_for(RuntimeUse::Loading);
   const std::optional<Inputs>& inputs = pair.runnable_inputs;
   Observations seen;
-  if (runtime != nullptr && inputs) {
+  const bool is_large = pair.after.source() != nullptr && pair.after.source()->size() > kMaxLoadedBytes;
+  if (runtime != nullptr && inputs && !is_large) {
     const RuntimeResult result = runtime->try_run(pair.after, *inputs_for(pair.after, pair.before, *inputs));
     if (result.error.empty()) {
       seen.push_back({Property::kRuns, Seen::Sampled});

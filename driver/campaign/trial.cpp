@@ -13,8 +13,7 @@ constexpr double kDefaultTimeout = 5;
 constexpr double kLargeProgramTimeout = 600;
 
 bool is_large(const Module& program) {
-  return program.main().vars.size() > 1000 ||
-         (program.source() != nullptr && program.source()->bytes.size() > 1'000'000);
+  return program.main().vars.size() > 1000 || (program.source() != nullptr && program.source()->size() > 1'000'000);
 }
 
 PipelineOutcome not_judged(Verdict verdict, const char* reason, const Case& test_case) {
@@ -24,7 +23,7 @@ PipelineOutcome not_judged(Verdict verdict, const char* reason, const Case& test
 }  // namespace
 
 double pass_memory_for(const WorkerOptions& options, const Module& program) {
-  return options.pass_memory.value_or(default_pass_memory(program.source() ? program.source()->bytes.size() : 0));
+  return options.pass_memory.value_or(default_pass_memory(program.source() ? program.source()->size() : 0));
 }
 
 PassPtr Trial::find(const std::string& name, const Module& program) {

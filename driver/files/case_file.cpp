@@ -58,8 +58,7 @@ std::string program_text(const Module& program) {
   // Only its target can lift this one, so the program stands beside it.
   if (native_family(source) == nullptr)
     return fmt::format("{}source {} {}\n", to_text(program), source->format, in_quotes(source->bytes));
-  return source->format + " " + in_quotes(source->bytes) +
-         (source->folder.empty() ? "" : " in " + in_quotes(source->folder)) + "\n";
+  return source->format + " " + in_quotes(native_family(source)->saved(*source, {})) + "\n";
 }
 
 }  // namespace

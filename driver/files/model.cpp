@@ -8,6 +8,7 @@
 #include "properties/well_typed.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/files.h"
+#include "verifier/support/mapped_file.h"
 #include "verifier/text/text.h"
 
 namespace irvet {
@@ -19,6 +20,23 @@ namespace fs = std::filesystem;
 const Family* family_of_file(const std::string& path) {
   const auto found =
       std::ranges::find(families(), extension_of(path), [](const Family* family) { return family->info().extension; });
+  return found == families().end() ? nullptr : *found;
+}
+
+Bytes map_model(const std::string& path) {
+  Bytes bytes = map_file(path);
+  if (bytes.empty()) throw InputError("{} is empty", path);
+  if (bytes.view().starts_with("version https://git-lfs"))
+    throw InputError("{} is a Git LFS pointer, and not the model; run `git lfs pull`", path);
+  return bytes;
+}
+
+/// Null for the text form. An ending that is some family's own settles it.
+const Family* family_that_reads(const std::string& path, const Bytes& bytes) {
+  const Family* own = family_of_file(path);
+  const std::string extension = extension_of(path);
+  if (own != nullptr || extension == ".ir") return own;
+  const auto found = std::ranges::find_if(families(), [&](const Family* each) { return each->claims(extension, bytes); });
   return found == families().end() ? nullptr : *found;
 }
 
@@ -39,10 +57,11 @@ class ModelReader {
 
   CaseFile checked(const std::string& path) const {
     const std::string file = model_file(path);
-    const Family* family = family_of_file(file);
-    if (family == nullptr) return parse_case_file(read_nonempty(file), file, /*check=*/true, ops_);
+    const Bytes bytes = map_model(file);
+    const Family* family = family_that_reads(file, bytes);
+    if (family == nullptr) return parse_case_file(bytes, file, /*check=*/true, ops_);
 
-    const Lifted lifted = lift(*family, file);
+    const Lifted lifted = lift(*family, file, bytes);
     if (lifted.error) throw InputError("{}: {}", file, to_text(*lifted.error));
     Case model{.program = naming(file, [&] { return typed_as_written(*family, lifted.program); }),
                .spelling = lifted.spelling};
@@ -52,9 +71,10 @@ class ModelReader {
 
   UncheckedModel unchecked(const std::string& path) const {
     const std::string file = model_file(path);
-    const Family* family = family_of_file(file);
-    if (family == nullptr) return {parse_case_file(read_nonempty(file), file, /*check=*/false, ops_).test_case.program};
-    const Lifted lifted = lift(*family, file);
+    const Bytes bytes = map_model(file);
+    const Family* family = family_that_reads(file, bytes);
+    if (family == nullptr) return {parse_case_file(bytes, file, /*check=*/false, ops_).test_case.program};
+    const Lifted lifted = lift(*family, file, bytes);
     return {lifted.program, lifted.error};
   }
 
@@ -63,13 +83,12 @@ class ModelReader {
     return catalog_ != nullptr ? tools_target(*catalog_, family) : nullptr;
   }
 
-  Lifted lift(const Family& family, const std::string& file) const {
-    std::string bytes = read_nonempty(file);
+  Lifted lift(const Family& family, const std::string& file, const Bytes& bytes) const {
     const FamilyContext context{&ops_, [&] {
                                   const Target* tools = tools_of(family);
                                   return tools != nullptr ? tools->context().worker() : nullptr;
                                 }};
-    return naming(file, [&] { return family.read(std::move(bytes), fs::absolute(file).parent_path(), context); });
+    return naming(file, [&] { return family.read(family.converted(extension_of(file), bytes, context), fs::absolute(file).parent_path(), context); });
   }
 
   Module typed_as_written(const Family& family, const Module& program) const {

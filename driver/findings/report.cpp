@@ -77,7 +77,7 @@ std::string spelling_line(const Target& target, const Source& source, Spelling s
   const Editions* editions = family.language().spellings.editions;
   if (editions == nullptr) return "";
   // The case's edition is only a wish, which lowering may have raised.
-  const int edition = editions->in(family.read(source.bytes, source.folder, {target.context().ops}).spelling);
+  const int edition = editions->in(family.nearest_spelling(source));
   spelling.choices.erase(editions->key);
   const std::string others = spelling.choices.empty() ? "" : " " + to_text(spelling);
   return labelled(family.info().name, fmt::format("{}={}{}", editions->key, edition, others));

@@ -8,6 +8,7 @@
 #include "driver/version.h"
 #include "verifier/support/files.h"
 #include "verifier/support/hash.h"
+#include "verifier/support/mapped_file.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/text.h"
 
@@ -21,7 +22,11 @@ std::string digest_of(std::string_view text) { return fmt::format("{:08x}", hash
 std::string digest_of_model(const Case& model) {
   // A case file would also say where the model lies on this machine.
   const Source* source = model.program.source();
-  uint64_t hash = hash_text(source != nullptr ? source->bytes : to_text(model.program));
+  uint64_t hash = hash_text(source != nullptr ? source->bytes.view() : to_text(model.program));
+  if (source != nullptr) {
+    for (const auto& [name, bytes] : source->files)
+      for_each_piece(bytes, [&](std::string_view piece) { hash = hash_combine(hash, hash_text(piece)); });
+  }
   for (const Inputs& inputs : model.inputs) {
     for (const auto& input : inputs) hash = hash_combine(hash, input ? input->hash() : 0);
   }

@@ -53,7 +53,7 @@ class HostedFamily : public Family {
     return lifted;
   }
 
-  Lifted read(std::string bytes, const std::string& /*folder*/, const FamilyContext& context) const override {
+  Lifted read(Bytes bytes, const std::string& /*folder*/, const FamilyContext& context) const override {
     try {
       return {lift(recipe_of_file(info().name, bytes), context)};
     } catch (const PassFailure& failure) {
@@ -65,8 +65,8 @@ class HostedFamily : public Family {
                                     const FamilyContext& context) const override {
     const bool is_malformed = reply.header.contains("malformed");
     if (reply.parts.empty() && !is_malformed) return std::nullopt;
-    SourcePtr result = recipe(info().name, call.source.bytes, call.passes);
-    if (!is_malformed) return lift_texts(reply.parts.at(0), reply.parts.at(1), std::move(result), *context.ops);
+    SourcePtr result = recipe(info().name, call.source.bytes.copy(), call.passes);
+    if (!is_malformed) return lift_texts(reply.parts.at(0).copy(), reply.parts.at(1).copy(), std::move(result), *context.ops);
     PassFailure failure(Property::kWellFormed, reply.header.value("malformed", ""), reply.header.at("site"));
     failure.output = std::move(result);
     throw PassFailure(std::move(failure));
@@ -98,7 +98,8 @@ class HostedFamily : public Family {
   Strings ask(const char* verb, const Source& source, const FamilyContext& context) const {
     Link* worker = context.worker();
     if (worker == nullptr) throw InputError("a file of {} is read by Python, which is not used here", info().name);
-    return worker->ask({{"verb", verb}}, {source.bytes}).parts;
+    const WorkerReply reply = worker->ask({{"verb", verb}}, {source.bytes});
+    return {reply.parts.begin(), reply.parts.end()};
   }
 
   Module lift(const SourcePtr& source, const FamilyContext& context) const {

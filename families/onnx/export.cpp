@@ -4,6 +4,7 @@
 #include "families/onnx/downgrade.h"
 #include "families/onnx/history.h"
 #include "families/onnx/layout.h"
+#include "families/onnx/model_file.h"
 #include "families/onnx/onnx.h"
 #include "families/onnx/opaque.h"
 #include "verifier/composites/composite.h"
@@ -296,7 +297,9 @@ bool fits_opset(const Module& module, int opset) {
 
 std::string onnx_bytes(const Module& module, const OnnxSpelling& spelling) {
   const Source* source = module.source();
-  return source != nullptr && source->format == "onnx" ? source->bytes : export_onnx(module, spelling);
+  return source != nullptr && source->format == "onnx" ? onnx_bytes(*source) : export_onnx(module, spelling);
 }
+
+std::string onnx_bytes(const Source& source) { return as_one_file(source); }
 
 }  // namespace irvet

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
-#include <fstream>
 
-#include "families/onnx/proto.h"
+#include "families/onnx/model_file.h"
+#include "verifier/support/mapped_file.h"
 
 namespace irvet {
 namespace {
@@ -28,11 +28,35 @@ std::optional<uint64_t> find_number(const onnx::TensorProto& tensor, std::string
   return number;
 }
 
+bool is_inside(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+/// Hugging Face's cache has a model's files in `X/snapshots/REVISION/`, as links to `X/blobs/`.
+bool is_cached_blob(const fs::path& path, const fs::path& folder) {
+  const fs::path blobs = path.parent_path();
+  return blobs.filename() == "blobs" && is_inside(folder, blobs.parent_path() / "snapshots");
+}
+
 class ExternalData {
  public:
-  explicit ExternalData(const std::string& folder) : folder_(folder) {}
+  ExternalData(ModelFile& file, const FileFinder& find) : file_(file), find_(find) {}
 
-  bool any() const { return any_; }
+  /// The tensor no longer refers to them.
+  Bytes take_elements(onnx::TensorProto& tensor) {
+    const std::string location = find_entry(tensor, "location").value_or("");
+    if (!file_.files.contains(location)) file_.files.emplace(location, find_(location, tensor.name()));
+    const Bytes& bytes = file_.files.at(location);
+    const uint64_t size = bytes.size();
+    const uint64_t offset = find_number(tensor, "offset").value_or(0);
+    const uint64_t length = find_number(tensor, "length").value_or(size - std::min(size, offset));
+    if (offset > size || length > size - offset)
+      throw InputError("{} is cut short: it lacks the data of tensor '{}'", location, tensor.name());
+    tensor.clear_external_data();
+    tensor.clear_data_location();
+    tensor.set_raw_data("");
+    return bytes.part(offset, length);
+  }
 
   void load(onnx::GraphProto& graph) {
     for (onnx::TensorProto& tensor : *graph.mutable_initializer()) load(tensor);
@@ -52,58 +76,52 @@ class ExternalData {
   }
 
  private:
-  /// Links are followed first, since one may lead out of the folder.
-  fs::path locate(const onnx::TensorProto& tensor) const {
-    const std::string location = find_entry(tensor, "location").value_or("");
-    if (folder_.empty()) {
-      throw InputError("tensor '{}' has its data in '{}', but the model has no folder", tensor.name(), location);
-    }
-    std::error_code error;
-    const fs::path root = fs::canonical(folder_, error);
-    const fs::path path = fs::weakly_canonical(root / location, error);
-    if (!error && std::ranges::mismatch(root, path).in1 != root.end()) {
-      throw InputError("the data of tensor '{}' is in '{}', outside the model's folder", tensor.name(), location);
-    }
-    if (error || !fs::is_regular_file(path, error)) {
-      throw InputError("the data of tensor '{}' is in '{}', which is missing from {}", tensor.name(), location,
-                       folder_);
-    }
-    return path;
-  }
-
   void load(onnx::TensorProto& tensor) {
-    if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
-    const fs::path path = locate(tensor);
-    const uint64_t size = fs::file_size(path);
-    const uint64_t offset = find_number(tensor, "offset").value_or(0);
-    const uint64_t length = find_number(tensor, "length").value_or(size - std::min(size, offset));
-    if (offset > size || length > size - offset) {
-      throw InputError("{} is cut short: it lacks the data of tensor '{}'", path.string(), tensor.name());
-    }
-    std::string& bytes = *tensor.mutable_raw_data();
-    bytes.resize(length);
-    std::ifstream file(path, std::ios::binary);
-    file.seekg(static_cast<std::streamoff>(offset));
-    if (!file.read(bytes.data(), static_cast<std::streamsize>(length)))
-      throw InputError("cannot read {}", path.string());
-    tensor.clear_external_data();
-    tensor.clear_data_location();
-    any_ = true;
+    if (tensor.data_location() == onnx::TensorProto::EXTERNAL) tensor.set_raw_data(take_elements(tensor).copy());
   }
 
-  const std::string& folder_;
-  bool any_ = false;
+  ModelFile& file_;
+  const FileFinder& find_;
 };
 
 }  // namespace
 
-bool load_external_data(onnx::ModelProto& model, const std::string& folder) {
-  ExternalData data(folder);
-  data.load(*model.mutable_graph());
-  for (onnx::FunctionProto& function : *model.mutable_functions()) {
+FileFinder files_in(const std::string& folder) {
+  return [folder](const std::string& location, const std::string& tensor) {
+    if (folder.empty())
+      throw InputError("tensor '{}' has its data in '{}', but the model has no folder", tensor, location);
+    // Links are followed first, since one may lead out of the folder.
+    std::error_code error;
+    const fs::path root = fs::canonical(folder, error);
+    const fs::path named = (root / location).lexically_normal();
+    const fs::path path = fs::weakly_canonical(root / location, error);
+    if (!error && !is_inside(path, root) && !(is_inside(named, root) && is_cached_blob(path, root)))
+      throw InputError("the data of tensor '{}' is in '{}', outside the model's folder", tensor, location);
+    if (error || !fs::is_regular_file(path, error))
+      throw InputError("the data of tensor '{}' is in '{}', which is missing from {}", tensor, location, folder);
+    return map_file(path);
+  };
+}
+
+FileFinder files_of(const Source& source) {
+  return [&source](const std::string& location, const std::string& tensor) {
+    const auto found = source.files.find(location);
+    return found != source.files.end() ? found->second : files_in("")(location, tensor);
+  };
+}
+
+void load_external_data(ModelFile& file, const FileFinder& find) {
+  ExternalData data(file, find);
+  onnx::GraphProto& graph = *file.model.mutable_graph();
+  for (int i = 0; i < graph.initializer_size(); ++i) {
+    onnx::TensorProto& tensor = *graph.mutable_initializer(i);
+    if (tensor.data_location() == onnx::TensorProto::EXTERNAL && dtype_from_onnx(tensor.data_type()))
+      file.weights[i] = data.take_elements(tensor);
+  }
+  data.load(graph);
+  for (onnx::FunctionProto& function : *file.model.mutable_functions()) {
     for (onnx::NodeProto& node : *function.mutable_node()) data.load(node);
   }
-  return data.any();
 }
 
 }  // namespace irvet

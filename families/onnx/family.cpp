@@ -1,5 +1,6 @@
 #include "families/onnx/family.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "families/link.h"
@@ -27,21 +28,31 @@ bool has_untyped_result(const Module& program) {
 
 /// As `import_onnx`, with what only ONNX's own tools know: the operators that the runtime adds to the standard domain,
 /// and the types of opaque results that the model does not state.
-OnnxImport lift_with_tools(std::string bytes, const std::string& folder, OnnxDialect dialect,
-                           const FamilyContext& context, bool observes_types) {
+OnnxImport lift_with_tools(Bytes bytes, const std::string& folder, OnnxDialect dialect, const FamilyContext& context,
+                           bool observes_types) {
   OnnxImport lifted = import_onnx(std::move(bytes), folder, dialect, {}, *context.ops);
   const SourcePtr source = lifted.module.shared_source();
   if (lifted.error && lifted.error->label == "onnx.opset" && context.worker() != nullptr &&
       OnnxTools(*context.worker()).needs_runtimes_operators(lifted.module))
-    lifted = import_onnx(source->bytes, {}, dialect = OnnxDialect::Extended, {}, *context.ops);
+    lifted = import_onnx(*source, dialect = OnnxDialect::Extended, {}, *context.ops);
   if (!observes_types || lifted.error || !has_untyped_result(lifted.module) || context.worker() == nullptr)
     return lifted;
   OnnxImport typed =
-      import_onnx(source->bytes, {}, dialect, OnnxTools(*context.worker()).observed_types(lifted.module), *context.ops);
+      import_onnx(*source, dialect, OnnxTools(*context.worker()).observed_types(lifted.module), *context.ops);
   // An observed type is nobody's claim, so it must not make the model invalid.
   const bool is_valid = !typed.error && !check_well_formed(typed.module) && !infer_types(typed.module).error;
   return is_valid ? typed : lifted;
 }
+
+/// The endings under which `onnx.load` reads text, but for `.json`, which is another family's.
+bool is_text_form(const std::string& extension) {
+  constexpr std::string_view kEndings[] = {".textproto", ".txtpb",   ".prototxt", ".pbtxt",
+                                           ".onnxjson",  ".onnxtxt", ".onnxtext"};
+  return std::ranges::count(kEndings, extension) > 0;
+}
+
+/// A FlatBuffer, whose identifier follows an offset.
+bool is_ort_file(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "ORTM"; }
 
 class OnnxFamily : public Family {
  public:
@@ -63,7 +74,22 @@ class OnnxFamily : public Family {
     return checked(lifted.module);
   }
 
-  Lifted read(std::string bytes, const std::string& folder, const FamilyContext& context) const override {
+  bool claims(const std::string& extension, std::string_view bytes) const override {
+    // A model begins with its IR version, and no text does with that field's tag.
+    return extension == info().extension || is_text_form(extension) || is_ort_file(bytes) || bytes.starts_with('\x08');
+  }
+
+  Bytes converted(const std::string& extension, Bytes bytes, const FamilyContext& context) const override {
+    if (is_ort_file(bytes))
+      throw InputError("it is in ONNX Runtime's own format, which irvet cannot read; give the ONNX model instead");
+    if (!is_text_form(extension)) return bytes;
+    if (context.worker() == nullptr) throw InputError("ONNX's text forms are read by Python, which is not used here");
+    return context.worker()->ask({{"verb", "parse"}}, {bytes, extension}).parts.at(0);
+  }
+
+  Spelling nearest_spelling(const Source& source) const override { return spelling_of(import_onnx(source).spelling); }
+
+  Lifted read(Bytes bytes, const std::string& folder, const FamilyContext& context) const override {
     OnnxImport lifted = lift_with_tools(std::move(bytes), folder, OnnxDialect::Standard, context, true);
     return {std::move(lifted.module), spelling_of(lifted.spelling), std::move(lifted.error)};
   }
@@ -78,6 +104,9 @@ class OnnxFamily : public Family {
     try {
       // ONNX looks for the external data of a model in memory in the current folder.
       lifted = lift_with_tools(std::move(reply.parts.front()), ".", dialect, context, observes_types);
+      // The pass may write those files again on its next call.
+      if (!lifted.module.source()->files.empty())
+        lifted = lift_with_tools(onnx_bytes(lifted.module), {}, dialect, context, observes_types);
     } catch (const InputError& error) {
       throw PassFailure(Property::kWellFormed, fmt::format("its result is {}", error.what()), "onnx.model");
     }
@@ -87,7 +116,9 @@ class OnnxFamily : public Family {
     throw PassFailure(std::move(failure));
   }
 
-  std::string saved(const Source& source, const FamilyContext& /*context*/) const override { return source.bytes; }
+  std::string saved(const Source& source, const FamilyContext& /*context*/) const override {
+    return onnx_bytes(source);
+  }
   std::optional<std::string> printed(const Source& /*source*/, const FamilyContext& /*context*/) const override {
     return std::nullopt;
   }

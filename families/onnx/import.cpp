@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <climits>
 
 #include "families/onnx/history.h"
 #include "families/onnx/import_graph.h"
+#include "families/onnx/model_file.h"
 
 namespace irvet {
 namespace {
@@ -56,29 +56,45 @@ Opsets model_opsets(const onnx::ModelProto& model) {
   return model.ir_version() < 3 && model.opset_import().empty() ? Opsets{{"", 1}} : read_opsets(model.opset_import());
 }
 
-}  // namespace
-
-OnnxImport import_onnx(std::string bytes, const std::string& folder, OnnxDialect dialect, const NamedTypes& observed,
-                       const OpRegistry& ops) {
-  if (bytes.empty()) throw InputError("not an ONNX model: it is empty");
-  onnx::ModelProto model;
-  if (!model.ParseFromString(bytes)) throw InputError("not an ONNX model, or one that is cut short");
-  if (!model.has_graph()) throw InputError("not an ONNX model: it has no graph");
-  if (load_external_data(model, folder)) {
-    if (model.ByteSizeLong() > INT_MAX) throw InputError("with its external data the model is over 2 GB");
-    bytes = model.SerializeAsString();
+void add_node_names(const onnx::GraphProto& graph, Source& source) {
+  for (const onnx::NodeProto& node : graph.node()) {
+    for (const std::string& output : node.output()) {
+      if (!node.name().empty()) source.node_names.emplace(output, node.name());
+    }
+    for (const onnx::AttributeProto& attr : node.attribute()) {
+      if (attr.has_g()) add_node_names(attr.g(), source);
+    }
   }
+}
 
+OnnxImport lift_model_file(Bytes bytes, const FileFinder& find, OnnxDialect dialect, const NamedTypes& observed,
+                           const OpRegistry& ops) {
+  ModelFile file = read_model_file(bytes, find);
+  const onnx::ModelProto& model = file.model;
   const Opsets opsets = model_opsets(model);
   ModelImport shared{model, dialect, observed, ops};
+  for (const auto& [position, elements] : file.weights) shared.weights[&model.graph().initializer(position)] = elements;
   auto main = std::make_shared<const Function>(GraphLifter(shared, "main", opsets).lift_main());
   shared.functions.push_back(std::move(main));
-  const auto source = std::make_shared<const Source>(Source{"onnx", std::move(bytes), "", shared.stated_results});
+  const auto source =
+      std::make_shared<Source>(Source{"onnx", std::move(bytes), std::move(file.files), shared.stated_results});
+  add_node_names(model.graph(), *source);
 
   SpellingSurvey survey;
   survey.add(model.graph());
   return {Module(std::move(shared.functions), {}).with_source(source),
           survey.nearest(opsets.contains("") ? opsets.at("") : OnnxSpelling{}.opset), std::move(shared.error)};
+}
+
+}  // namespace
+
+OnnxImport import_onnx(Bytes bytes, const std::string& folder, OnnxDialect dialect, const NamedTypes& observed,
+                       const OpRegistry& ops) {
+  return lift_model_file(std::move(bytes), files_in(folder), dialect, observed, ops);
+}
+
+OnnxImport import_onnx(const Source& source, OnnxDialect dialect, const NamedTypes& observed, const OpRegistry& ops) {
+  return lift_model_file(source.bytes, files_of(source), dialect, observed, ops);
 }
 
 }  // namespace irvet

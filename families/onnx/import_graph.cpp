@@ -188,7 +188,8 @@ void GraphLifter::lift_main_inputs(const onnx::GraphProto& graph) {
 }
 
 void GraphLifter::lift_initializer(const onnx::TensorProto& tensor) {
-  std::optional<Tensor> value = read_tensor(tensor);
+  const auto weight = shared_.weights.find(&tensor);
+  std::optional<Tensor> value = read_tensor(tensor, weight != shared_.weights.end() ? &weight->second : nullptr);
   if (!value) {
     onnx::NodeProto node = constant_node(tensor.name(), "value", onnx::AttributeProto::TENSOR);
     (*node.mutable_attribute(0)->mutable_t() = tensor).clear_name();

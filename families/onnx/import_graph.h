@@ -25,6 +25,8 @@ struct ModelImport {
   OnnxDialect dialect;
   const NamedTypes& observed;
   const OpRegistry& ops;
+  /// The elements of the initializers whose messages have none.
+  std::map<const onnx::TensorProto*, Bytes> weights;
   Types stated_results;
   std::optional<Diagnostic> error;
   /// Those of the graph's inputs. Any other name of a dim says nothing.

@@ -35,9 +35,12 @@ using NamedTypes = std::map<std::string, Type>;
 
 /// Lifts a model. A node becomes the operator of `ops` that has its domain and name.
 /// What irvet does not model becomes opaque, and its results have the types that the model states, or
-/// else those in `observed`. External data is read from inside `folder` only, and the source is then the model with
-/// that data in it. Throws InputError if the bytes are not a model, or its external data cannot be read.
-OnnxImport import_onnx(std::string bytes, const std::string& folder = {}, OnnxDialect dialect = OnnxDialect::Standard,
+/// else those in `observed`. External data is mapped, from inside `folder` only, and large initializers share the bytes
+/// that they lie in. Throws InputError if the bytes are not a model, or its external data cannot be read.
+OnnxImport import_onnx(Bytes bytes, const std::string& folder = {}, OnnxDialect dialect = OnnxDialect::Standard,
+                       const NamedTypes& observed = {}, const OpRegistry& ops = standard_ops());
+/// Lifts the source of an earlier import again.
+OnnxImport import_onnx(const Source& source, OnnxDialect dialect = OnnxDialect::Standard,
                        const NamedTypes& observed = {}, const OpRegistry& ops = standard_ops());
 
 /// Writes a valid, typed program. A composite is written as its body if it has no domain and is not ONNX's, or if no
@@ -47,8 +50,10 @@ std::string export_onnx(const Module& module, const OnnxSpelling& spelling = {})
 /// Whether the exporter can write it at this opset, and need not raise it.
 bool fits_opset(const Module& module, int opset);
 
-/// The bytes that the module was lifted from if it has them, else its export.
+/// One whole file: what the module was lifted from, with any external data in it, or else its export. Throws
+/// Unsupported if that is over 2 GB.
 std::string onnx_bytes(const Module& module, const OnnxSpelling& spelling = {});
+std::string onnx_bytes(const Source& source);
 
 /// The names that main's parameters have in ONNX: their own, unless those are missing or repeated.
 Strings onnx_input_names(const Module& module);

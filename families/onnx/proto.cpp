@@ -42,7 +42,8 @@ void assign(Field& field, const Range& values) {
   for (const auto value : values) field.Add(static_cast<typename Field::value_type>(value));
 }
 
-void write_typed_data(const Tensor& tensor, TensorProto& proto) {
+void write_typed_data(const Tensor& constant, TensorProto& proto) {
+  const Tensor tensor = constant.widened();
   switch (tensor.dtype()) {
     case DType::F32:
       return assign(*proto.mutable_float_data(), tensor.lanes<float>());
@@ -124,7 +125,7 @@ std::optional<DType> dtype_from_onnx(int64_t code) {
 
 int dtype_to_onnx(DType dtype) { return kDTypeCodes[static_cast<int>(dtype)]; }
 
-std::optional<Tensor> read_tensor(const TensorProto& proto) {
+std::optional<Tensor> read_tensor(const TensorProto& proto, const Bytes* elements) {
   if (proto.data_type() == TensorProto::UNDEFINED) throw MalformedOnnx("tensor '{}' has no dtype", proto.name());
   const std::optional<DType> dtype = dtype_from_onnx(proto.data_type());
   if (!dtype) return std::nullopt;
@@ -134,13 +135,16 @@ std::optional<Tensor> read_tensor(const TensorProto& proto) {
     throw MalformedOnnx("tensor '{}' has a negative dim", proto.name());
   }
   const std::string typed = proto.raw_data().empty() ? typed_bytes(proto, *dtype) : "";
-  const std::string& bytes = proto.raw_data().empty() ? typed : proto.raw_data();
+  const std::string_view bytes = elements != nullptr        ? elements->view()
+                                 : proto.raw_data().empty() ? typed
+                                                            : proto.raw_data();
   const size_t width = bit_width(*dtype) / 8;
   if (bytes.size() % width != 0 || static_cast<int64_t>(bytes.size() / width) != element_count(shape)) {
     throw MalformedOnnx("tensor '{}' of type {} holds {} bytes", proto.name(), to_text(Type(*dtype, to_shape(shape))),
                         bytes.size());
   }
-  return Tensor::from_bytes(*dtype, std::move(shape), bytes);
+  if (elements != nullptr) return Tensor::stored(*dtype, std::move(shape), *elements);
+  return Tensor::constant(*dtype, std::move(shape), bytes);
 }
 
 void write_tensor(const Tensor& tensor, bool typed_data, TensorProto& proto) {

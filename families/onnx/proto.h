@@ -22,7 +22,8 @@ std::optional<DType> dtype_from_onnx(int64_t code);
 int dtype_to_onnx(DType dtype);
 
 /// None for a dtype that irvet lacks. Throws MalformedOnnx if the elements do not fit the dims.
-std::optional<Tensor> read_tensor(const onnx::TensorProto& proto);
+/// `elements`, if not null, are those that the message has been read without.
+std::optional<Tensor> read_tensor(const onnx::TensorProto& proto, const Bytes* elements = nullptr);
 void write_tensor(const Tensor& tensor, bool typed_data, onnx::TensorProto& proto);
 
 /// None if the message states nothing, and opaque if irvet lacks the type.
@@ -50,9 +51,5 @@ void for_each_subgraph(onnx::NodeProto& node, const Visit& visit) {
     for (onnx::GraphProto& graph : *attr.mutable_graphs()) visit(graph);
   }
 }
-
-/// Reads every tensor's external data into the model, and says whether there was any. Throws InputError if a file
-/// cannot be read or lies outside `folder`.
-bool load_external_data(onnx::ModelProto& model, const std::string& folder);
 
 }  // namespace irvet

@@ -3,19 +3,27 @@
 #include <nlohmann/json.hpp>
 
 #include "families/link.h"
+#include "families/onnx/model_file.h"
 #include "families/pass_failure.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/support/limits.h"
 #include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
 
+Bytes bytes_for_tools(const Module& program) {
+  const Source* source = program.source();
+  if (source == nullptr || source->format != "onnx") return export_onnx(program);
+  if (source->size() > kMaxLoadedBytes) return without_weights(*source);
+  return source->files.empty() ? source->bytes : as_one_file(*source);
+}
+
 /// The header of the reply. A tool that crashes on a model says nothing about it.
 nlohmann::json ask_about(Link& worker, const char* verb, const Module& program) {
-  const Source* source = program.source();
-  const std::string exported = source != nullptr && source->format == "onnx" ? "" : export_onnx(program);
+  const Bytes model = bytes_for_tools(program);
   try {
-    return worker.ask({{"verb", verb}}, {exported.empty() ? source->bytes : exported}).header;
+    return worker.ask({{"verb", verb}}, {model}).header;
   } catch (const PassFailure& failure) {
     return {{"crash", failure.what()}};
   }
@@ -65,7 +73,7 @@ bool OnnxTools::rejects_types(const Module& program) {
   // With every type stated, so that inference objects even where no result shows it.
   Module stated = program;
   if (const Source* source = program.source(); source != nullptr && !has_op(program, OpKind::Opaque)) {
-    OnnxSpelling spelling = import_onnx(source->bytes, source->folder).spelling;
+    OnnxSpelling spelling = import_onnx(*source).spelling;
     spelling.value_info = true;
     stated = program.with_source(std::make_shared<const Source>(Source{"onnx", export_onnx(program, spelling)}));
   }

@@ -19,9 +19,17 @@ using nlohmann::json;
 constexpr double kDefaultTimeout = 5;
 
 /// Two seconds more for each whole megabyte, and for each hundred values.
-double default_timeout(const Module& module, const std::string& bytes) {
-  const size_t steps = bytes.size() / 1'000'000 + module.main().vars.size() / 100;
+double default_timeout(const Module& module, const Source& source) {
+  const size_t steps = source.size() / 1'000'000 + module.main().vars.size() / 100;
   return kDefaultTimeout + 2 * static_cast<double>(steps);
+}
+
+/// Adds the files that a source refers to. The source is the request's first part, and nothing is added after this.
+void add_files(const Source& source, json& header, std::vector<std::string_view>& parts) {
+  for (const auto& [name, bytes] : source.files) {
+    header["files"].push_back(name);
+    parts.push_back(bytes);
+  }
 }
 
 /// Lists a tensor for a request, whose parts must then hold its elements.
@@ -94,8 +102,11 @@ Session::~Session() = default;
 
 std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const Module& module,
                                          const SourcePtr& source, double timeout, bool again) {
-  WorkerReply reply = ask(worker, {{"verb", "apply"}, {"passes", passes}, {"again", again}}, {source->bytes}, timeout,
-                          options_.pass_memory.value_or(default_pass_memory(source->bytes.size())));
+  json header{{"verb", "apply"}, {"passes", passes}, {"again", again}};
+  std::vector<std::string_view> parts{source->bytes};
+  add_files(*source, header, parts);
+  WorkerReply reply = ask(worker, header, std::move(parts), timeout,
+                          options_.pass_memory.value_or(default_pass_memory(source->size())));
   if (reply.header.contains("crash")) {
     throw PassFailure(Property::kNoCrash, reply.header.value("crash", "") + worker.printed(), reply.header.at("site"));
   }
@@ -120,14 +131,14 @@ bool Session::control_gives(const Module& result, const Module& module, const So
   }
   const std::optional<Module>& control = control_.second;
   if (!control) return false;
-  return by_form ? control->source()->bytes == result.source()->bytes
+  return by_form ? control->source()->same_files(*result.source())
                  : !check_well_formed(*control) && is_same_program(*control, result);
 }
 
 Module Session::apply(const Strings& passes, const Module& module, bool by_form) {
   const SourcePtr source = family_->source_of(module);
   const Shortcuts shortcuts = ShortcutScope::taken();
-  const double timeout = shortcuts.timeout(options_.pass_timeout.value_or(default_timeout(module, source->bytes)));
+  const double timeout = shortcuts.timeout(options_.pass_timeout.value_or(default_timeout(module, *source)));
   const bool again = last_source_.lock() == source && last_passes_ == passes;
   last_source_ = again ? nullptr : source;
   last_passes_ = passes;
@@ -149,7 +160,10 @@ Holds Session::check(const std::string& condition, const Module& module) {
   const SourcePtr source = family_->source_of(module);
   auto known = std::ranges::find(unmet_, source, &decltype(unmet_)::value_type::first);
   if (known == unmet_.end()) {
-    unmet_.emplace_front(source, ask(worker_, {{"verb", "unmet"}}, {source->bytes}).header.at("unmet"));
+    json header{{"verb", "unmet"}};
+    std::vector<std::string_view> parts{source->bytes};
+    add_files(*source, header, parts);
+    unmet_.emplace_front(source, ask(worker_, header, std::move(parts)).header.at("unmet"));
     unmet_.resize(std::min(unmet_.size(), kKept));
     known = unmet_.begin();
   }
@@ -163,7 +177,7 @@ std::string Session::pack(const NamedTensors& tensors) {
     listed.push_back(described(name, tensor));
     elements.push_back(tensor.to_bytes());
   }
-  return ask(worker_, {{"verb", "pack"}, {"tensors", listed}}, {elements.begin(), elements.end()}).parts.at(0);
+  return ask(worker_, {{"verb", "pack"}, {"tensors", listed}}, {elements.begin(), elements.end()}).parts.at(0).copy();
 }
 
 NamedTensors Session::unpack(std::string_view file) {
@@ -185,7 +199,7 @@ std::string Session::repro_script(const ReproRequest& request) {
       {"numerics", to_text(request.numerics)},
       {"timeout",
        request.property == Property::kTerminates ? options_.pass_timeout.value_or(kDefaultTimeout) : kPatientTimeout}};
-  return ask(worker_, header, {}).parts.at(0);
+  return ask(worker_, header, {}).parts.at(0).copy();
 }
 
 std::vector<RuntimeResult> Session::run(const Module& program, const std::vector<Inputs>& inputs) {
@@ -196,24 +210,26 @@ std::vector<RuntimeResult> Session::run(const Module& program, const std::vector
   std::vector<RuntimeResult> results;
   results.reserve(inputs.size());
   for (const Inputs& set : inputs)
-    results.push_back(run(source->bytes, names, set, slack * default_timeout(program, source->bytes)));
+    results.push_back(run(*source, names, set, slack * default_timeout(program, *source)));
   return results;
 }
 
-RuntimeResult Session::run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout) {
+RuntimeResult Session::run(const Source& source, const Strings& names, const Inputs& inputs, double timeout) {
   json listed = json::array();
-  Strings elements;
+  std::vector<Bytes> elements;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i]) continue;
     listed.push_back(described(names.at(i), *inputs[i]));
-    elements.push_back(inputs[i]->to_bytes());
+    elements.push_back(inputs[i]->bytes());
   }
-  std::vector<std::string_view> parts{model};
+  std::vector<std::string_view> parts{source.bytes};
   parts.insert(parts.end(), elements.begin(), elements.end());
+  json header{{"verb", "run"}, {"inputs", listed}};
+  add_files(source, header, parts);
 
   WorkerReply reply;
   try {
-    reply = ask(worker_, {{"verb", "run"}, {"inputs", listed}}, std::move(parts), timeout);
+    reply = ask(worker_, header, std::move(parts), timeout);
   } catch (const PassFailure& failure) {
     return {failure.what()};
   }

@@ -42,7 +42,7 @@ class Session : public Runtime {
                                   double timeout, bool again);
   bool control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout, bool by_form);
   Holds check(const std::string& condition, const Module& module);
-  RuntimeResult run(std::string_view model, const Strings& names, const Inputs& inputs, double timeout);
+  RuntimeResult run(const Source& source, const Strings& names, const Inputs& inputs, double timeout);
 
   std::string target_;
   WorkerOptions options_;

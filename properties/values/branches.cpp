@@ -42,8 +42,7 @@ class BlockHasher {
   uint64_t hash_var(Var var) {
     const auto [entry, is_new] = hashes_.try_emplace(var);
     if (!is_new || !var) return entry->second;
-    if (const Tensor* value = function_.type(var).constant())
-      return entry->second = hash_combine(value->hash(), hash_text(value->to_bytes()));
+    if (const Tensor* value = function_.type(var).constant()) return entry->second = value->digest();
     const bool is_param = std::ranges::count(function_.body.params, var) > 0;
     return entry->second = is_param ? hash_text(function_.vars[var.id].name) : ++captures_;
   }

@@ -84,13 +84,13 @@ class ScriptedTools : public FormatTools {
   std::map<std::string, Type> inferred;
   bool rejects = false;
 
-  std::vector<Refusal> refusals(const Module& program) override { return refused[program.source()->bytes]; }
+  std::vector<Refusal> refusals(const Module& program) override { return refused[program.source()->bytes.copy()]; }
   std::map<std::string, Type> inferred_types(const Module& /*program*/) override { return inferred; }
   bool rejects_types(const Module& /*program*/) override { return rejects; }
 };
 
 inline Module written_as(const std::string& bytes, const Module& program, Types stated_results = {}) {
-  return program.with_source(std::make_shared<const Source>(Source{"test", bytes, "", std::move(stated_results)}));
+  return program.with_source(std::make_shared<const Source>(Source{"test", bytes, {}, std::move(stated_results)}));
 }
 
 }  // namespace irvet

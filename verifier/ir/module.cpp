@@ -135,6 +135,12 @@ Module Module::with_function(Function function) const {
 
 Module Module::with_functions(std::vector<FunctionPtr> functions) const { return {std::move(functions), data_types()}; }
 
+size_t Source::size() const {
+  size_t total = bytes.size();
+  for (const auto& [name, file] : files) total += file.size();
+  return total;
+}
+
 Module Module::with_source(std::shared_ptr<const Source> source) const {
   Module copy = *this;
   copy.source_ = std::move(source);

@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -129,16 +130,22 @@ struct DataType {
   std::vector<Constructor> constructors;
 };
 
-/// What an importer keeps of a foreign model beside the program.
+/// What an importer keeps of a foreign model beside the program. A model is a set of files.
 struct Source {
   /// Such as `onnx`.
   std::string format;
   /// The exact bytes that the module was lifted from.
-  std::string bytes;
-  /// The folder against which the bytes' external data is resolved, or empty.
-  std::string folder;
+  Bytes bytes;
+  /// The files that those refer to, by the names that they use.
+  std::map<std::string, Bytes> files;
   /// The types that the bytes state for main's results, which callers read. Empty if the format states none.
   Types stated_results;
+  /// By the name of a value, that of the node which makes it, where the format names nodes.
+  std::map<std::string, std::string> node_names;
+
+  /// Of all the files.
+  size_t size() const;
+  bool same_files(const Source& other) const { return bytes == other.bytes && files == other.files; }
 };
 
 /// A set of functions and data types: immutable, and cheap to copy. The function `main` is the entry, and the named

@@ -149,7 +149,7 @@ Tracer::TracedList Tracer::run_binding(Frame& frame, const Binding& binding) {
   // A large tensor's own hash is of a sample.
   constexpr int64_t kHashedWhole = 64;
   if (const Tensor* value = types[0].constant(); value != nullptr && value->size() > kHashedWhole)
-    origin = hash_combine(origin, hash_text(value->to_bytes()));
+    origin = hash_combine(origin, value->digest());
   if (loop_depth_ == 0) name_unknowns(types, first_constraint, shape_origin(binding, operands));
   TracedList results;
   for (Type& type : types) results.push_back({std::move(type), hash_combine(origin, results.size())});

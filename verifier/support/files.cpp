@@ -8,6 +8,7 @@
 #include <random>
 
 #include "verifier/support/limits.h"
+#include "verifier/support/mapped_file.h"
 
 namespace irvet {
 
@@ -37,17 +38,20 @@ std::string draft_path(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
+  require_mapped_files_unchanged();
   std::error_code error;
   fs::create_directories(fs::absolute(path).parent_path(), error);
   if (error) throw InputError("cannot write {}: {}", path, error.message());
 
   // A rename would replace a device or a pipe, such as /dev/stdout, instead of writing to it.
-  const bool in_place = fs::exists(path) && !fs::is_regular_file(fs::symlink_status(path));
-  const std::string draft = in_place ? path : draft_path(path);
+  // And writing through a link to a mapped file would change the constants that lie in it.
+  const std::string place = is_mapped(path) ? fs::canonical(path).string() : path;
+  const bool in_place = fs::exists(place) && !fs::is_regular_file(fs::symlink_status(place));
+  const std::string draft = in_place ? place : draft_path(place);
   std::ofstream file(draft, std::ios::binary);
   file.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
   file.close();
-  if (file && (in_place || std::rename(draft.c_str(), path.c_str()) == 0)) return;
+  if (file && (in_place || std::rename(draft.c_str(), place.c_str()) == 0)) return;
 
   const std::string reason = std::strerror(errno);
   if (!in_place) fs::remove(draft, error);

@@ -15,6 +15,8 @@ class PastLimit : public Unsupported {
 
 /// Protobuf reads no more.
 inline constexpr size_t kMaxFileBytes = (size_t{1} << 31) - 1;
+/// A larger model is checked and loaded by its format's tools without its weights, of which they make several copies.
+inline constexpr size_t kMaxLoadedBytes = size_t{256} << 20;
 /// As NumPy's.
 inline constexpr size_t kMaxTensorRank = 64;
 /// Of blocks and calls together, of types, and of brackets.

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "verifier/support/bytes.h"
 #include "verifier/tensor/dtype.h"
 
 namespace irvet {
@@ -32,6 +33,10 @@ constexpr Lane lane_of(DType dtype) {
 
 /// A dense row-major tensor. Copies share the elements, which never change once the tensor has been copied.
 /// Every element is a value of the dtype. Elements live in the thread's workspace (workspace.h).
+///
+/// A large constant is stored instead: it shares its elements at their own width, often with a mapped file. Only
+/// `lanes` widens them, for that copy of the tensor and while it lives. So code that computes with a program's constant
+/// takes a copy first.
 class Tensor {
  public:
   /// An f32 tensor of shape [0].
@@ -46,6 +51,9 @@ class Tensor {
   static Tensor from_ints(DType dtype, Sizes shape, std::span<const int64_t> values);
   /// From little-endian elements of the dtype's own width. Throws InputError if the length is wrong.
   static Tensor from_bytes(DType dtype, Sizes shape, std::string_view bytes);
+  /// The same, but stored if there are many.
+  static Tensor constant(DType dtype, Sizes shape, std::string_view bytes);
+  static Tensor stored(DType dtype, Sizes shape, const Bytes& bytes);
   static Tensor scalar(DType dtype, double value) { return filled(dtype, {}, value); }
   /// An i64 vector, such as axes or a shape.
   static Tensor list(const Sizes& values);
@@ -58,6 +66,8 @@ class Tensor {
   /// T is the dtype's lane type.
   template <class T>
   std::span<const T> lanes() const {
+    if (!data_ && stored_) [[unlikely]]
+      data_ = widened().data_;
     return {static_cast<const T*>(data_.get()), static_cast<size_t>(size_)};
   }
   template <class T>
@@ -71,6 +81,12 @@ class Tensor {
   std::vector<double> to_doubles() const;
   Sizes to_ints() const;
   std::string to_bytes() const;
+  /// The same, but shared if the tensor is stored.
+  Bytes bytes() const;
+
+  bool is_stored() const { return stored_ != nullptr; }
+  /// A copy that has lanes, and is not stored. Throws OutOfMemory.
+  Tensor widened() const;
 
   /// The same elements under another shape with as many.
   Tensor reshaped(Sizes shape) const;
@@ -79,14 +95,19 @@ class Tensor {
   bool operator==(const Tensor& other) const;
   /// Agrees with ==. A large tensor is sampled.
   uint64_t hash() const;
+  /// A hash of every element's bits, which holds for this build only. A stored tensor remembers it.
+  uint64_t digest() const;
 
  private:
+  struct Stored;
+
   Tensor(DType dtype, Sizes shape);
 
   DType dtype_;
   Sizes shape_;
   int64_t size_;
-  std::shared_ptr<void> data_;
+  mutable std::shared_ptr<void> data_;
+  std::shared_ptr<const Stored> stored_;
 };
 
 /// One element, in the fewest digits that read back to it: `1.5`, `-0`, `nan`, `-inf`, `true`.

@@ -197,7 +197,7 @@ Tensor parse_elements(Lexer& lexer, const Type& type) {
   if (lexer.peek().kind == TokenKind::String) {
     const std::optional<std::string> bytes = from_hex(lexer.next().text);
     try {
-      if (bytes) return Tensor::from_bytes(type.dtype(), *shape, *bytes);
+      if (bytes) return Tensor::constant(type.dtype(), *shape, *bytes);
     } catch (const InputError& misfit) {
       lexer.fail_at(offset, misfit.what());
     }
@@ -205,7 +205,9 @@ Tensor parse_elements(Lexer& lexer, const Type& type) {
   }
   const int64_t count = element_count(*shape);
   const auto expanded = [&](auto values) {
-    if (values.size() == 1 && count <= kMaxFilledElements) values.resize(count, values.front());
+    if (values.size() == 1 && count > kMaxFilledElements)
+      lexer.fail_at(offset, fmt::format("{} is over the limit of 2^28 elements that one may fill", type));
+    if (values.size() == 1) values.resize(count, values.front());
     if (std::ssize(values) != count) {
       lexer.fail_at(offset, fmt::format("{} has {} elements, but {} are given", type, count, values.size()));
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from ..repro.excerpt import Excerpt, excerpt
@@ -107,6 +108,10 @@ class Adapter:
 
     def apply(self, data: bytes, passes: list[str], again: bool) -> Reply:
         """With no part if nothing changed. `again` says that the answer must not come from a cache."""
+        raise NotImplementedError
+
+    def as_one_file(self, data: bytes, files: dict[str, Path | bytes]) -> bytes:
+        """A program with the files that it refers to, by their names, put inside it."""
         raise NotImplementedError
 
     def runtime(self) -> Runtime | None:

@@ -15,6 +15,7 @@ from ..families import target_module
 from ..repro.script import repro_script
 from ..targets import user_file
 from ..targets.adapter import Adapter, Failed, Header, OwnFault, Reply, Untranslatable, UsageError
+from .artifacts import LargeParts, parts_of
 
 SHOWN_FRAMES = 3
 SHOWN_CHARACTERS = 600
@@ -65,6 +66,7 @@ def encode(header: Header) -> bytes:
 class Service:
     def __init__(self, target: str, make_adapter: Callable[[str], Adapter] = open_adapter) -> None:
         self.load_error: Header | None = None
+        self.large_parts = LargeParts()
         try:
             self.adapter = make_adapter(target)
             self.runtime = self.adapter.runtime()
@@ -80,7 +82,9 @@ class Service:
             return [encode(self.load_error)]
         header = json.loads(request[0])
         try:
-            reply, parts = getattr(self, header["verb"], self.ask_family)(header, request[1:])
+            parts = parts_of(header, request[1:], self.adapter)
+            reply, parts = getattr(self, header["verb"], self.ask_family)(header, parts)
+            reply, parts = self.large_parts.by_path(reply, parts)
         except Untranslatable as gap:
             reply, parts = {"unsupported": str(gap)}, []
         except UsageError as error:

@@ -16,7 +16,8 @@ void require_indices_within(Checks& c, const Shape& dims) {
   if (const Tensor* constant = c.constant(1)) {
     // The bound of a negative index is that of its complement, so one index for each dim stands for all.
     const auto reach = [](int64_t index) { return index < 0 ? ~index : index; };
-    const std::span<const int64_t> indices = constant->lanes<int64_t>();
+    const Tensor widened = constant->widened();
+    const std::span<const int64_t> indices = widened.lanes<int64_t>();
     for (size_t axis = 0; axis < std::min(dims.size(), indices.size()); ++axis) {
       int64_t farthest = 0;
       for (size_t i = axis; i < indices.size(); i += dims.size()) {

@@ -7,9 +7,10 @@ import functools
 import importlib
 import importlib.util
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ...targets.adapter import Adapter, Header, Reply
+from ...targets.adapter import Adapter, Header, Reply, UsageError
 
 if TYPE_CHECKING:
     from .runtime import PlainOnnxRuntime
@@ -49,6 +50,11 @@ class OnnxAdapter(Adapter):
     def apply(self, data: bytes, passes: list[str], again: bool) -> Reply:
         result = self.transform(data, passes)
         return {"extended": self.adds_operators}, [] if result == data else [result]
+
+    def as_one_file(self, data: bytes, files: dict[str, Path | bytes]) -> bytes:
+        from .files import with_external_data
+
+        return with_external_data(data, files)
 
     def newest_edition(self) -> int:
         """The last one in which the target loads and saves a plain model, or 0 if that cannot be asked."""
@@ -94,6 +100,13 @@ class OnnxAdapter(Adapter):
         if runtime is None or (reason := runtime.load_error(data)) is None:
             return {}, []
         return {"refusals": [{"property": "runs", "tool": runtime.name, "reason": reason}]}, []
+
+    def answer_parse(self, text: bytes, extension: bytes) -> Reply:
+        if importlib.util.find_spec("onnx") is None:
+            raise UsageError("reading ONNX's text forms takes onnx; install that, or give another --python")
+        from .files import parsed
+
+        return {}, [parsed(text, extension.decode())]
 
     def answer_check(self, data: bytes) -> Reply:
         return with_onnx(lambda tools: tools.check(data))
