@@ -64,6 +64,12 @@ struct JudgeOptions {
   InputOptions inputs;
   /// Told before each set of inputs how many are done.
   std::function<void(int64_t)> on_inputs;
+  /// Told how many of the original's operators have been matched on these inputs, if it is judged region by region.
+  std::function<void(int64_t)> on_region;
+  /// Whether to try no more inputs. Those that the user gave and that were not tried leave the values undecided.
+  std::function<bool()> is_out_of_time;
+  /// Whether to fill `Coverage::measured`, which takes more runs.
+  bool measures = false;
 
   bool checks(std::string_view property) const { return !waived.contains(property); }
   /// Null unless there is one, and it may be used so far.
@@ -82,6 +88,12 @@ struct Coverage {
   Strings assumed;
   /// How the shapes differ for a sentence of no tokens, if that is waived and they do.
   std::string empty_tokens;
+  /// How many of the runs were judged region by region.
+  int64_t runs_by_regions = 0;
+  /// Why irvet tried fewer inputs than it would have, if it did.
+  std::string cut_short;
+  /// On the inputs that show a violation, or else on the first that both programs ran on.
+  Measurements measured;
 };
 
 struct PairJudgement {

@@ -60,6 +60,7 @@ Judgement verdict_of(const Observations& observations) {
   judgement.property = gravest->property;
   judgement.site = gravest->site;
   judgement.inputs = gravest->inputs;
+  judgement.where = gravest->where;
   judgement.needs_runtime = gravest->needs_runtime && gravest->doubts.empty();
   for (const Doubt doubt : gravest->doubts)
     judgement.detail += fmt::format("\nbut {} [{}]", row_of(doubt).reason, row_of(doubt).name);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "properties/doubts.h"
+#include "properties/regions/region.h"
 #include "properties/universal.h"
 #include "verifier/eval/value.h"
 
@@ -43,6 +44,7 @@ struct Observation {
   std::vector<Doubt> doubts;
   int64_t elements = 0;
   int64_t decided = 0;
+  std::vector<FailingRegion> where;
 
   bool convicts() const { return seen == Seen::Difference && doubts.empty(); }
 };
@@ -76,6 +78,8 @@ struct Judgement {
   Strings doubts;
   /// The properties whose check was made, whatever came of it.
   PropertySet checked;
+  /// The regions in which a violation arises, in order, as far as they were looked for and found.
+  std::vector<FailingRegion> where;
 
   bool violated() const { return verdict == Verdict::Violated; }
   bool held() const { return verdict == Verdict::Proved || verdict == Verdict::Tested; }
