@@ -36,7 +36,8 @@ const Family* family_that_reads(const std::string& path, const Bytes& bytes) {
   const Family* own = family_of_file(path);
   const std::string extension = extension_of(path);
   if (own != nullptr || extension == ".ir") return own;
-  const auto found = std::ranges::find_if(families(), [&](const Family* each) { return each->claims(extension, bytes); });
+  const auto found =
+      std::ranges::find_if(families(), [&](const Family* each) { return each->claims(extension, bytes); });
   return found == families().end() ? nullptr : *found;
 }
 
@@ -88,7 +89,10 @@ class ModelReader {
                                   const Target* tools = tools_of(family);
                                   return tools != nullptr ? tools->context().worker() : nullptr;
                                 }};
-    return naming(file, [&] { return family.read(family.converted(extension_of(file), bytes, context), fs::absolute(file).parent_path(), context); });
+    return naming(file, [&] {
+      return family.read(family.converted(extension_of(file), bytes, context), fs::absolute(file).parent_path(),
+                         context);
+    });
   }
 
   Module typed_as_written(const Family& family, const Module& program) const {

@@ -60,8 +60,7 @@ Failure from_guilty_pass(Trial& trial, Failure failure) {
 
   Case candidate{outcome.before.with_source(nullptr), {}, outcome.blamed, failure.test_case.spelling};
   const Source* source = outcome.before.source();
-  if (const Family* family = native_family(source))
-    candidate.spelling = family->nearest_spelling(*source);
+  if (const Family* family = native_family(source)) candidate.spelling = family->nearest_spelling(*source);
   for (const Inputs& inputs : failure.test_case.inputs) {
     if (auto matched = inputs_for(outcome.before, failure.test_case.program, inputs))
       candidate.inputs.push_back(*matched);

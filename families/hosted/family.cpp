@@ -66,7 +66,8 @@ class HostedFamily : public Family {
     const bool is_malformed = reply.header.contains("malformed");
     if (reply.parts.empty() && !is_malformed) return std::nullopt;
     SourcePtr result = recipe(info().name, call.source.bytes.copy(), call.passes);
-    if (!is_malformed) return lift_texts(reply.parts.at(0).copy(), reply.parts.at(1).copy(), std::move(result), *context.ops);
+    if (!is_malformed)
+      return lift_texts(reply.parts.at(0).copy(), reply.parts.at(1).copy(), std::move(result), *context.ops);
     PassFailure failure(Property::kWellFormed, reply.header.value("malformed", ""), reply.header.at("site"));
     failure.output = std::move(result);
     throw PassFailure(std::move(failure));

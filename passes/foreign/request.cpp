@@ -22,7 +22,8 @@ std::string header_text(nlohmann::json header, std::vector<std::string_view>& pa
 /// The worker holds each large part as a file with no name, until it is asked again.
 void map_large_parts(WorkerReply& reply) {
   if (!reply.header.contains("descriptors")) return;
-  for (const auto& [part, pid, descriptor] : reply.header.at("descriptors").get<std::vector<std::tuple<size_t, int, int>>>())
+  for (const auto& [part, pid, descriptor] :
+       reply.header.at("descriptors").get<std::vector<std::tuple<size_t, int, int>>>())
     reply.parts.at(part) = map_file(fmt::format("/proc/{}/fd/{}", pid, descriptor));
 }
 

@@ -132,8 +132,8 @@ std::optional<std::string> path_of(std::string_view bytes) {
   const Mapping* mapping = mappings().find(bytes.data());
   struct stat now{};
   // A path under /proc or /dev names a descriptor, which another process lacks or may see closed.
-  if (mapping == nullptr || mapping->path.starts_with("/proc/") || mapping->path.starts_with("/dev/") || bytes.size() != mapping->size() || stat(mapping->path.c_str(), &now) != 0 ||
-      !mapping->is_file(now)) {
+  if (mapping == nullptr || mapping->path.starts_with("/proc/") || mapping->path.starts_with("/dev/") ||
+      bytes.size() != mapping->size() || stat(mapping->path.c_str(), &now) != 0 || !mapping->is_file(now)) {
     return std::nullopt;
   }
   return mapping->path;
