@@ -28,8 +28,9 @@ std::string examples_of(const std::string& verb, size_t most = SIZE_MAX) {
   return "\n  " + join(lines, "\n  ");
 }
 
-CommandResult run_guarded(Command& command, bool json) {
+CommandResult run_guarded(Command& command, const Strings& ops_files, bool json) {
   try {
+    command.add_ops_files(ops_files);
     const Output output = command.run(json);
     require_mapped_files_unchanged();
     return {static_cast<int>(output.code), output.text, json_text(output.json)};
@@ -63,12 +64,14 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
   bool json = std::ranges::count(words, "--json") > 0;
   const std::vector<CommandPtr> commands = all_commands();
   Strings verbs;
+  Strings ops_files;
   for (const CommandPtr& command : commands) {
     command->attach(registry, workers, words);
     const Command::Help help = command->help();
     CLI::App& verb =
         *app.add_subcommand(verbs.emplace_back(help.name), help.summary)->footer("Examples:" + examples_of(help.name));
     command->declare(verb);
+    if (help.reads_programs) add_repeatable(verb, "--ops-file", ops_files, "A file of composite operators of your own");
     verb.add_flag("--json", json, "Write one JSON object to stdout");
   }
 
@@ -85,7 +88,7 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
     return failure(ExitCode::BadInput, fmt::format("{}; see --help", error.what()));
   }
   const auto chosen = std::ranges::find(verbs, app.get_subcommands().front()->get_name());
-  return run_guarded(*commands[chosen - verbs.begin()], json);
+  return run_guarded(*commands[chosen - verbs.begin()], ops_files, json);
 }
 
 int print_result(const CommandResult& result, const Strings& arguments) {

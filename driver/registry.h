@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "generators/generator.h"
@@ -17,6 +18,12 @@ struct Registry {
   std::vector<PairProperty> properties;
   /// Planted as well as the standard ones.
   std::vector<Pattern> patterns;
+  /// The texts that `add_ops` has taken, which a saved case carries with it.
+  Strings ops_texts;
+
+  /// Adds composite operators, and their bodies as patterns, since that is what a pass fuses. A text that it has
+  /// already adds nothing. Throws InputError, located in the text.
+  void add_ops(std::string_view text, std::string_view origin);
 };
 
 }  // namespace irvet

@@ -30,6 +30,7 @@ class CiCommand : public Command {
   Output run(bool /*json*/) override {
     if (!std::filesystem::exists(config_path_)) throw InputError("there is no {}; irvet init writes one", config_path_);
     const GateConfig config(config_path_, registry());
+    add_ops_files(config.ops_files);
     Baseline baseline = read_baseline(config.baseline, registry().ops);
     Catalog catalog(registry(), worker_options(config));
     config.apply_contracts(catalog);

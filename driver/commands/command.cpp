@@ -2,12 +2,21 @@
 
 #include <CLI/CLI.hpp>
 
+#include "verifier/support/files.h"
+
 namespace irvet {
 
 void Command::attach(const Registry& registry, WorkerOptions workers, Strings arguments) {
   registry_ = &registry;
   workers_ = std::move(workers);
   arguments_ = std::move(arguments);
+}
+
+void Command::add_ops_files(const Strings& paths) {
+  for (const std::string& path : paths) {
+    if (!extended_) extended_ = *registry_;
+    extended_->add_ops(read_file(path), path);
+  }
 }
 
 std::vector<CommandPtr> all_commands() {

@@ -44,6 +44,7 @@ class Command {
   struct Help {
     std::string name;
     std::string summary;
+    bool reads_programs = true;
   };
 
   virtual ~Command() = default;
@@ -55,9 +56,11 @@ class Command {
 
   /// Before `declare`. The registry outlives the command, and flags change the workers' options.
   void attach(const Registry& registry, WorkerOptions workers, Strings arguments);
+  /// Adds the composite operators of these files to its registry. Throws InputError.
+  void add_ops_files(const Strings& paths);
 
  protected:
-  const Registry& registry() const { return *registry_; }
+  const Registry& registry() const { return extended_ ? *extended_ : *registry_; }
   Catalog new_catalog() const { return {registry(), workers_}; }
 
   WorkerOptions workers_;
@@ -66,6 +69,7 @@ class Command {
 
  private:
   const Registry* registry_ = nullptr;
+  std::optional<Registry> extended_;
 };
 using CommandPtr = std::unique_ptr<Command>;
 

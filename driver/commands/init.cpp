@@ -12,7 +12,7 @@ namespace {
 
 class InitCommand : public Command {
  public:
-  Help help() const override { return {"init", "Write irvet.toml, which says what irvet ci tests"}; }
+  Help help() const override { return {"init", "Write irvet.toml, which says what irvet ci tests", false}; }
 
   void declare(CLI::App& app) override {
     app.add_option("PASSES", passes_,

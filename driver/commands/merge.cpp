@@ -8,7 +8,7 @@ namespace {
 
 class MergeCommand : public Command {
  public:
-  Help help() const override { return {"merge", "Join the shards of one run"}; }
+  Help help() const override { return {"merge", "Join the shards of one run", false}; }
 
   void declare(CLI::App& app) override {
     app.add_option("DIR", folders_, "The --out folder of each shard")->required();

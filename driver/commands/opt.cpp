@@ -153,7 +153,7 @@ class OptCommand : public Command {
     const Case reproducer{.program = alone ? failure_->input : failure_->pipeline_input,
                           .pipeline = alone ? Strings{failure_->pass} : failure_->pipeline,
                           .spelling = model.spelling};
-    std::string text = to_text(CaseFile{reproducer});
+    std::string text = to_text(CaseFile{.test_case = reproducer, .ops_texts = registry().ops_texts});
     for (const std::string& setting : settings_) text += fmt::format("# It ran with --config {}\n", in_quotes(setting));
     return text;
   }

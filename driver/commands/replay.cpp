@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
@@ -24,13 +25,15 @@ class ReplayCommand : public Command {
   }
 
   Output run(bool /*json*/) override {
-    Catalog catalog = new_catalog();
-    if (!config_path_.empty()) GateConfig(config_path_, registry()).apply_contracts(catalog);
+    std::optional<GateConfig> config;
+    if (!config_path_.empty()) add_ops_files(config.emplace(config_path_, registry()).ops_files);
     Output output;
     Verdict worst = Verdict::Proved;
     Json replays = Json::array();
     for (const std::string& path : paths_) {
-      const CaseFile file = load_model(path, catalog);
+      const CaseText saved = read_finding(path);
+      Catalog& catalog = catalog_for(saved, config);
+      const CaseFile file = parse_case_file(saved.text, saved.path, /*check=*/true, catalog.registry().ops);
       if (file.test_case.pipeline.empty()) throw InputError("{} names no pipeline, so it is not a finding", path);
       Trial trial(catalog, {.numerics = file.numerics, .waived = file.waived, .properties = registry().properties},
                   in_process_ ? Guard::None : Guard::Isolate);
@@ -51,11 +54,23 @@ class ReplayCommand : public Command {
   }
 
  private:
+  /// A case's own operators serve only if none are given, since what is mended may be their definition.
+  Catalog& catalog_for(const CaseText& saved, const std::optional<GateConfig>& config) {
+    const Strings texts = registry().ops_texts.empty() ? ops_texts_in(saved.text, saved.path) : Strings();
+    if (const auto found = catalogs_.find(texts); found != catalogs_.end()) return found->second;
+    Registry with_ops = registry();
+    for (const std::string& text : texts) with_ops.add_ops(text, "the operators in " + saved.path);
+    Catalog& catalog = catalogs_.try_emplace(texts, std::move(with_ops), workers_).first->second;
+    if (config) config->apply_contracts(catalog);
+    return catalog;
+  }
+
   static std::string verdict_line(const std::string& path, const Judgement& judgement) {
     return fmt::format("{}: {}: {}\n", path, to_text(judgement.verdict),
                        judgement.held() ? "it no longer fails" : judgement.detail);
   }
 
+  std::map<Strings, Catalog> catalogs_;
   Strings paths_;
   bool in_process_ = false;
   std::string config_path_ = std::filesystem::exists(kConfigFile) ? kConfigFile : "";

@@ -22,6 +22,8 @@ bool parse_setting(Lexer& lexer, CaseFile& file) {
     file.test_case.pipeline = parse_names(lexer, "a pass's name");
   } else if (lexer.accept("spelling")) {
     file.test_case.spelling = parse_spelling(lexer);
+  } else if (lexer.accept("ops")) {
+    file.ops_texts.push_back(lexer.expect(TokenKind::String, "the text of composite operators"));
   } else if (lexer.accept("waive")) {
     for (std::string& name : parse_names(lexer, "a property")) file.waived.insert(std::move(name));
   } else if (lexer.accept("numerics")) {
@@ -32,6 +34,14 @@ bool parse_setting(Lexer& lexer, CaseFile& file) {
     return false;
   }
   return true;
+}
+
+CaseFile parse_settings(Lexer& lexer) {
+  parse_version(lexer);
+  CaseFile file;
+  while (parse_setting(lexer, file)) {
+  }
+  return file;
 }
 
 Module parse_program(Lexer& lexer, bool check, const OpRegistry& ops) {
@@ -70,6 +80,7 @@ std::string to_text(const CaseFile& file) {
   if (file.numerics) text += fmt::format("numerics {}\n", to_text(*file.numerics));
   if (!file.waived.empty()) text += "waive " + join(file.waived, ", ", in_quotes) + "\n";
   if (test_case.spelling != Spelling()) text += "spelling " + to_text(test_case.spelling) + "\n";
+  for (const std::string& ops : file.ops_texts) text += "ops " + in_quotes(ops) + "\n";
   text += "\n" + program_text(test_case.program);
   for (const Inputs& inputs : test_case.inputs) {
     text += "\ninputs {\n";
@@ -81,10 +92,7 @@ std::string to_text(const CaseFile& file) {
 
 CaseFile parse_case_file(std::string_view text, std::string_view origin, bool check, const OpRegistry& ops) {
   Lexer lexer(text, origin);
-  parse_version(lexer);
-  CaseFile file;
-  while (parse_setting(lexer, file)) {
-  }
+  CaseFile file = parse_settings(lexer);
   file.test_case.program = parse_program(lexer, check, ops);
   while (!lexer.at_end()) {
     const size_t offset = lexer.peek().offset;
@@ -98,6 +106,11 @@ CaseFile parse_case_file(std::string_view text, std::string_view origin, bool ch
     }
   }
   return file;
+}
+
+Strings ops_texts_in(std::string_view text, std::string_view origin) {
+  Lexer lexer(text, origin);
+  return parse_settings(lexer).ops_texts;
 }
 
 }  // namespace irvet

@@ -16,6 +16,8 @@ struct CaseFile {
   /// The flags that changed the contracts when the case was found.
   std::optional<Numerics> numerics;
   PropertyNames waived;
+  /// The files of composite operators that were loaded.
+  Strings ops_texts;
 };
 
 /// A program that a native family wrote is written as its bytes, since their spelling may be the trigger.
@@ -25,5 +27,8 @@ std::string to_text(const CaseFile& file);
 /// it.
 CaseFile parse_case_file(std::string_view text, std::string_view origin, bool check = true,
                          const OpRegistry& ops = standard_ops());
+
+/// Only the `ops_texts` of such a text, which a registry needs before the rest is read. Throws InputError.
+Strings ops_texts_in(std::string_view text, std::string_view origin);
 
 }  // namespace irvet

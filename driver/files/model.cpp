@@ -112,6 +112,12 @@ class ModelReader {
 
 }  // namespace
 
+CaseText read_finding(const std::string& path) {
+  const std::string file = model_file(path);
+  if (family_of_file(file) != nullptr) throw InputError("{} names no pipeline, so it is not a finding", path);
+  return {file, read_nonempty(file)};
+}
+
 int runs_for(const Module& program) {
   constexpr int kLargeModelOps = 30;
   return count_ops(program) < kLargeModelOps ? 12 : 3;

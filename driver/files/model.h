@@ -16,6 +16,13 @@ CaseFile load_model(const std::string& path, const OpRegistry& ops = standard_op
 /// The same, or a file of a hosted family. What only a family's own tools know of a model is asked of a worker.
 CaseFile load_model(const std::string& path, Catalog& catalog);
 
+struct CaseText {
+  std::string path;
+  std::string text;
+};
+/// That of a finding's folder, or of a case file.
+CaseText read_finding(const std::string& path);
+
 /// How many sets of inputs to generate for a given model. A small one is cheap to run on every profile of inputs.
 int runs_for(const Module& program);
 

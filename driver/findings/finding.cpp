@@ -8,6 +8,7 @@
 #include "driver/findings/privacy.h"
 #include "driver/findings/report.h"
 #include "properties/values/comparison.h"
+#include "verifier/composites/composite.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/numerics/compare.h"
 
@@ -78,6 +79,8 @@ void add_targets_files(Finding& finding, Trial& trial, const Failure& failure, N
   add_test_data(finding.files, *target, outcome.before, test_data(failure, numerics));
   const auto is_its = [&](const std::string& pass) { return trial.catalog().target_of(pass) == target; };
   if (!std::ranges::all_of(outcome.blamed, is_its)) return;
+  // A script runs the result on the family's own runtime, which lacks a user's operator.
+  if (has_custom_op(outcome.before) || (outcome.after && has_custom_op(*outcome.after))) return;
   std::string script = target->repro_script(
       {outcome.blamed, finding.property, outcome.judgement.detail, numerics, outcome.judgement.site});
   if (!script.empty()) finding.files["repro.py"] = std::move(script);
@@ -107,7 +110,8 @@ Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize 
                   .report = violation_report(trial, failure),
                   .history = history_of(reduction, original),
                   .difference = difference_of(outcome, numerics)};
-  finding.files["case.ir"] = to_text(CaseFile{failure.test_case, trial.options().numerics, trial.options().waived});
+  finding.files["case.ir"] = to_text(CaseFile{failure.test_case, trial.options().numerics, trial.options().waived,
+                                              trial.catalog().registry().ops_texts});
   add_targets_files(finding, trial, failure, numerics);
   if (is_given && !holds_only_plain_values(failure.test_case)) make_private(finding);
   return finding;

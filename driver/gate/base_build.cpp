@@ -184,7 +184,7 @@ std::optional<Finished> BaseBuild::replay_in_program(const Case& test_case, bool
   if (config_.has_contracts()) command.insert(command.end(), {"--config", fs::absolute(config_.path)});
   // From an empty folder, a program finds only the files that it brings itself.
   return run_program({command, workers_.environment, is_foreign ? scratch_.string() : ""},
-                     to_text(CaseFile{test_case, options_.numerics, options_.waived}));
+                     to_text(CaseFile{test_case, options_.numerics, options_.waived, current_.registry().ops_texts}));
 }
 
 Past BaseBuild::run_in_program(const Failure& failure, const Case& test_case) const {

@@ -43,9 +43,10 @@ Contract amended(Contract contract, const TomlTable& table, const Registry& regi
 
 GateConfig::GateConfig(const std::string& file, const Registry& registry)
     : path(file), file_(TomlTable::read(file, kConfigVersion)) {
-  file_.allow({"version",  "passes",      "seed",   "cases",    "time",        "ops",       "jobs",
-               "models",   "patterns",    "mutate", "numerics", "waive",       "python",    "pass_timeout",
-               "baseline", "regressions", "out",    "reports",  "min_decided", "contracts", "pass_memory"});
+  file_.allow({"version",     "passes",       "seed",        "cases",       "time",     "ops",
+               "jobs",        "models",       "patterns",    "mutate",      "numerics", "waive",
+               "python",      "pass_timeout", "baseline",    "regressions", "out",      "reports",
+               "min_decided", "contracts",    "pass_memory", "ops_files"});
   const fs::path folder = fs::path(path).parent_path();
   const auto place = [&](const std::string& key, const char* usual) {
     return (folder / file_.text(key).value_or(usual)).string();
@@ -70,6 +71,7 @@ GateConfig::GateConfig(const std::string& file, const Registry& registry)
               .mutated = existing("mutate"),
               .numerics = file_.text("numerics").value_or(""),
               .waived = file_.texts("waive")};
+  ops_files = existing("ops_files");
   model_names = file_.texts("models");
   if (campaign.jobs == 0) file_.fail("jobs", "jobs must be at least 1");
   if (!campaign.cases && !campaign.seconds && campaign.models.empty()) campaign.cases = kDefaultCases;
@@ -146,6 +148,7 @@ baseline = "irvet-baseline.toml"
 # numerics = "rounding"
 # waive = ["same-interface"]
 # models = ["tests/model{}"]
+# ops_files = ["tests/fused.ir"]
 # patterns = ["tests/patterns"]
 # mutate = ["tests/model{}"]
 

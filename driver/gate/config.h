@@ -29,6 +29,7 @@ class GateConfig {
   CampaignSettings campaign;
   /// As the file has them, so that the baseline means the same from any folder.
   Strings model_names;
+  Strings ops_files;
   WorkerOptions workers;
   std::string baseline;
   /// A folder of findings or case files that must hold.

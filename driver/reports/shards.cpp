@@ -87,6 +87,7 @@ std::map<std::string, std::string> settings_of(Catalog& catalog, const Suite& su
   const auto range_text = [](const auto& range) {
     return fmt::format("{}={}:{}", range.first, range.second.low, range.second.high);
   };
+  const Strings& ops_texts = catalog.registry().ops_texts;
   std::map<std::string, std::string> settings{
       {"the version of irvet", std::string(version())},
       {"--cases", number(options.cases)},
@@ -99,6 +100,7 @@ std::map<std::string, std::string> settings_of(Catalog& catalog, const Suite& su
       {"--pass-timeout", number(workers.pass_timeout)},
       {"--pass-memory", number(workers.pass_memory)},
       {"the models", join(options.models, ",", digest_of_model)},
+      {"--ops-file", ops_texts.empty() ? "" : digest_of(join(ops_texts, ""))},
       {"the patterns", options.patterns.empty() ? "" : digest_of(join(options.patterns, "", program_text))}};
   for (const Strings& pipeline : suite.pipelines) {
     for (const std::string& pass : pipeline) {

@@ -1,10 +1,12 @@
 #include "families/hosted/family.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "families/hosted/program_json.h"
 #include "families/link.h"
 #include "families/pass_failure.h"
+#include "verifier/composites/composite.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/property.h"
 #include "verifier/text/text.h"
@@ -44,7 +46,10 @@ class HostedFamily : public Family {
   using Family::Family;
 
   SourcePtr lower(const Module& program, const Spelling& spelling) const override {
-    return recipe(info().name, "", {"program", program_json(program, spelling)});
+    const auto is_lacking = [&](const Function& /*function*/, const Binding& binding) {
+      return language().operators && std::ranges::count(*language().operators, binding.name()) == 0;
+    };
+    return recipe(info().name, "", {"program", program_json(expand_composites(program, is_lacking), spelling)});
   }
 
   Module spell(const Module& program, const Spelling& spelling, const FamilyContext& context) const override {

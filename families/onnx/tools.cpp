@@ -2,9 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "families/custom_ops.h"
 #include "families/link.h"
 #include "families/onnx/model_file.h"
 #include "families/pass_failure.h"
+#include "verifier/composites/composite.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/limits.h"
 #include "verifier/support/property.h"
@@ -19,9 +21,19 @@ Bytes bytes_for_tools(const Module& program) {
   return source->files.empty() ? source->bytes : as_one_file(*source);
 }
 
+/// No tool has a user's operator, so they get its body. The checker passes over one that has a domain, and so gets the
+/// model as it is.
+Module as_tools_know_it(std::string_view verb, const Module& program) {
+  bool is_unknown = false;
+  for_each_binding(program, [&](const Binding& binding) {
+    is_unknown |= is_custom(*binding.op) && (verb != "check" || binding.op->domain().empty());
+  });
+  return is_unknown ? as_runtimes_know_it(program) : program;
+}
+
 /// The header of the reply. A tool that crashes on a model says nothing about it.
 nlohmann::json ask_about(Link& worker, const char* verb, const Module& program) {
-  const Bytes model = bytes_for_tools(program);
+  const Bytes model = bytes_for_tools(as_tools_know_it(verb, program));
   try {
     return worker.ask({{"verb", verb}}, {model}).header;
   } catch (const PassFailure& failure) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "families/custom_ops.h"
 #include "families/hosted/family.h"
 #include "passes/foreign/memory_watch.h"
 #include "passes/foreign/request.h"
@@ -205,7 +206,7 @@ std::string Session::repro_script(const ReproRequest& request) {
 std::vector<RuntimeResult> Session::run(const Module& program, const std::vector<Inputs>& inputs) {
   // Compiling takes far longer than any pass.
   const double slack = is_slow() ? 6 : 1;
-  const SourcePtr source = family_->source_of(program);
+  const SourcePtr source = family_->source_of(as_runtimes_know_it(program));
   const Strings names = family_->input_names(program);
   std::vector<RuntimeResult> results;
   results.reserve(inputs.size());

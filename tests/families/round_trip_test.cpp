@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "generators/generator.h"
 #include "passes/foreign/target.h"
 #include "properties/judge.h"
@@ -26,6 +28,9 @@ TEST_P(EveryFamily, LiftsWhatItLoweredToTheSameProgram) {
   for (int seed = 0; seed < kCases; ++seed) {
     Random random(seed);
     const Case drawn = generator.generate(random);
+    const Function& main = drawn.program.main();
+    // A tuple of results is lifted as its fields.
+    if (!std::ranges::all_of(main.types(main.body.results), &Type::is_tensor)) continue;
     SCOPED_TRACE(to_text(drawn.spelling) + "\n" + to_text(drawn.program));
     try {
       // Some spellings of a hosted family widen a result on purpose, to make passes fire.

@@ -23,6 +23,7 @@ void add_standard_composites(OpRegistry& ops);
 
 /// Whether a user added the operator, so that no runtime can be expected to have it.
 bool is_custom(const Op& op);
+bool has_custom_op(const Module& module);
 
 /// A typed program with the body in place of each composite that `selects` accepts, also inside those bodies. The
 /// result is typed, or is the module itself if nothing was selected. Throws Unsupported if a body depends on something

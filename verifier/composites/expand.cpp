@@ -144,6 +144,12 @@ Module expand_composites(const Module& module, const std::function<bool(const Fu
   return expanded.is_copy_of(module) ? module : expand_composites(checked(expanded), selects);
 }
 
+bool has_custom_op(const Module& module) {
+  bool found = false;
+  for_each_binding(module, [&](const Binding& binding) { found = found || is_custom(*binding.op); });
+  return found;
+}
+
 Module expand_custom_ops(const Module& module) {
   return expand_composites(module, [](const Function&, const Binding& binding) { return is_custom(*binding.op); });
 }
