@@ -68,6 +68,11 @@ Target* Catalog::target_of(const std::string& name) {
   return source.empty() ? nullptr : &target(source);
 }
 
+const Target* Catalog::kernels_named(const std::string& name) {
+  const Target* source = target_of(name);
+  return source != nullptr && source->kernels() && source->kernels()->name() == name ? source : nullptr;
+}
+
 std::optional<PassSet> Catalog::as_set(const std::string& name) {
   const Target* source = target_of(name);
   if (source == nullptr || !source->whole()) return std::nullopt;
@@ -95,7 +100,9 @@ PassPtr Catalog::look_up(const std::string& name) {
   const Target* source = target_of(name);
   const Passes& candidates = source != nullptr ? source->passes() : registry_.passes;
   if (PassPtr pass = named(candidates, name)) return pass;
-  if (source != nullptr && source->whole() && source->whole()->name() == name) return source->whole();
+  for (const PassPtr& pass : source != nullptr ? Passes{source->whole(), source->kernels()} : Passes()) {
+    if (pass && pass->name() == name) return pass;
+  }
   if (const auto set = as_set(name)) return source->together(find(set->members));
 
   Strings known = names_of(candidates);
@@ -131,6 +138,9 @@ Strings Catalog::pipeline(const std::string& list) {
       part = names_of(target(name).whole() ? Passes{target(name).whole()} : target(name).default_pipeline());
     find(part);
     names.insert(names.end(), part.begin(), part.end());
+  }
+  for (const std::string& name : names.size() > 1 ? names : Strings()) {
+    if (kernels_named(name) != nullptr) throw InputError("{} is no pass, so it cannot be part of a pipeline", name);
   }
   return names;
 }

@@ -53,6 +53,8 @@ class Catalog {
   Target& target(const std::string& name);
   /// The name under which the pass's target is opened, or empty.
   std::string target_name(const std::string& name) const;
+  /// The target whose `TARGET:kernels` this is, or null.
+  const Target* kernels_named(const std::string& name);
   /// The set that the name stands for, if it is a `TARGET:{a+b}` or a target's whole pipeline.
   std::optional<PassSet> as_set(const std::string& name);
   /// The set of just these passes, if one target has them all and can run sets.

@@ -15,6 +15,8 @@ struct RuntimeResult {
   std::vector<Tensor> outputs;
   /// False if running it again gave other outputs, as when a kernel writes into an operand.
   bool is_steady = true;
+  /// If the error is that its process died, the signal or the like.
+  std::string crash_site;
 };
 
 /// The domain of an opaque node that stands for a result which the target calls valid and irvet's checker does not.

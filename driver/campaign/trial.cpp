@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/foreign/memory_watch.h"
+#include "properties/kernels.h"
 #include "properties/runs.h"
 #include "verifier/support/property.h"
 
@@ -18,6 +19,18 @@ bool is_large(const Module& program) {
 
 PipelineOutcome not_judged(Verdict verdict, const char* reason, const Case& test_case) {
   return {.judgement = {verdict, "", reason}, .before = test_case.program};
+}
+
+PipelineOutcome test_kernels(const Target& target, const Case& ready, const TestOptions& options) {
+  const std::string& name = target.kernels()->name();
+  const Judgement judgement = judge_kernels(ready.program, ready.inputs, *target.runtime(), *target.reference(),
+                                            {options.numerics.value_or(Numerics::Rounding), options.waived});
+  const bool is_violated = judgement.violated();
+  return {.judgement = judgement,
+          .culprit = is_violated ? Culprit::Pass : Culprit::None,
+          .blamed = is_violated ? Strings{name} : Strings(),
+          .runs = {{.name = name, .changed = true, .undecided = !is_violated && !judgement.held()}},
+          .before = ready.program};
 }
 
 }  // namespace
@@ -59,6 +72,8 @@ PipelineOutcome Trial::run(const Case& test_case, Effort effort) {
   for (const std::string& name : test_case.pipeline) passes.push_back(find(name, test_case.program));
   try {
     const Case ready = spelled(test_case);
+    if (const Target* target = passes.size() == 1 ? catalog_.kernels_named(passes.front()->name()) : nullptr)
+      return test_kernels(*target, ready, options);
     PipelineOutcome outcome = test_pipeline(passes, ready.program, ready.inputs, options);
     for (size_t i = 0; i < passes.size(); ++i) {
       if (outcome.blamed != Strings{passes[i]->name()}) continue;

@@ -33,6 +33,12 @@ Entries op_entries(const OpRegistry& ops) {
   return entries;
 }
 
+Passes passes_of(const Target& target) {
+  Passes passes = target.passes();
+  if (target.kernels()) passes.push_back(target.kernels());
+  return passes;
+}
+
 Entries pass_entries(const Passes& passes) {
   Entries entries;
   for (const PassPtr& pass : passes) {
@@ -101,7 +107,7 @@ class ListCommand : public Command {
  private:
   Entries entries() const {
     if (what_ == "passes")
-      return pass_entries(target_.empty() ? registry().passes : open_target(target_, workers_)->passes());
+      return pass_entries(target_.empty() ? registry().passes : passes_of(*open_target(target_, workers_)));
     if (!target_.empty()) throw InputError("only `list passes` takes a target");
     if (what_ == "ops") return op_entries(registry().ops);
     if (what_ == "properties") return property_entries(registry());

@@ -63,6 +63,7 @@ TargetDescription read_description(const json& reply, const Conditions& own, Con
                                 .in_python = reply.at("in_python"),
                                 .constraints = std::move(of_family),
                                 .runtime_name = reply.at("runtime"),
+                                .reference_name = reply.at("reference"),
                                 .has_slow_runtime = reply.at("slow_runtime"),
                                 .control_rewrites = reply.at("control_rewrites")};
   description.constraints.newest_edition = reply.at("newest_edition");

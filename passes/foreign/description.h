@@ -29,6 +29,8 @@ struct TargetDescription {
   Constraints constraints;
   /// Empty if the environment has none.
   std::string runtime_name;
+  /// A second implementation, if the runtime is the target itself and so is worth testing. Else empty.
+  std::string reference_name;
   bool has_slow_runtime = false;
   /// Whether a run with no pass rewrites some programs.
   bool control_rewrites = false;

@@ -204,6 +204,10 @@ std::string Session::repro_script(const ReproRequest& request) {
 }
 
 std::vector<RuntimeResult> Session::run(const Module& program, const std::vector<Inputs>& inputs) {
+  return run("run", program, inputs);
+}
+
+std::vector<RuntimeResult> Session::run(const char* verb, const Module& program, const std::vector<Inputs>& inputs) {
   // Compiling takes far longer than any pass.
   const double slack = is_slow() ? 6 : 1;
   const SourcePtr source = family_->source_of(as_runtimes_know_it(program));
@@ -211,11 +215,12 @@ std::vector<RuntimeResult> Session::run(const Module& program, const std::vector
   std::vector<RuntimeResult> results;
   results.reserve(inputs.size());
   for (const Inputs& set : inputs)
-    results.push_back(run(*source, names, set, slack * default_timeout(program, *source)));
+    results.push_back(run(verb, *source, names, set, slack * default_timeout(program, *source)));
   return results;
 }
 
-RuntimeResult Session::run(const Source& source, const Strings& names, const Inputs& inputs, double timeout) {
+RuntimeResult Session::run(const char* verb, const Source& source, const Strings& names, const Inputs& inputs,
+                           double timeout) {
   json listed = json::array();
   std::vector<Bytes> elements;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -225,14 +230,14 @@ RuntimeResult Session::run(const Source& source, const Strings& names, const Inp
   }
   std::vector<std::string_view> parts{source.bytes};
   parts.insert(parts.end(), elements.begin(), elements.end());
-  json header{{"verb", "run"}, {"inputs", listed}};
+  json header{{"verb", verb}, {"inputs", listed}};
   add_files(source, header, parts);
 
   WorkerReply reply;
   try {
     reply = ask(worker_, header, std::move(parts), timeout);
   } catch (const PassFailure& failure) {
-    return {failure.what()};
+    return {.error = failure.what(), .crash_site = failure.property == Property::kNoCrash ? failure.site : ""};
   }
   RuntimeResult result{.error = reply.header.value("error", ""), .is_steady = reply.header.value("steady", true)};
   for (size_t i = 0; i < reply.parts.size(); ++i) result.outputs.push_back(tensor_in(reply, i));

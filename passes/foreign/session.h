@@ -35,6 +35,8 @@ class Session : public Runtime {
   std::string name() override { return description_.runtime_name; }
   bool is_slow() const override { return description_.has_slow_runtime; }
   std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override;
+  /// `verb` is `run`, or `run_reference` for the second implementation.
+  std::vector<RuntimeResult> run(const char* verb, const Module& program, const std::vector<Inputs>& inputs);
 
  private:
   /// Nothing if the program comes back as it went.
@@ -42,7 +44,7 @@ class Session : public Runtime {
                                   double timeout, bool again);
   bool control_gives(const Module& result, const Module& module, const SourcePtr& source, double timeout, bool by_form);
   Holds check(const std::string& condition, const Module& module);
-  RuntimeResult run(const Source& source, const Strings& names, const Inputs& inputs, double timeout);
+  RuntimeResult run(const char* verb, const Source& source, const Strings& names, const Inputs& inputs, double timeout);
 
   std::string target_;
   WorkerOptions options_;

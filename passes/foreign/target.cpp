@@ -29,6 +29,27 @@ class ForeignPass : public Pass {
   Strings own_names_;
 };
 
+class ReferenceRuntime : public Runtime {
+ public:
+  explicit ReferenceRuntime(Session& session) : session_(session) {}
+
+  std::string name() override { return session_.description().reference_name; }
+  std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override {
+    return session_.run("run_reference", program, inputs);
+  }
+
+ private:
+  Session& session_;
+};
+
+class KernelsPass : public Pass {
+ public:
+  explicit KernelsPass(std::string name) : Pass({std::move(name), "No pass: tests the runtime's own kernels"}) {}
+
+  Module transform(const Module& module, PassContext& /*context*/) const override { return module; }
+  bool is_foreign() const override { return true; }
+};
+
 void loosen(Contract& contract, const Contract& other) {
   contract.numerics = std::max(contract.numerics, other.numerics);
   contract.waives.insert(other.waives.begin(), other.waives.end());
@@ -49,6 +70,11 @@ class WorkerTarget : public Target {
     }
     for (const std::string& own : description.group) group_.push_back(by_own_name.at(own));
     for (const std::string& own : description.default_pipeline) default_pipeline_.push_back(by_own_name.at(own));
+    if (!description.reference_name.empty()) {
+      reference_ = std::make_unique<ReferenceRuntime>(*session_);
+      kernels_ = std::make_shared<KernelsPass>(full_name("kernels"));
+      own_names_[kernels_->name()] = "kernels";
+    }
     if (description.runs_sets) {
       PassInfo info{full_name("default"), "The default pipeline, as the target runs it",
                     contract_of(default_pipeline_)};
@@ -68,6 +94,8 @@ class WorkerTarget : public Target {
   PassPtr whole() const override { return whole_; }
   Constraints constraints() const override { return session_->description().constraints; }
   Runtime* runtime() const override { return session_->name().empty() ? nullptr : session_.get(); }
+  PassPtr kernels() const override { return kernels_; }
+  Runtime* reference() const override { return reference_.get(); }
   FormatTools* tools() const override { return session_->tools(); }
   const Family& family() const override { return session_->family(); }
   const FamilyContext& context() const override { return session_->context(); }
@@ -116,6 +144,8 @@ class WorkerTarget : public Target {
   Passes group_;
   Passes default_pipeline_;
   PassPtr whole_;
+  PassPtr kernels_;
+  std::unique_ptr<Runtime> reference_;
 };
 
 }  // namespace

@@ -79,6 +79,11 @@ class Target {
   virtual Constraints constraints() const = 0;
   /// Null if the environment has none.
   virtual Runtime* runtime() const = 0;
+  /// `TARGET:kernels`, which changes nothing: naming it tests the runtime itself. Null unless the runtime is the
+  /// target.
+  virtual PassPtr kernels() const = 0;
+  /// The second implementation for that test. Null if `kernels` is.
+  virtual Runtime* reference() const = 0;
   /// Null if the family has none.
   virtual FormatTools* tools() const = 0;
 

@@ -55,5 +55,6 @@ def first_difference(expected: list[Any], actual: list[Any], tolerances: list[An
             agrees = (was == now) | (np.abs(was - now) <= allowed) | np.isinf(allowed) | np.isnan(was)
         if not agrees.all():
             at = tuple(np.argwhere(~agrees)[0].tolist())
-            return f"output {index} at {list(at)} was {float(was[at])}, and is now {float(now[at])}"
+            shown = np.asarray(actual[index])[at]
+            return f"output {index} at {list(at)} was {np.asarray(expected[index])[at]!s}, and is now {shown!s}"
     return None

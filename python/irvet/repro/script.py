@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from .checkout import without_folders
-from .excerpt import excerpt
+from .excerpt import Excerpt, excerpt
 
 if TYPE_CHECKING:
     from ..targets.adapter import Adapter
@@ -20,11 +20,11 @@ import sys
 
 sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(2))"""
 
-MAIN = """\
+OPTIMIZE = """\
 def optimize(program):
-    return transform(program, {passes!a})
+    return transform(program, {passes!a})"""
 
-
+MAIN = """\
 before = load_before()
 # A bug that reads stray memory may not show each time.
 problem = next(filter(None, ({check} for _ in range({tries}))), None)
@@ -58,14 +58,17 @@ def as_comment(text: str) -> str:
 
 def repro_script(adapter: Adapter, request: dict[str, Any]) -> str:
     """Empty if no script can show the failure without irvet."""
-    check, transform = check_call(adapter, request), adapter.transform_source()
-    if check is None or transform is None:
+    if request["passes"] == ["kernels"] and adapter.reference():
+        call, whole = "kernels_fail(before)", Excerpt([], [])
+    elif (check := check_call(adapter, request)) and (transform := adapter.transform_source()):
+        call, whole = check, transform + Excerpt([], [OPTIMIZE.format(passes=request["passes"])])
+    else:
         return ""
-    whole = transform + excerpt(adapter.checks, "load_before", check.partition("(")[0])
+    whole += excerpt(adapter.checks, "load_before", call.partition("(")[0])
     heading = as_comment(f"{adapter.description.version} breaks {request['property']}:\n{request['detail']}")
     # Python reads a declaration of the encoding from a comment in the first two lines, so those are ours.
     preamble = f"#!/usr/bin/env python3\n#\n{heading}\n#\n{PREAMBLE}"
     statements = set(whole.imports) - {"import os", "import sys"}
     imports = "\n".join(sorted(statements, key=lambda statement: (statement.startswith("from"), statement)))
-    main = MAIN.format(passes=request["passes"], check=check, tries=1 if request["property"] in SLOW_CHECKS else TRIES)
+    main = MAIN.format(check=call, tries=1 if request["property"] in SLOW_CHECKS else TRIES)
     return "\n\n\n".join([f"{preamble}\n\n{imports}", *whole.definitions, main]) + "\n"

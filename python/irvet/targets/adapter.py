@@ -117,6 +117,10 @@ class Adapter:
     def runtime(self) -> Runtime | None:
         raise NotImplementedError
 
+    def reference(self) -> Runtime | None:
+        """A second implementation, if the runtime is the target itself. It then has `TARGET:kernels`."""
+        return None
+
     def newest_edition(self) -> int:
         """The last of its family's that the target takes, or 0 for no limit."""
         return 0

@@ -70,6 +70,7 @@ class Service:
         try:
             self.adapter = make_adapter(target)
             self.runtime = self.adapter.runtime()
+            self.reference = self.adapter.reference()
         except UsageError as error:
             self.load_error = {"usage": str(error)}
         except ModuleNotFoundError as error:
@@ -99,6 +100,7 @@ class Service:
             "family": self.adapter.family(),
             "newest_edition": self.adapter.newest_edition(),
             "runtime": self.runtime.name if self.runtime else "",
+            "reference": self.reference.name if self.reference else "",
             "slow_runtime": self.runtime is not None and self.runtime.is_slow,
         }, []
 
@@ -140,6 +142,10 @@ class Service:
     def run(self, header: Header, parts: list[bytes]) -> Reply:
         assert self.runtime is not None
         return self.runtime.run(parts[0], header["inputs"], parts[1:])
+
+    def run_reference(self, header: Header, parts: list[bytes]) -> Reply:
+        assert self.reference is not None
+        return self.reference.run(parts[0], header["inputs"], parts[1:])
 
     def repro(self, header: Header, parts: list[bytes]) -> Reply:
         return {}, [repro_script(self.adapter, header).encode()]

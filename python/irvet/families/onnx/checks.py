@@ -105,6 +105,15 @@ def changes_values(before: bytes, after: bytes) -> str | None:
     return first_difference([output for _, output in stored("output")] or expected, actual, tolerances)
 
 
+def kernels_fail(model: bytes) -> str | None:
+    """Whether the runtime crashes, or leaves the bounds that irvet derived."""
+    load_on_onnxruntime(model)
+    if problem := crashes(run_on_onnxruntime, model, seconds=300):
+        return problem
+    outputs, tolerances = ([array for _, array in stored(kind)] for kind in ("output", "tolerance"))
+    return first_difference(outputs, run_on_onnxruntime(model), tolerances)
+
+
 def changes_bits(before: bytes, after: bytes) -> str | None:
     expected, actual = run_both(before, after)
     if isinstance(actual, str):

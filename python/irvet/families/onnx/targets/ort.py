@@ -15,6 +15,7 @@ import onnxruntime
 from ....targets.adapter import Description, PassSpec
 from ....worker.tensors import DTYPE_NAMES
 from ..adapter import OnnxAdapter
+from ..reference import OnnxReference
 from ..runtime import plain_session
 
 SUMMARY = "ONNX Runtime's graph optimizations"
@@ -119,6 +120,9 @@ def expanded_operators() -> list[str]:
 
 class OnnxRuntime(OnnxAdapter):
     adds_operators = True
+
+    def reference(self) -> OnnxReference:
+        return OnnxReference()
 
     def refusal(self, data: bytes, error: BaseException) -> str | None:
         try:
