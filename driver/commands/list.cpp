@@ -3,6 +3,8 @@
 
 #include "driver/catalog.h"
 #include "driver/commands/common_flags.h"
+#include "driver/files/model.h"
+#include "families/link.h"
 #include "verifier/ops/op.h"
 #include "verifier/support/property.h"
 #include "verifier/support/strings.h"
@@ -68,11 +70,28 @@ Entries property_entries(const Registry& registry) {
   return entries;
 }
 
-Entries target_entries() {
+/// For each known target, its packages with their releases or null. Empty if there is no interpreter.
+nlohmann::json installed_releases(Catalog& catalog) {
+  const Target* tools = tools_target(catalog, default_family());
+  if (tools == nullptr) return {};
+  const nlohmann::json request{{"verb", "releases"}, {"targets", names_in(known_targets())}};
+  return tools->context().worker()->ask(request, {}).header.at("releases");
+}
+
+Entries target_entries(Catalog catalog) {
+  const nlohmann::json releases = installed_releases(catalog);
   Entries entries;
   for (const TargetInfo& target : known_targets()) {
+    const nlohmann::json packages = releases.empty() ? nlohmann::json::object() : releases.at(entries.size());
+    Strings found;
+    for (const auto& [package, release] : packages.items()) {
+      if (!release.is_null()) found.push_back(package + " " + release.get<std::string>());
+    }
+    const bool is_installed = !found.empty() && found.size() == packages.size();
     entries.push_back(
-        {target.name, target.summary + " (" + target.install_command + ")", {{"install", target.install_command}}});
+        {target.name,
+         fmt::format("{} ({})", target.summary, is_installed ? join(found, ", ") : target.install_command),
+         {{"install", target.install_command}, {"installed", is_installed}, {"releases", Json(packages)}}});
   }
   return entries;
 }
@@ -111,7 +130,7 @@ class ListCommand : public Command {
     if (!target_.empty()) throw InputError("only `list passes` takes a target");
     if (what_ == "ops") return op_entries(registry().ops);
     if (what_ == "properties") return property_entries(registry());
-    if (what_ == "targets") return target_entries();
+    if (what_ == "targets") return target_entries(new_catalog());
     throw InputError("cannot list '{}'; the lists are ops, passes, properties and targets", what_);
   }
 

@@ -17,6 +17,12 @@ def families() -> list[ModuleType]:
     return [importlib.import_module(f".{name}", __name__) for name in NAMES]
 
 
-def target_module(target: str) -> ModuleType:
+def target_path(target: str) -> str | None:
+    """The name of its module. None for a user's."""
     paths = (f"{__name__}.{name}.targets.{target.replace('-', '_')}" for name in NAMES)
-    return importlib.import_module(next(path for path in paths if importlib.util.find_spec(path)))
+    is_name = target.replace("-", "_").isidentifier()
+    return next((path for path in paths if is_name and importlib.util.find_spec(path)), None)
+
+
+def target_module(target: str) -> ModuleType:
+    return importlib.import_module(str(target_path(target)))

@@ -121,6 +121,10 @@ class Adapter:
         """A second implementation, if the runtime is the target itself. It then has `TARGET:kernels`."""
         return None
 
+    def deafness(self) -> str | None:
+        """How the target shows that its passes cannot be switched off, if it does. It could then blame none."""
+        return None
+
     def newest_edition(self) -> int:
         """The last of its family's that the target takes, or 0 for no limit."""
         return 0

@@ -16,6 +16,7 @@ from ..repro.script import repro_script
 from ..targets import user_file
 from ..targets.adapter import Adapter, Failed, Header, OwnFault, Reply, Untranslatable, UsageError
 from .artifacts import LargeParts, parts_of
+from .releases import releases_of, too_old
 
 SHOWN_FRAMES = 3
 SHOWN_CHARACTERS = 600
@@ -65,6 +66,7 @@ def encode(header: Header) -> bytes:
 
 class Service:
     def __init__(self, target: str, make_adapter: Callable[[str], Adapter] = open_adapter) -> None:
+        self.target = target
         self.load_error: Header | None = None
         self.large_parts = LargeParts()
         try:
@@ -77,6 +79,8 @@ class Service:
             self.load_error = {"missing": error.name or str(error)}
         except Exception as error:
             self.load_error = {"usage": f"cannot load {target}: {summary_of(error).splitlines()[0]}"}
+        if self.load_error and (advice := too_old(target)):
+            self.load_error = {"usage": advice}
 
     def answer(self, request: list[bytes]) -> list[bytes]:
         if self.load_error:
@@ -94,7 +98,13 @@ class Service:
             reply, parts = {"internal": traceback.format_exc()}, []
         return [encode(reply), *parts]
 
+    def releases(self, header: Header, parts: list[bytes]) -> Reply:
+        return {"releases": [releases_of(target) for target in header["targets"]]}, []
+
     def describe(self, header: Header, parts: list[bytes]) -> Reply:
+        if deafness := self.adapter.deafness():
+            fault = f"{self.adapter.description.version} cannot be tested pass by pass: {deafness}"
+            raise UsageError(f"{fault}. {too_old(self.target) or ''}".removesuffix(". "))
         return {
             **dataclasses.asdict(self.adapter.description),
             "family": self.adapter.family(),

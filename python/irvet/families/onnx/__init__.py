@@ -6,6 +6,16 @@ import sys
 from typing import Any
 
 EXTENSION = ".onnx"
+# The first releases that irvet is measured on.
+OLDEST = {
+    "onnx": "1.19.0",
+    "onnxconverter-common": "1.16.0",
+    "onnxoptimizer": "0.3.13",
+    "onnxruntime": "1.20.1",
+    "onnxscript": "0.5.2",
+    "onnxsim": "0.4.36",
+    "onnxslim": "0.1.68",
+}
 
 
 def claims(a_pass: Any) -> bool:

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import importlib
 import importlib.util
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
     from .runtime import PlainOnnxRuntime
 
 OLDEST_PROBED_OPSET = 13
+# Most any optimizer would take something out of this.
+REDUNDANT_MODEL = """
+<ir_version: 8, opset_import: ["": 13]> g (float[2] x) => (float[2] y) <float two = {2}> {
+  a = Neg(x)  b = Neg(x)  four = Mul(two, two)  sum = Sum(a, b, four)  same = Identity(sum)  y = Abs(same)
+}"""
 
 
 def with_onnx(question: Callable[[Any], Header]) -> Reply:
@@ -55,6 +61,22 @@ class OnnxAdapter(Adapter):
         from .files import with_external_data
 
         return with_external_data(data, files)
+
+    def deafness(self) -> str | None:
+        description = self.description
+        if not description.runs_sets or (description.control_rewrites and description.control_removes is None):
+            return None
+        import onnx.parser
+
+        model = onnx.parser.parse_model(REDUNDANT_MODEL)
+        try:
+            result = onnx.load_from_string(self.transform(model.SerializeToString(), []))
+        except Exception:
+            # A campaign reports that, with the program.
+            return None
+        was, now = (Counter(node.op_type for node in each.graph.node) for each in (model, result))
+        gone = sorted(set(was - now) - set(description.control_removes or []))
+        return f"with every pass switched off it still removes {' and '.join(gone)}" if gone else None
 
     def newest_edition(self) -> int:
         """The last one in which the target loads and saves a plain model, or 0 if that cannot be asked."""

@@ -7,6 +7,7 @@ from typing import Any
 
 EXTENSION = ".json"
 TOOLS_TARGET = "tvm"
+OLDEST = {"apache-tvm": "0.27.0"}
 
 
 def claims(a_pass: Any) -> bool:
