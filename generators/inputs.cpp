@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <limits>
+#include <utility>
 
 #include "generators/constraints.h"
 #include "generators/values.h"
@@ -71,6 +72,17 @@ bool holds_at(const std::vector<Constraint>& constraints, const SizeMap& sizes) 
 int64_t draw_size(Random& random, int tries, int64_t common) {
   if (tries < 24) return random.chance(0.12) ? 1 : random.between(2, tries < 12 ? 4 : 6);
   return random.chance(0.5) ? common : random.between(1, 3);
+}
+
+/// The size that an image needs was perhaps drawn for its batch too.
+SizeMap with_small_batches(SizeMap sizes, const std::vector<Constraint>& constraints, const SizeMap& given) {
+  constexpr int64_t kLeastLarge = 16;
+  for (auto& [name, size] : sizes) {
+    if (size < kLeastLarge || given.contains(name)) continue;
+    const int64_t drawn = std::exchange(size, 2);
+    if (!holds_at(constraints, sizes)) size = drawn;
+  }
+  return sizes;
 }
 
 /// At the very end of the range of f32, sound rewrites overflow. A search goes there if a constant gives it a reason.
@@ -142,7 +154,7 @@ SizeMap draw_valid_sizes(const Module& program, Random& random, const SizeMap& g
     for (const std::string& name : names) {
       if (!given.contains(name)) sizes[name] = draw_size(random, tries, kCommon[tries / kTriesEach]);
     }
-    if (holds_at(constraints, sizes)) return sizes;
+    if (holds_at(constraints, sizes)) return with_small_batches(std::move(sizes), constraints, given);
     if (tries == 0) first = sizes;
   }
   return first;

@@ -1,8 +1,11 @@
 #include "properties/same_values.h"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 #include <set>
 
+#include "properties/regions/regions.h"
 #include "properties/same_interface.h"
 #include "properties/search/larger_sizes.h"
 #include "properties/search/search.h"
@@ -20,39 +23,72 @@ namespace {
 
 /// Weighing a difference takes several runs, so a search ends once so many have only been in doubt.
 constexpr int kMostDoubted = 40;
+/// Each run reads them all.
+constexpr int64_t kMostSearchedWeights = 1 << 28;
 
 bool has_no_empty(const Inputs& inputs) {
   return std::ranges::none_of(inputs, [](const auto& input) { return input && input->size() == 0; });
 }
 
+/// Whether the floats are far from overflow and from underflow.
+bool are_ordinary(const Inputs& inputs) {
+  return std::ranges::all_of(inputs, [](const std::optional<Tensor>& input) {
+    if (!input || !is_float(input->dtype())) return true;
+    double largest = 0;
+    for (const double value : input->to_doubles())
+      largest = std::max(largest, std::isnan(value) ? INFINITY : std::abs(value));
+    return largest == 0 || (largest > 0.01 && largest < 100);
+  });
+}
+
 class ValueTrials {
  public:
-  explicit ValueTrials(Pair& pair)
+  ValueTrials(Pair& pair, bool by_regions)
       : pair_(pair),
         options_(pair.options),
         is_thorough_(options_.inputs.search == Search::Thorough),
+        by_regions_(by_regions),
         elements_(pair.before.main().body.results.size()),
         decided_(elements_.size()) {}
 
   Observations observe() {
-    for (size_t i = 0; i < pair_.inputs.size() && goes_on(); ++i) {
-      const std::optional<std::string> fault = attempt(pair_.inputs[i], {}, i < options_.inputs.given);
-      if (fault && i < options_.inputs.given)
+    size_t tried = 0;
+    for (; tried < pair_.inputs.size() && goes_on(); ++tried) {
+      const std::optional<std::string> fault = attempt(pair_.inputs[tried], {}, tried < options_.inputs.given);
+      if (fault && tried < options_.inputs.given)
         seen_.push_back(
             {Property::kSameValues, Seen::Unknown, fmt::format("the original fails on the given inputs: {}", *fault)});
     }
-    for (size_t i = 0; i < pair_.boundary_inputs.size() && goes_on(); ++i) attempt(pair_.boundary_inputs[i]);
-    if (goes_on() && options_.checks(Property::kSameValues)) look_further();
+    if (tried < options_.inputs.given && !pair_.covered.cut_short.empty())
+      seen_.push_back({Property::kSameValues, Seen::Unknown, "the time was up before all the given inputs were tried"});
+    if (by_regions_ && base_ && goes_on() && count_weights(pair_.before) >= kMostSearchedWeights) {
+      pair_.covered.cut_short = "the model is too large to search for harder inputs; give some with --inputs";
+    } else {
+      for (size_t i = 0; i < pair_.boundary_inputs.size() && goes_on(); ++i) attempt(pair_.boundary_inputs[i]);
+      if (goes_on() && options_.checks(Property::kSameValues)) look_further();
+    }
     conclude();
+    explain();
     return std::move(seen_);
   }
 
  private:
-  bool goes_on() const { return doubted_ < kMostDoubted && !is_convicted_; }
+  bool goes_on() const {
+    if (doubted_ >= kMostDoubted || is_convicted_) return false;
+    if (attempts_ == 0 || !options_.is_out_of_time || !options_.is_out_of_time()) return true;
+    pair_.covered.cut_short = "the time was up";
+    return false;
+  }
 
   SizeMap sizes_in(const Inputs& inputs) {
     if (!named_) named_ = name_unknown_sizes(pair_.before);
     return bind_sizes(named_->main(), inputs);
+  }
+
+  /// A search can do nothing with an empty input, and cannot pad or reorder along a size of 1.
+  int room_in(const Inputs& inputs) {
+    if (!has_no_empty(inputs)) return 0;
+    return is_thorough_ && std::ranges::count(sizes_in(inputs), 1, &SizeMap::value_type::second) == 0 ? 2 : 1;
   }
 
   void look_further() {
@@ -124,7 +160,8 @@ class ValueTrials {
   /// Gives the original's own fault on these inputs, if it has one.
   std::optional<std::string> attempt(const Inputs& inputs, EvalOptions watch = {}, bool is_given = false) {
     if (!are_in_ranges(pair_.before.main(), inputs, options_.inputs.ranges)) return std::nullopt;
-    if (options_.on_inputs) options_.on_inputs(attempts_++);
+    if (options_.on_inputs) options_.on_inputs(attempts_);
+    ++attempts_;
     const std::optional<Inputs> matched = inputs_for(pair_.after, pair_.before, inputs);
     if (!matched) {
       note_misfit(inputs);
@@ -134,6 +171,17 @@ class ValueTrials {
 
     std::set<const Block*> entered;
     if (is_thorough_) watch.on_block = [&](const Block& block) { entered.insert(&block); };
+    if (by_regions_) {
+      std::optional<RegionRun> regions = run_regions(pair_, inputs, *matched, watch.fuel);
+      if (regions && is_settled_by(inputs, std::move(*regions))) return std::nullopt;
+      // A plain run finds the original's own fault for much less than a bounded one.
+      if (const Evaluation plain = regions ? Evaluation() : pair_.runner.concrete(pair_.before, inputs, watch);
+          plain.status == EvalStatus::Failed) {
+        note_failure(entered, inputs);
+        note_gap("the original: " + plain.message);
+        return plain.message;
+      }
+    }
     PairRun run = pair_.runner.run(inputs, *matched, Runner::Samples::Few, watch);
     std::optional<RunComparison> comparison = compare(run);
     if (comparison && comparison->differs() && pair_.runner.cuts() != nullptr && pair_.runner.cuts()->notes().measured)
@@ -151,6 +199,49 @@ class ValueTrials {
     Evidence evidence(pair_, inputs, *matched, run);
     if (std::optional<Observation> weighed = weigh(evidence, *comparison, is_given)) note(std::move(*weighed));
     return std::nullopt;
+  }
+
+  /// If the regions neither convict nor show that the results hold, whole runs are asked.
+  bool is_settled_by(const Inputs& inputs, RegionRun regions) {
+    if (regions.difference) note(*regions.difference);
+    const std::optional<RunComparison> comparison = regions.run ? compare(*regions.run) : std::nullopt;
+    const bool is_settled = is_convicted_ || (!regions.difference && comparison && !comparison->differs());
+    if (!is_settled) return false;
+    if (!pair_.runnable_inputs) pair_.runnable_inputs = inputs;
+    taken_.merge(regions.entered);
+    count(inputs, regions.run.value_or(PairRun()), comparison.value_or(RunComparison()));
+    ++pair_.covered.runs_by_regions;
+    if (!is_convicted_) note_if_lost(inputs, regions, *comparison);
+    if (options_.measures && (is_convicted_ || base_ == inputs)) explained_.emplace(inputs, std::move(regions));
+    return true;
+  }
+
+  /// A fault may be why the programs could not be matched, so other inputs do not make up for an ordinary one.
+  void note_if_lost(const Inputs& inputs, const RegionRun& regions, const RunComparison& comparison) {
+    const auto is_open = [&](size_t i) { return 2 * comparison.decided[i] < comparison.elements[i]; };
+    if (!regions.lost_at || std::ranges::none_of(std::views::iota(size_t{0}, comparison.elements.size()), is_open))
+      return;
+    ++lost_runs_;
+    const auto position = std::ranges::find(pair_.inputs, inputs) - pair_.inputs.begin();
+    const bool is_given = position < static_cast<ptrdiff_t>(options_.inputs.given);
+    lost_ordinary_run_ |= is_given || (position < std::ssize(pair_.inputs) && are_ordinary(inputs));
+    if (lost_at_.empty()) lost_at_ = *regions.lost_at;
+  }
+
+  /// Says where a violation arises, and measures the error. None of it changes the verdict.
+  void explain() {
+    const auto violation = std::ranges::find_if(seen_, &Observation::convicts);
+    const bool is_unplaced = is_thorough_ && !by_regions_ && violation != seen_.end();
+    const std::optional<Inputs>& inputs = violation != seen_.end() ? violation->inputs : base_;
+    if (!inputs || (!is_unplaced && !options_.measures)) return;
+    std::optional<RegionRun> regions;
+    if (explained_ && explained_->first == *inputs) {
+      regions = std::move(explained_->second);
+    } else if (const std::optional<Inputs> matched = inputs_for(pair_.after, pair_.before, *inputs)) {
+      regions = run_regions(pair_, *inputs, *matched, EvalOptions().fuel);
+    }
+    if (is_unplaced && regions && regions->difference) violation->where = regions->difference->where;
+    if (options_.measures) pair_.covered.measured = measure_pair(pair_, *inputs, regions);
   }
 
   /// Nothing if these runs cannot tell.
@@ -181,7 +272,7 @@ class ValueTrials {
       elements_[i] += comparison.elements[i];
       decided_[i] += comparison.decided[i];
     }
-    if (!base_ || (!has_no_empty(*base_) && has_no_empty(inputs))) {
+    if (!base_ || room_in(*base_) < room_in(inputs)) {
       base_ = inputs;
       blind_spots_ = {};
     }
@@ -221,6 +312,10 @@ class ValueTrials {
     if (pair_.covered.runs == 0) return gap_.empty() ? "there are no inputs to run it on" : gap_;
     for (size_t i = 0; i < elements_.size(); ++i) {
       if (elements_[i] > 0 && decided_[i] == 0) return fmt::format("no element of result {} was decided", i);
+    }
+    if (lost_ordinary_run_ || 2 * lost_runs_ > pair_.covered.runs) {
+      return fmt::format("on {} of {} sets of inputs the programs differ{}, where the bounds say nothing", lost_runs_,
+                         pair_.covered.runs, lost_at_.empty() ? "" : " from " + lost_at_ + " on");
     }
     return is_convicted_ ? std::nullopt : blind_spots_.find_difference(pair_, *base_);
   }
@@ -285,6 +380,7 @@ class ValueTrials {
   Pair& pair_;
   const JudgeOptions& options_;
   const bool is_thorough_;
+  const bool by_regions_;
   /// The original with its unknown sizes named, which most cases of a campaign never need.
   std::optional<Module> named_;
   Observations seen_;
@@ -292,11 +388,17 @@ class ValueTrials {
   int doubted_ = 0;
   bool has_small_difference_ = false;
   int64_t attempts_ = 0;
+  /// Runs by regions that left most of some result undecided.
+  int64_t lost_runs_ = 0;
+  bool lost_ordinary_run_ = false;
+  std::string lost_at_;
   /// By result.
   std::vector<int64_t> elements_;
   std::vector<int64_t> decided_;
   /// Inputs on which the programs were compared, for a search to start from.
   std::optional<Inputs> base_;
+  /// The run by regions on those, or on the inputs that convict.
+  std::optional<std::pair<Inputs, RegionRun>> explained_;
   BlindSpots blind_spots_;
   std::set<const Block*> taken_;
   /// Inputs on which the original failed, with the blocks that were entered.
@@ -312,6 +414,10 @@ class ValueTrials {
 
 }  // namespace
 
-Observations observe_values(Pair& pair) { return ValueTrials(pair).observe(); }
+Observations observe_values(Pair& pair) {
+  return ValueTrials(pair, pair.options.checks(Property::kSameValues) && is_judged_by_regions(pair.before)).observe();
+}
+
+Observations observe_whole_values(Pair& pair) { return ValueTrials(pair, false).observe(); }
 
 }  // namespace irvet

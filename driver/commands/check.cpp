@@ -1,11 +1,14 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <chrono>
 
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
 #include "driver/findings/report.h"
+#include "driver/reports/regions.h"
 #include "driver/terminal.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/support/files.h"
 #include "verifier/support/property.h"
 #include "verifier/support/strings.h"
 
@@ -47,6 +50,7 @@ void add_proofs(const Coverage& covered, const JudgeOptions& options, Output& ou
 void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool should_load, Output& output) {
   const Coverage& covered = pair.covered;
   Strings parts{fmt::format("{} sets of inputs", covered.runs)};
+  if (covered.runs_by_regions > 0) parts.front() += fmt::format(" ({} region by region)", covered.runs_by_regions);
   Json sizes = Json::object();
   for (const auto& [name, values] : covered.sizes) {
     const int64_t least = *values.begin();
@@ -64,6 +68,8 @@ void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool s
     unchecked.emplace_back(Property::kRuns);
 
   output.json["covered"] = {{"runs", covered.runs},
+                            {"runs_by_regions", covered.runs_by_regions},
+                            {"cut_short", covered.cut_short},
                             {"sizes", sizes},
                             {"branches_not_taken", covered.branches_not_taken},
                             {"assumed", assumed},
@@ -72,6 +78,7 @@ void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool s
   if (pair.judgement.violated()) return;
   if (!covered.branches_not_taken.empty()) parts.push_back("but not " + join(covered.branches_not_taken, ", nor "));
   if (covered.runs > 0) output.text += fmt::format("  covered: {}\n", join(parts, ", "));
+  if (!covered.cut_short.empty()) output.text += fmt::format("  cut short: {}\n", covered.cut_short);
   if (!assumed.empty()) output.text += fmt::format("  assumed: {}\n", join(assumed, "; "));
   if (!unchecked.empty()) {
     output.text += fmt::format("  not checked: that the result loads and runs, since {}\n",
@@ -79,6 +86,31 @@ void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool s
                                                           : options.runtime->name() + " does not take the original");
   }
 }
+
+/// Shows how far the judge has come, and keeps its time.
+class CheckProgress {
+ public:
+  explicit CheckProgress(std::optional<double> seconds) : seconds_(seconds) {}
+
+  void watch(JudgeOptions& options) {
+    options.on_inputs = [this](int64_t done) {
+      inputs_ = done + 1;
+      if (status_.is_due()) status_.show(fmt::format("comparing values on inputs {}", inputs_));
+    };
+    options.on_region = [this](int64_t done) {
+      if (status_.is_due()) status_.show(fmt::format("comparing values on inputs {}, at operator {}", inputs_, done));
+    };
+    if (seconds_)
+      options.is_out_of_time = [this] { return Clock::now() - start_ >= std::chrono::duration<double>(*seconds_); };
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  std::optional<double> seconds_;
+  Clock::time_point start_ = Clock::now();
+  StatusLine status_;
+  int64_t inputs_ = 0;
+};
 
 class CheckCommand : public Command {
  public:
@@ -92,6 +124,9 @@ class CheckCommand : public Command {
                "How many sets of inputs to draw before the search. Default: 12, or 3 for a large model");
     app.add_flag("--all-sizes", all_sizes_,
                  "Cover inputs of indices with empty rows too, such as a sentence of no tokens");
+    add_number(app, "--time", seconds_, "Try no more inputs after so many seconds");
+    app.add_option("--html", html_, "Write the error of each region beside its bound, as one HTML file");
+    app.add_option("--out", out_, "A folder in which to save each failing region as a small pair of programs");
     contract_.declare(app);
     shapes_.declare(app);
     inputs_.declare(app);
@@ -101,7 +136,7 @@ class CheckCommand : public Command {
 
   Output run(bool /*json*/) override {
     Catalog catalog = new_catalog();
-    StatusLine status;
+    CheckProgress progress(seconds_);
     const TestOptions test = contract_.options(registry());
     Case before = load_model(before_path_, catalog).test_case;
     const UncheckedModel after = load_unchecked_model(after_path_, catalog);
@@ -112,9 +147,8 @@ class CheckCommand : public Command {
     options.solver = test.solver;
     options.inputs = {Search::Thorough, ranges_.ranges({&before, 1}), shapes_.sizes(before.program),
                       before.inputs.size()};
-    options.on_inputs = [&](int64_t done) {
-      if (status.is_due()) status.show(fmt::format("comparing values on inputs {}", done + 1));
-    };
+    options.measures = true;
+    progress.watch(options);
     const bool should_load = use_runtime(catalog, before.program, after.program, options);
 
     PairJudgement pair;
@@ -135,6 +169,12 @@ class CheckCommand : public Command {
                         {"doubts", judgement.doubts},
                         {"elements", judgement.elements},
                         {"decided", judgement.decided}});
+    output.text += drift_text(pair.covered.measured);
+    add_regions(output.json, pair);
+    if (!out_.empty() && judgement.violated() && !judgement.where.empty())
+      output.text += fmt::format("  repeat  {}\n", save_regions(out_, judgement.where, options.numerics));
+    if (!html_.empty())
+      write_file(html_, regions_html(before_path_ + " and " + after_path_, output.text, pair.covered.measured));
     return output;
   }
 
@@ -173,6 +213,9 @@ class CheckCommand : public Command {
 
   std::string before_path_;
   std::string after_path_;
+  std::string html_;
+  std::string out_;
+  std::optional<double> seconds_;
   std::optional<uint64_t> seed_;
   std::optional<int64_t> runs_;
   ContractFlags contract_;

@@ -6,6 +6,7 @@
 #include "driver/files/case_file.h"
 #include "driver/findings/key.h"
 #include "passes/foreign/worker.h"
+#include "properties/regions/regions.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/edit.h"
@@ -102,6 +103,18 @@ std::optional<Failure> patiently(Trial& trial, Failure failure) {
   return Failure{std::move(failure.test_case), std::move(outcome)};
 }
 
+/// The first failing region of a large model, if the passes fail alike on that alone.
+std::optional<Case> failing_region(Trial& trial, const Failure& failure, const Guide& guide) {
+  const Judgement& judgement = failure.outcome.judgement;
+  if (!is_judged_by_regions(failure.test_case.program)) return std::nullopt;
+  for (const FailingRegion& region : judgement.where) {
+    const Case candidate{region.before, {region.inputs}, failure.test_case.pipeline, failure.test_case.spelling};
+    const Failure smaller{candidate, trial.run(candidate, effort_to_repeat(judgement))};
+    if (fails_alike(smaller.outcome, failure.outcome) && (!guide.allows || guide.allows(smaller))) return candidate;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Failure with_its_inputs(Failure failure) {
@@ -161,6 +174,7 @@ ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options
   const Judgement& judgement = failure.outcome.judgement;
   Case start = with_its_inputs(failure).test_case;
   if (judgement.inputs && start.pipeline.size() == 1) start.inputs.resize(1);
+  if (std::optional<Case> region = failing_region(trial, failure, guide)) start = std::move(*region);
   const bool is_foreign =
       std::ranges::any_of(start.pipeline, [&](const auto& name) { return trial.catalog().target_of(name); });
   options.spelling = is_foreign;

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "driver/version.h"
+#include "properties/regions/regions.h"
 #include "properties/values/divergence.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/property.h"
@@ -40,6 +41,32 @@ std::string inputs_text(const Module& program, const Inputs& inputs) {
   std::string text;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i]) text += names[main.body.params[i].id] + " = " + to_text(*inputs[i], kShownElements) + "\n";
+  }
+  return text;
+}
+
+std::string listed(const Strings& names) {
+  constexpr size_t kShownNames = 6;
+  const auto last = std::span(names).last(std::min(names.size(), kShownNames));
+  return (last.size() < names.size() ? fmt::format("({} more), ", names.size() - last.size()) : "") +
+         join(last, ", ", [](const std::string& name) { return name; });
+}
+
+std::string place_text(const FailingRegion& region) {
+  return labelled("where", listed(region.nodes.empty() ? region.values : region.nodes)) +
+         labelled("changed", listed(region.weights));
+}
+
+/// Of each failing region, and the two programs of the first.
+std::string where_text(const std::vector<FailingRegion>& where) {
+  std::string text;
+  for (const FailingRegion& region : where) {
+    text += place_text(region);
+    if (&region == &where.front()) {
+      text += labelled("before", program_text(region.before, false));
+      text += labelled("after", program_text(region.after, false));
+    }
+    text += labelled(" ", region.detail);
   }
   return text;
 }
@@ -93,13 +120,19 @@ std::string pair_report(const Module& before, const std::optional<Module>& after
                         Numerics numerics) {
   std::string report;
   if (judgement.inputs) report += labelled("input", inputs_text(before, *judgement.inputs));
+  if (!judgement.where.empty() && count_ops(before) > kShownOps) {
+    const bool is_cut_off = judgement.detail.ends_with(kMoreRegions);
+    return report + where_text(judgement.where) + (is_cut_off ? labelled("", kMoreRegions) : "");
+  }
   const bool about_types = !judgement.inputs || judgement.property == Property::kSameShapes;
   report += labelled("before", program_text(before, about_types));
   if (after) report += labelled("after", program_text(*after, about_types));
   report += labelled("", judgement.detail);
 
   constexpr int kObviousOps = 3;
-  if (after && !about_types && count_ops(before) > kObviousOps) {
+  if (!judgement.where.empty() && count_ops(before) > kObviousOps) {
+    for (const FailingRegion& region : judgement.where) report += place_text(region);
+  } else if (after && !about_types && count_ops(before) > kObviousOps) {
     if (const auto where = first_divergence(before, *after, *judgement.inputs, numerics)) {
       report += labelled("", "the programs first part at " + *where);
     }

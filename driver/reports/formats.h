@@ -17,6 +17,9 @@ std::string markdown_report(const RunRecord& record);
 /// One file that needs no other. Graphs are drawn if Graphviz's `dot` is installed.
 std::string html_report(const RunRecord& record);
 
+/// How each of irvet's pages begins, up to its title.
+std::string_view html_head();
+
 /// As the text of an element or the value of an attribute, in XML or HTML.
 std::string xml_text(std::string_view text);
 

@@ -85,6 +85,8 @@ std::string notes_html(const RunRecord& record) {
 
 }  // namespace
 
+std::string_view html_head() { return kHead; }
+
 std::string html_report(const RunRecord& record) {
   // Passes with a new finding come first.
   std::vector<std::pair<std::string, std::vector<const Finding*>>> sections;

@@ -34,7 +34,10 @@ class SizeChooser {
       const int64_t size = (least + multiple - 1) / multiple * multiple;
       SizeMap sizes = base_;
       for (const std::string& name : names) sizes[name] = size;
-      if (!is_affordable(sizes)) return std::nullopt;
+      if (!is_affordable(sizes)) {
+        for (const std::string& name : names_) sizes[name] = std::ranges::count(names, name) > 0 ? size : 1;
+        return is_affordable(sizes) && all_hold(valid_, sizes) ? std::optional(sizes) : std::nullopt;
+      }
       if (all_hold(valid_, sizes)) return sizes;
       // Sizes that are equal are often so because they must be.
       for (auto& [name, value] : sizes) {

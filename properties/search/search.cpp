@@ -13,6 +13,7 @@ namespace {
 /// A few seconds.
 constexpr int64_t kWork = 100'000'000;
 constexpr int64_t kFewestRuns = 6;
+constexpr int64_t kFewRuns = 20;
 constexpr int64_t kMostRuns = 1500;
 constexpr int kMixtures = 96;
 constexpr size_t kMixedValues = 12;
@@ -67,11 +68,18 @@ void search_inputs(const Pair& pair, const Inputs& base, const Visit& visit) {
     std::vector<Number>& centres = crossings.centres[slot.position];
     std::copy_n(landmarks.values.begin(), landmarks.decisive_values, std::back_inserter(centres));
   }
+  const Candidates at_larger_sizes = larger_sizes(pair, space.sizes(), surveyed.changed_coordinates, landmarks.sizes,
+                                                  std::max(kWork / 4, 3 * (surveyed.work - surveyed.weights)));
+  // A model that affords few runs gets a large size for each of its first axes all the same.
+  const auto first_sizes =
+      std::min<size_t>({at_larger_sizes.size(), space.sizes().size(), affordable < kFewRuns ? 2U : 0U});
+  for (const Candidate& candidate : std::span(at_larger_sizes).first(first_sizes)) {
+    if (const std::optional<Inputs> inputs = candidate(); inputs && !visit(*inputs, limits)) return;
+  }
   const std::vector<Candidates> sources{
       at_changed_rows(space, surveyed.changed_coordinates),
       at_landmarks(space, landmarks),
-      larger_sizes(pair, space.sizes(), surveyed.changed_coordinates, landmarks.sizes,
-                   std::max(kWork / 4, 3 * surveyed.work)),
+      {at_larger_sizes.begin() + static_cast<ptrdiff_t>(first_sizes), at_larger_sizes.end()},
       mask_patterns(space),
       magnitudes(space, landmarks),
       mixtures(space, pools_of(space, landmarks, kMixedValues), kMixtures),

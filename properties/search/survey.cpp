@@ -44,6 +44,7 @@ std::vector<Tensor> tables_of(const Pair& pair, const Module& program, const Inp
   });
   const auto watch = [&](const Function& function, Var var, const Array& array) {
     costs.work += array.size();
+    costs.weights += function.type(var).constant() != nullptr ? array.size() : 0;
     costs.largest_tensor = std::max(costs.largest_tensor, array.size());
     if (wanted.erase({&function, var}) > 0) tables.push_back(array.mid);
   };
@@ -54,19 +55,23 @@ std::vector<Tensor> tables_of(const Pair& pair, const Module& program, const Inp
   return tables;
 }
 
-/// The offsets at which two tables of one shape differ, by how much. Empty if that is in many.
-std::vector<std::pair<double, int64_t>> few_changes(const Tensor& was, const Tensor& now) {
+/// The offsets at which two tables of one shape differ, by how much.
+using Changes = std::vector<std::pair<double, int64_t>>;
+
+/// Nothing if they differ in many.
+std::optional<Changes> few_changes(const Tensor& was, const Tensor& now) {
   constexpr int64_t kTrial = 256;
   const double tolerance = !is_float(was.dtype()) ? 0 : was.dtype() == now.dtype() ? 1e-6 : 1e-2;
+  const double underflow = was.dtype() == now.dtype() ? 0 : 1e-6;
   std::vector<std::pair<double, int64_t>> changes;
   for (int64_t i = 0; i < was.size(); ++i) {
     // A stride that is coprime with the size spreads the first trials over the whole table.
     const int64_t at = was.size() % 1'000'003 == 0 ? i : i * 1'000'003 % was.size();
     const double a = was.as_double(at);
     const double b = now.as_double(at);
-    if (a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) < tolerance * std::abs(a)) continue;
+    if (a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) < tolerance * std::abs(a) + underflow) continue;
     changes.emplace_back(std::isnan(a - b) ? INFINITY : std::abs(a - b), at);
-    if (std::ssize(changes) > std::max(i, std::min(kTrial, was.size())) * 15 / 16) return {};
+    if (std::ssize(changes) > std::max(i, std::min(kTrial, was.size())) * 15 / 16) return std::nullopt;
   }
   return changes;
 }
@@ -80,21 +85,31 @@ Survey survey(const Pair& pair, const Inputs& inputs) {
   if (const auto matched = inputs_for(pair.after, pair.before, inputs))
     now = tables_of(pair, pair.after, *matched, found);
   found.work /= 2;
+  found.weights /= 2;
 
   std::multimap<uint64_t, Tensor> originals;
   for (const Tensor& table : was) originals.emplace(table.hash(), table);
   std::erase_if(now, [&](const Tensor& table) {
     const auto [first, last] = originals.equal_range(table.hash());
-    return std::any_of(first, last, [&](const auto& entry) { return entry.second == table; });
+    return std::any_of(first, last, [&](const auto& entry) { return entry.second.digest() == table.digest(); });
   });
   const auto note = [&](int64_t coordinate) {
     if (std::ranges::count(found.changed_coordinates, coordinate) == 0) found.changed_coordinates.push_back(coordinate);
   };
   for (const Tensor& table : now) {
+    std::vector<Changes> versions;
     for (const Tensor& original : was) {
       if (original.shape() != table.shape() || found.changed_coordinates.size() >= 4 * kMostChanges) continue;
-      std::vector<std::pair<double, int64_t>> changes = few_changes(original, table);
+      if (std::optional<Changes> changes = few_changes(original, table)) versions.push_back(std::move(*changes));
+      if (!versions.empty() && versions.back().empty()) break;
+    }
+    // It is only a rounded copy.
+    if (!versions.empty() && versions.back().empty()) continue;
+    for (Changes& changes : versions) {
       std::ranges::sort(changes, std::greater());
+      // The first change is the one that the smallest sizes reach.
+      if (changes.size() > kMostChanges)
+        changes[kMostChanges - 1] = std::ranges::min(changes, {}, &std::pair<double, int64_t>::second);
       changes.resize(std::min(changes.size(), kMostChanges));
       const Sizes strides = strides_of(table.shape());
       for (const auto& [distance, offset] : changes) {

@@ -12,6 +12,8 @@ namespace irvet {
 struct Survey {
   /// What a run of the original takes, in elements and steps.
   int64_t work = 0;
+  /// The part of that which is constants, and so does not grow with the sizes.
+  int64_t weights = 0;
   int64_t steps = 0;
   int64_t largest_tensor = 0;
   /// Of the elements in which a constant or a table that is indexed differs from its like in the other program, if

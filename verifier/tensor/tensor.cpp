@@ -404,7 +404,11 @@ uint64_t Tensor::hash() const {
 
 uint64_t Tensor::digest() const {
   if (stored_) std::call_once(stored_->has_digest, [&] { stored_->digest = digest_of(stored_->bytes); });
-  uint64_t digest = stored_ ? stored_->digest : digest_of(to_bytes());
+  const size_t width = bit_width(dtype_) / 8;
+  uint64_t digest = stored_ ? stored_->digest
+                    : width == 8 || dtype_ == DType::F32
+                        ? digest_of({static_cast<const char*>(data_.get()), size_ * width})
+                        : digest_of(to_bytes());
   for (const int64_t size : shape_) digest = hash_combine(digest, size);
   return hash_combine(digest, static_cast<uint64_t>(dtype_));
 }
