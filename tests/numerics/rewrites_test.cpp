@@ -175,5 +175,17 @@ TEST(Int8Budget, AcceptsTheRightScaleOnly) {
   EXPECT_GT(tally(plain, quantized(1), DType::F32).alarms, 0.85);
 }
 
+TEST(Int8Budget, LeavesEvenPaddingOpenWhenAnOperandHasNoStep) {
+  const Arithmetic math = bounded(Numerics::Int8);
+  const auto radius_over_padding = [&](double element) {
+    const Array x = math.leaf(Tensor::filled(DType::F32, {1, 1, 1}, element));
+    const Array weights = math.leaf(Tensor::filled(DType::F32, {1, 1, 1}, 1));
+    return radii(math.conv(x, weights, {.strides = {1}, .dilations = {1}, .pads_begin = {0}, .output_sizes = {2}}))
+        .at(1);
+  };
+  for (const double element : {kInf, 3e38, 1e-37}) EXPECT_EQ(radius_over_padding(element), kInf) << element;
+  EXPECT_LT(radius_over_padding(1e30), 1e-30);
+}
+
 }  // namespace
 }  // namespace irvet

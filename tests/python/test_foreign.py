@@ -15,7 +15,7 @@ import pytest
 from irvet.families.onnx.runtime import PlainOnnxRuntime
 from irvet.worker.service import crash_of, open_adapter
 
-TARGETS = ["ort", "onnxoptimizer", "onnxscript", "onnxsim", "onnxslim", "float16"]
+TARGETS = ["ort", "onnxoptimizer", "onnxscript", "onnxsim", "onnxslim", "float16", "ort-transformers"]
 
 MODEL = """
 func @main(%x: f32[2,3]) {

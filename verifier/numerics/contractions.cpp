@@ -67,15 +67,26 @@ double common_quantum(const Array& x) {
   return quantum;
 }
 
-/// x after a trip through symmetric per-tensor int8.
-Array with_int8_error(const Array& x) {
+/// Of symmetric per-tensor int8. It is infinite if some element is, or is undecided.
+double int8_step(const Array& x) {
   const Balls balls(x);
   double largest = 0;
   for (int64_t i = 0; i < x.size(); ++i) {
     largest = std::max(largest, balls[i].is_decided() ? std::abs(balls[i].mid) + balls[i].reach() : kUndecided);
   }
+  return largest / 127;
+}
+
+/// Quantizers work in f32, where the span of all levels must not overflow, nor the step lose its digits.
+bool is_usable_step(double step) {
+  return step == 0 || (step >= std::numeric_limits<float>::min() && 255 * step <= std::numeric_limits<float>::max());
+}
+
+/// x after a trip through int8.
+Array with_int8_error(const Array& x, double step) {
+  const Balls balls(x);
   // An error that is uniform within half a step has a deviation of 0.29 steps, so this allows 5.5 deviations of a sum.
-  const double radius = 0.4 * largest / 127;
+  const double radius = 0.4 * step;
   Array result{x.dtype, x.mid, std::nullopt, {.coarse = true}};
   for (int64_t i = 0; i < x.size(); ++i) {
     const bool stays_zero = balls[i].mid == 0 && balls.radius(i) == 0 && radius < kUndecided;
@@ -157,10 +168,15 @@ Array contracted(const Contraction& contract, const Array& a, const Array& b, co
   ensure(a.dtype == b.dtype, "the operands have one dtype");
   if (!options.bounds) return {a.dtype, contracted_values(contract, a.mid, b.mid)};
   const Precision precision = Precision::of(a.dtype, options);
-  if (options.bounds == Numerics::Int8 && is_float(a.dtype)) {
-    return bounded_contraction(contract, with_int8_error(a), with_int8_error(b), precision);
+  if (options.bounds != Numerics::Int8 || !is_float(a.dtype)) return bounded_contraction(contract, a, b, precision);
+  const double a_step = int8_step(a);
+  const double b_step = int8_step(b);
+  Array result = bounded_contraction(contract, with_int8_error(a, a_step), with_int8_error(b, b_step), precision);
+  // Every sum of levels is multiplied by both steps, even one that reads only padding.
+  if (!is_usable_step(a_step) || !is_usable_step(b_step) || !is_usable_step(a_step * b_step)) {
+    for (int64_t i = 0; i < result.size(); ++i) set_radius(result, i, kUndecided);
   }
-  return bounded_contraction(contract, a, b, precision);
+  return result;
 }
 
 }  // namespace

@@ -24,6 +24,16 @@ OPTIONS = (
 
 FORM_PASSES = ["shape_inference", "extract_constant_to_initializer"]
 
+# Of those that run only when asked for, the ones that promise the same values and the same interface.
+OPT_IN = """
+    adjust_add adjust_slice_and_matmul cross_layer_equalization dilated_conv_to_taps explicit_auto_pad
+    explicit_conv_padding fuse_matmul_add_bias_into_gemm_batched fuse_matmul_into_conv fuse_reduce_sum_into_conv
+    gemm_transA_to_transpose maxpool_rowmajor_when_indices_unused neg_to_mul pow2_to_mul replace_einsum_with_matmul
+    rewrite_deform_conv_to_gather rewrite_gather_over_concat rewrite_gatherelements_to_gather rewrite_gathernd_to_gather
+    rewrite_gridsample_to_gather rewrite_implicit_broadcast rewrite_scatterelements_to_scatternd
+    rewrite_tensor_scatter_to_scatter_elements split_large_gather
+""".split()
+
 # Those of the releases that cannot list their own, such as 0.4.36.
 OLD_OPTIMIZERS = """
     eliminate_nop_cast eliminate_nop_dropout eliminate_nop_flatten extract_constant_to_initializer
@@ -49,10 +59,16 @@ def optimizers() -> list[str]:
     return list(onnxsim.onnx_simplifier.C._list_optimizers())
 
 
+def opt_in_optimizers() -> list[str]:
+    others = getattr(onnxsim.onnx_simplifier.C, "_list_other_optimizers", list)()
+    return [name for name in OPT_IN if name in others]
+
+
 def transform(data: bytes, passes: list[str]) -> bytes:
     if passes == ["default"]:
         return bytes(onnxsim.simplify(onnx.load_from_string(data))[0].SerializeToString())
     skipped = [name for name in ["constant_folding", "shape_inference", *optimizers()] if name not in passes]
+    extra = [name for name in passes if name in OPT_IN]
     model, _ = onnxsim.simplify(
         onnx.load_from_string(data),
         skipped_optimizers=[name for name in skipped if name in optimizers()],
@@ -60,13 +76,14 @@ def transform(data: bytes, passes: list[str]) -> bytes:
         skip_shape_inference="shape_inference" in skipped,
         mutable_initializer=True,
         **OPTIONS,
+        **({"extra_optimizers": extra} if extra else {}),
     )
     return bytes(model.SerializeToString())
 
 
 def open_target(name: str) -> OnnxAdapter:
     names = ["shape_inference", *optimizers(), "constant_folding"]
-    passes = [PassSpec(name, changes_form=name in FORM_PASSES) for name in names]
+    passes = [PassSpec(name, changes_form=name in FORM_PASSES) for name in [*names, *opt_in_optimizers()]]
     description = Description(
         f"onnxsim {onnxsim.__version__}",
         passes,

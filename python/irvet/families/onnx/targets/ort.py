@@ -40,10 +40,17 @@ ALWAYS_ON = {
 # These quantize anew, so they move values on purpose.
 REQUANTIZING = ["DoubleQDQPairsRemover", "WeightBiasQuantization"]
 
+# These run only when a session option asks for them, because they change values.
+SESSION_OPTIONS = {
+    "CastChainElimination": "optimization.enable_cast_chain_elimination",
+    "GeluApproximation": "optimization.enable_gelu_approximation",
+}
+
 # These match only what another has made.
 PREPARED_BY = {
     "DynamicQuantizeMatMulFusion": ["MatMulIntegerToFloatFusion"],
     "BiasSkipLayerNormFusion": ["SkipLayerNormFusion"],
+    "GeluApproximation": ["GeluFusionL2"],
     "AttentionFusion": ["LayerNormFusionL2"],
     "EmbedLayerNormFusion": ["LayerNormFusionL2", "AttentionFusion"],
 }
@@ -60,7 +67,7 @@ PROBE_MODEL = bytes.fromhex(
 LIBC = ctypes.CDLL(None)
 
 
-def optimize_without(data: bytes, disabled: list[str], log_level: int = 4) -> bytes:
+def optimize_without(data: bytes, disabled: list[str], asked: list[str], log_level: int = 4) -> bytes:
     # A file on disk would cost more than the optimizing.
     with open(LIBC.memfd_create(b"model", 0), "rb") as file:
         options = onnxruntime.SessionOptions()
@@ -68,6 +75,8 @@ def optimize_without(data: bytes, disabled: list[str], log_level: int = 4) -> by
         options.log_severity_level = log_level
         options.enable_cpu_mem_arena = False
         options.optimized_model_filepath = f"/dev/fd/{file.fileno()}"
+        for name in asked:
+            options.add_session_config_entry(SESSION_OPTIONS[name], "1")
         providers = ["CPUExecutionProvider"]
         onnxruntime.InferenceSession(data, options, providers, disabled_optimizers=disabled, enable_fallback=0)
         file.seek(0)
@@ -81,7 +90,7 @@ def all_passes() -> list[str]:
         stderr = os.dup(2)
         os.dup2(log.fileno(), 2)
         try:
-            optimize_without(PROBE_MODEL, [], log_level=1)
+            optimize_without(PROBE_MODEL, [], list(SESSION_OPTIONS), log_level=1)
         finally:
             os.dup2(stderr, 2)
         log.seek(0)
@@ -91,7 +100,7 @@ def all_passes() -> list[str]:
 
 def transform(data: bytes, passes: list[str]) -> bytes:
     disabled = [] if passes == ["default"] else [name for name in all_passes() if name not in passes]
-    return optimize_without(data, disabled)
+    return optimize_without(data, disabled, [name for name in passes if name in SESSION_OPTIONS])
 
 
 def missing_kernels() -> list[tuple[str, str]]:
@@ -136,6 +145,8 @@ def spec_of(name: str) -> PassSpec:
     if name in REQUANTIZING:
         return PassSpec(name, "Quantizes anew", waives=["same-values"])
     earlier = [other for other in PREPARED_BY.get(name, []) if other in all_passes()]
+    if name in SESSION_OPTIONS:
+        return PassSpec(name, "Changes values on purpose", waives=["same-values"], requires=earlier)
     return PassSpec(name, requires=earlier, cost=25 if name in WHOLE_LAYERS else 1)
 
 
@@ -143,7 +154,7 @@ def open_target(name: str) -> OnnxAdapter:
     description = Description(
         version=f"onnxruntime {onnxruntime.__version__}",
         passes=[spec_of(name) for name in all_passes()],
-        default_pipeline=[name for name in all_passes() if name not in REQUANTIZING],
+        default_pipeline=[name for name in all_passes() if name not in [*REQUANTIZING, *SESSION_OPTIONS]],
         default=PassSpec("", waives=["requantizing"]),
         in_python=False,
         control_rewrites=True,
