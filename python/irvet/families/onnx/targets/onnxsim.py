@@ -60,7 +60,7 @@ def optimizers() -> list[str]:
 
 
 def opt_in_optimizers() -> list[str]:
-    others = getattr(onnxsim.onnx_simplifier.C, "_list_other_optimizers", list)()
+    others: list[str] = getattr(onnxsim.onnx_simplifier.C, "_list_other_optimizers", list)()
     return [name for name in OPT_IN if name in others]
 
 
