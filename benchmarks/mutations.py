@@ -186,7 +186,9 @@ def before_an_unmodelled_operator(model: onnx.ModelProto) -> bool:
     """Passes each f32 output through an operator of ONNX Runtime's own."""
     outputs = [each for each in model.graph.output if each.type.tensor_type.elem_type == TensorProto.FLOAT]
     for number, output in enumerate(outputs):
-        model.graph.node.append(helper.make_node("QuickGelu", [output.name], [f"gelu{number}"], domain="com.microsoft"))
+        model.graph.node.append(
+            helper.make_node("ScaledSiLU", [output.name], [f"gelu{number}"], domain="com.microsoft")
+        )
         output.name = f"gelu{number}"
     model.opset_import.add(domain="com.microsoft", version=1)
     return bool(outputs)
@@ -198,7 +200,7 @@ def behind_an_unmodelled_operator(model: onnx.ModelProto) -> bool:
     inputs = [each for each in model.graph.input if each.type.tensor_type.elem_type == TensorProto.FLOAT]
     if not inputs or inputs[0].name in defaults:
         return False
-    model.graph.node.insert(0, helper.make_node("FastGelu", ["raw"], [inputs[0].name], domain="com.microsoft"))
+    model.graph.node.insert(0, helper.make_node("ScaledSiLU", ["raw"], [inputs[0].name], domain="com.microsoft"))
     inputs[0].name = "raw"
     model.opset_import.add(domain="com.microsoft", version=1)
     return True

@@ -21,3 +21,5 @@ endforeach()
 # These tests write their models as protobuf text.
 target_link_libraries(onnx_tests PRIVATE onnx_proto)
 irvet_program(onnx_round_trip onnx/tools/round_trip.cpp)
+irvet_program(onnx_history onnx/tools/history.cpp)
+irvet_program(onnx_uses onnx/tools/uses.cpp ops/cases.cpp)

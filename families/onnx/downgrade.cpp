@@ -123,8 +123,8 @@ struct Demand {
   }
 
   bool fits(int opset) const {
-    return opset >= history.first_opset && opset >= first_with_meaning() && has_attrs(opset) && has_operands(opset) &&
-           !missing_from_opset(typed, history, opset);
+    return opset >= std::max({history.first_opset, history.modelled_opset, first_with_meaning()}) && has_attrs(opset) &&
+           has_operands(opset) && !missing_from_opset(typed, history, opset);
   }
 
   /// Opset 11 brought negative axes and indices, axes in any order, and branches of different shapes. Runtimes take

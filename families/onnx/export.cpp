@@ -171,8 +171,7 @@ class FunctionWriter {
     node.set_op_type(std::string(binding.op->bare_name()));
     if (!binding.op->domain().empty()) node.set_domain(std::string(binding.op->domain()));
     for (const auto& [attr_name, attr] : binding.attrs) write_attr(attr_name, attr, spelling_.typed_data, node);
-    // Kernels of other domains often count their inputs.
-    if (!spelling_.empty_inputs || !binding.op->domain().empty()) return;
+    if (!spelling_.empty_inputs) return;
     const OpHistory& history = *find_history(*binding.op);
     for (size_t i = binding.operands.size(); i < binding.op->operands.size(); ++i) {
       if (history.has_operand(i, spelling_.opset)) node.add_input();

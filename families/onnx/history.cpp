@@ -67,6 +67,15 @@ constexpr FactRow<int> kFirstOpsets[] = {
     {"DequantizePacked Expm1 GeGLU GroupedMatMul Log1p LogCumSumExp Pack Unpack", 29},
 };
 
+constexpr FactRow<int> kReformed[] = {
+    {"Scan", 9},
+    {"Compress LpPool OneHot", 11},
+    {"Hardmax", 13},
+    {"DFT GridSample", 20},
+    {"GroupNormalization", 21},
+    {"HammingWindow", 29},
+};
+
 constexpr FactRow<int> kLateBf16[] = {
     {"BatchNormalization CumSum", 14},
     {"GreaterOrEqual If LeakyRelu LessOrEqual Loop PRelu Where", 16},
@@ -75,15 +84,19 @@ constexpr FactRow<int> kLateBf16[] = {
     {"AveragePool Conv ConvTranspose Cos Elu GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish "
      "InstanceNormalization MaxPool Round Sin Softplus",
      22},
+    {"QLinearMatMul", 21},
+    {"Acos Acosh Asin Asinh Atan Atanh Cosh EyeLike GRU GlobalLpPool GridSample LSTM LpNormalization LpPool Mish "
+     "NegativeLogLikelihoodLoss RNN Selu Sinh Softsign Tan ThresholdedRelu",
+     22},
     {"TopK", 24},
     {"Range", 27},
-    {"Einsum", 28},
+    {"Celu Compress Einsum OneHot ReverseSequence", 28},
 };
 
-constexpr FactRow<int> kDroppedInts[] = {{"Erf", 13}, {"ReduceLogSumExp", 28}};
+constexpr FactRow<int> kDroppedInts[] = {{"Erf", 13}, {"ReduceLogSum ReduceLogSumExp", 28}};
 
 constexpr std::string_view kLateReductions =
-    "ReduceL1 ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare";
+    "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare";
 
 constexpr FactRow<int> kMovedOpsets[] = {
     {"Slice TopK", 10},    {"Clip Pad", 11}, {"Dropout", 12}, {"ReduceSum Split Squeeze Unsqueeze", 13},
@@ -101,19 +114,27 @@ constexpr FactRow<MovedAttr> kMovedAttrs[] = {
 
 constexpr FactRow<NewAttr> kNewAttrs[] = {
     {"ArgMax ArgMin", {"select_last_index", 12}},
+    {"Attention", {"left_window_size", 25}},
+    {"Attention", {"right_window_size", 25}},
     {"AveragePool MaxPool", {"ceil_mode", 10}},
     {"AveragePool", {"dilations", 19}},
     {"BatchNormalization", {"training_mode", 14}},
     {"Cast CastLike QuantizeLinear", {"saturate", 19}},
     {"Cast CastLike", {"round_mode", 24}},
+    {"CausalConvWithState", {"dilation", 29}},
     {"DepthToSpace", {"mode", 11}},
     {"DequantizeLinear QuantizeLinear", {"axis", 13}},
     {"DequantizeLinear QuantizeLinear", {"block_size", 21}},
     {"DequantizeLinear", {"output_dtype", 23}},
     {"Dropout", {"seed", 12}},
     {"GatherND", {"batch_dims", 12}},
+    {"GRU LSTM RNN", {"layout", 14}},
+    {"LinearAttention", {"v_num_heads", 29}},
+    {"LpPool", {"ceil_mode", 18}},
+    {"LpPool", {"dilations", 18}},
     {"MaxPool", {"storage_order", 8}},
     {"MaxPool", {"dilations", 10}},
+    {"MeanVarianceNormalization", {"epsilon", 29}},
     {"QuantizeLinear", {"output_dtype", 21}},
     {"QuantizeLinear", {"precision", 23}},
     {"Range", {"stash_type", 27}},
@@ -138,14 +159,19 @@ constexpr FactRow<NewAttr> kNewAttrs[] = {
 };
 
 constexpr FactRow<NewOperand> kNewOperands[] = {
-    {"Dropout", {2, 12}}, {"Pad", {3, 18}}, {"Resize", {2, 11}}, {"Resize", {3, 11}}, {"Slice", {4, 10}},
+    {"Attention", {6, 24}}, {"Dropout", {2, 12}}, {"Pad", {3, 18}},
+    {"Resize", {2, 11}},    {"Resize", {3, 11}},  {"Slice", {4, 10}},
 };
+
+constexpr FactRow<NewOperand> kNewResults[] = {{"LinearAttention", {2, 29}}, {"MaxPool", {1, 8}}};
 
 constexpr DTypeSet kInts8{DType::I8, DType::U8};
 constexpr DTypeSet kInts16{DType::I16, DType::U16};
 
 constexpr FactRow<NewDTypes> kNewDTypes[] = {
     {"Add Div Mul Sub", {0, kInts8 | kInts16, 14}},
+    {"BitShift", {0, kSignedInts, 28}},
+    {"Celu", {0, {DType::F16, DType::F64}, 28}},
     {"Clip Max MaxPool Min Pow", {0, kInts, 12}},
     {"CumSum", {0, {DType::F16}, 14}},
     {"DequantizeLinear", {0, kInts16, 21}},
@@ -158,6 +184,8 @@ constexpr FactRow<NewDTypes> kNewDTypes[] = {
     {"Pad TopK", {0, kInts, 11}},
     {"Pad", {0, {DType::Bool}, 13}},
     {"Pow", {1, {DType::BF16}, 15}},
+    {"Pow", {1, kInts, 12}},
+    {"QLinearMatMul", {1, {DType::F16}, 21}},
     {"QuantizeLinear", {0, {DType::F16}, 19}},
     {"QuantizeLinear", {2, kInts16, 21}},
     {"Range", {0, {DType::F16}, 27}},
@@ -201,12 +229,14 @@ void enter(Histories& histories, const FactRow<Fact> (&rows)[Count], std::vector
 Histories make_histories() {
   Histories histories;
   enter(histories, kFirstOpsets, &OpHistory::first_opset);
+  enter(histories, kReformed, &OpHistory::modelled_opset);
   enter(histories, kLateBf16, &OpHistory::bf16_opset);
   enter(histories, kDroppedInts, &OpHistory::no_ints_opset);
   enter(histories, kMovedOpsets, &OpHistory::moved_opset);
   enter(histories, kMovedAttrs, &OpHistory::moved);
   enter(histories, kNewAttrs, &OpHistory::attrs);
   enter(histories, kNewOperands, &OpHistory::operands);
+  enter(histories, kNewResults, &OpHistory::results);
   enter(histories, kNewDTypes, &OpHistory::dtypes);
   return histories;
 }
@@ -270,6 +300,10 @@ std::optional<std::string> missing_from_opset(const TypedBinding& typed, const O
   for (const NewDTypes& added : history.dtypes) {
     const std::optional<DType> dtype = operand_dtype(typed, added.operand);
     if (opset < added.opset && dtype && added.dtypes.contains(*dtype)) return std::string(to_text(*dtype));
+  }
+  for (const NewOperand& added : history.results) {
+    if (opset < added.opset && typed.results.size() > added.operand)
+      return fmt::format("{} outputs", typed.results.size());
   }
   if (history.no_ints_opset != 0 && opset >= history.no_ints_opset) {
     const std::optional<DType> dtype = operand_dtype(typed, 0);

@@ -45,6 +45,8 @@ struct NewOperand {
 
 struct OpHistory {
   int first_opset = kOldestImportedOpset;
+  /// Before this opset it has another meaning or form, and a node stays opaque.
+  int modelled_opset = 0;
   int bf16_opset = 13;
   /// The opset that took integers away, if one did.
   int no_ints_opset = 0;
@@ -54,6 +56,8 @@ struct OpHistory {
   std::vector<NewAttr> attrs;
   std::vector<NewDTypes> dtypes;
   std::vector<NewOperand> operands;
+  /// The same for results.
+  std::vector<NewOperand> results;
 
   bool has_attr(std::string_view name, int opset) const;
   bool has_operand(size_t index, int opset) const;

@@ -329,6 +329,7 @@ void GraphLifter::lift_modelled(const onnx::NodeProto& node) {
 
   if (node.op_type() == "If") return lift_if(node);
   if (node.op_type() == "Loop") return lift_loop(node);
+  if (node.op_type() == "Scan" && opset >= history->modelled_opset) return lift_scan(node);
   if (node.op_type() != "Constant") return lift_operator(node, opset);
   Tensor value = read_constant(node, opset);
   Binding binding = start_binding(*standard_op("const"), node);

@@ -158,6 +158,7 @@ Var LiftedFunction::constant(Tensor value) { return emit("const", {}, {{"value",
 
 void append_upgraded(LiftedFunction& draft, Binding binding, int opset) {
   const OpHistory& history = *find_history(binding.name());
+  if (opset < history.modelled_opset) throw Unsupported("this form of {} has no current one", binding.name());
   if (opset < history.no_ints_opset && is_int(subject_dtype(draft, binding))) {
     throw Unsupported("{} no longer takes integers", binding.name());
   }

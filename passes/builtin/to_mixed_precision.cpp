@@ -22,7 +22,8 @@ constexpr std::string_view kNever =
     "Cast CastLike ConstantOfShape Cos CumSum DequantizeLinear DynamicQuantizeLinear Erf Exp GlobalAveragePool "
     "InstanceNormalization IsInf IsNaN LRN LayerNormalization Log LogSoftmax Mean Mod NonZero Pow QuantizeLinear "
     "RMSNormalization Range Reciprocal ReduceL1 ReduceL2 ReduceLogSumExp ReduceMean ReduceProd ReduceSum "
-    "ReduceSumSquare Shape Sin Size Softmax Softplus Sum";
+    "ReduceSumSquare Shape Sin Size Softmax Softplus Sum Acos Acosh Asin Asinh Atan Atanh BitCast Cosh Expm1 Log1p "
+    "Sinh";
 
 struct Keys {
   ConfigKey always{"to-mixed-precision.always", "Operators to move to the always list, with commas", std::string()};
@@ -288,6 +289,10 @@ NarrowingLists default_narrowing_lists() {
   for (const std::string& name : split(kAlways, ' ')) lists[name] = Narrowing::Always;
   for (const std::string& name : split(kFollow, ' ')) lists[name] = Narrowing::Follow;
   for (const std::string& name : split(kNever, ' ')) lists[name] = Narrowing::Never;
+  // Most hold a norm, a softmax or a long sum, and some take only f32.
+  for (const Op* op : standard_ops().all()) {
+    if (op->composite) lists.emplace(op->name, Narrowing::Never);
+  }
   return lists;
 }
 

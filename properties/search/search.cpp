@@ -24,7 +24,8 @@ constexpr int64_t kLeastFuel = 20'000;
 
 InputSpace space_of(const Pair& pair, const Inputs& base) {
   // A fused lookup need not take the indices that count from the end.
-  return {pair.before, base, pair.options.inputs.ranges, /*allows_negative_indices=*/!pair.runner.has_opaque()};
+  const bool allows_negative_indices = !pair.runner.has_opaque() && !pair.runner.asks_kernels();
+  return {pair.before, base, pair.options.inputs.ranges, allows_negative_indices};
 }
 
 Candidates at_changed_rows(const InputSpace& space, const Sizes& coordinates) {

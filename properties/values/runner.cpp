@@ -1,8 +1,12 @@
 #include "properties/values/runner.h"
 
+#include <algorithm>
+#include <set>
+
 #include "properties/values/anchors.h"
 #include "properties/values/comparison.h"
 #include "properties/values/cuts.h"
+#include "verifier/composites/composite.h"
 #include "verifier/ir/analysis.h"
 
 namespace irvet {
@@ -16,6 +20,15 @@ bool is_suspect(const Module& result) {
   return is_suspect;
 }
 
+/// The names of its operators that irvet models after a runtime's own kernels, and not after a specification.
+std::set<std::string> vendor_ops(const Module& program) {
+  std::set<std::string> names;
+  for_each_binding(program, [&](const Binding& binding) {
+    if (!binding.op->domain().empty() && !is_custom(*binding.op)) names.insert(binding.name());
+  });
+  return names;
+}
+
 }  // namespace
 
 Runner::Runner(const Module& before, const Module& after, const JudgeOptions& options)
@@ -26,6 +39,9 @@ Runner::Runner(const Module& before, const Module& after, const JudgeOptions& op
       are_quantized_(has_quantizers(before) && has_quantizers(after)),
       runtime_(has_opaque_ && is_suspect(after) ? options.runtime : options.runtime_for(RuntimeUse::Comparing)) {
   if (spares_runtime()) return;
+  // Only the kernel can show that a pass has fused something that the kernel cannot take.
+  asks_kernels_ = runtime_ != nullptr && !std::ranges::includes(vendor_ops(before), vendor_ops(after));
+  are_quantized_ &= !asks_kernels_;
   cuts_original_ = has_cuts(before);
   if (cuts_original_ || has_opaque_) cuts_ = std::make_unique<Cuts>(before, after, runtime_);
 }
@@ -79,7 +95,8 @@ PairRun Runner::run(const Inputs& inputs, const Inputs& matched, Samples samples
     }
   }
   if (options_.numerics == Numerics::Exact) run.exact = evaluate(before_, inputs, options_for(Cuts::Role::Follows, {}));
-  if (run.actual.status == EvalStatus::Unsupported && runtime_ != nullptr) run_on_runtime(inputs, matched, run);
+  if (asks_kernels_ || (run.actual.status == EvalStatus::Unsupported && runtime_ != nullptr))
+    run_on_runtime(inputs, matched, run);
   run.used_runtime = run.is_on_runtime || (cuts_ && cuts_->notes().used_runtime);
   if (run.is_on_runtime || (cuts_ && cuts_->notes().lost_effects)) {
     run.bounds.effects.clear();

@@ -41,6 +41,8 @@ class Runner {
   Evaluation bounded(const Module& program, const Inputs& inputs, EvalOptions options = {}) const;
 
   bool has_opaque() const { return has_opaque_; }
+  /// Whether the result is run on the runtime, since it has gained a vendor's operator.
+  bool asks_kernels() const { return asks_kernels_; }
   /// Whether there is a runtime that could tell more, and it may not be used.
   bool spares_runtime() const { return options_.runtime != nullptr && runtime_ == nullptr; }
   /// Null if neither program has an operator that the evaluator cannot run.
@@ -57,6 +59,7 @@ class Runner {
   bool are_quantized_;
   /// Null unless it may compute values.
   Runtime* runtime_ = nullptr;
+  bool asks_kernels_ = false;
   bool cuts_original_ = false;
   std::unique_ptr<Cuts> cuts_;
 };

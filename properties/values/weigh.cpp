@@ -117,7 +117,9 @@ SpotTest behind_unpaired_draws(Evidence& evidence) {
 std::set<uint64_t> quantizer_settings(const Module& program, size_t result) {
   std::set<uint64_t> settings;
   for (const auto [function, binding] : cone_of(program, program.main(), {program.main().body.results[result]})) {
-    const bool is_fused = binding->kind() == OpKind::Opaque && binding->attr<std::string>("name").starts_with("Q");
+    const bool is_fused = binding->kind() == OpKind::Opaque
+                              ? binding->attr<std::string>("name").starts_with("Q")
+                              : binding->op->composite && binding->op->bare_name().starts_with("Q");
     if (!is_fused && !binding->is("QuantizeLinear") && !binding->is("DequantizeLinear")) continue;
     for (const Var operand : std::span(binding->operands).subspan(1)) {
       if (!operand || !function->type(operand).is_tensor() || !is_float(function->type(operand).dtype())) continue;

@@ -60,7 +60,9 @@ TEST(Generator, MakesProgramsThatAreValidRunAndSurviveText) {
 
 TEST(Generator, UsesEveryOperatorFeatureAndDType) {
   std::set<std::string> unused_ops;
-  for (const Op* op : standard_ops().all()) unused_ops.insert(op->name);
+  for (const Op* op : standard_ops().all()) {
+    if (op->generated) unused_ops.insert(op->name);
+  }
   unused_ops.erase("opaque");
   std::map<Feature, int> features;
   std::set<DType> dtypes;

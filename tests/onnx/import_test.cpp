@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "tests/onnx/models.h"
+#include "verifier/eval/evaluate.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
 #include "verifier/support/files.h"
@@ -173,15 +174,34 @@ TEST(LocalFunctions, AreSpecializedForEachSetOfAttributes) {
     })");
 }
 
+TEST(Scans, RunAlongTheirAxesAndInTheirDirections) {
+  const std::string body = value("input", "sum", {"2"}) + value("input", "column", {"2"}) +
+                           node("Add", "sum,column", "next") + node("Neg", "next", "shown") +
+                           value("output", "next", {"2"}) + value("output", "shown", {"2"});
+  const auto run = [&](const std::string& attrs) {
+    const std::string graph =
+        value("input", "s", {"2"}) + x_to_y({"2", "N"}, {"A", "B"}) +
+        node("Scan", "s,x", "last,y",
+             graph_attr("body", body) + int_attr("num_scan_inputs", 1) + ints_attr("scan_input_axes", {-1}) + attrs);
+    const Inputs inputs{Tensor::filled(DType::F32, {2}, 0),
+                        Tensor::from_ints(DType::F32, {2, 3}, Sizes{1, 2, 4, 0, 0, 8})};
+    return to_text(evaluate(lifted(model_bytes(18, graph)), inputs).tensors().at(0));
+  };
+  EXPECT_EQ(run(""), "f32[3,2] {-1, -0, -3, -0, -7, -8}");
+  EXPECT_EQ(run(ints_attr("scan_input_directions", {1})), "f32[3,2] {-4, -8, -6, -8, -7, -8}");
+  EXPECT_EQ(run(ints_attr("scan_output_axes", {1}) + ints_attr("scan_output_directions", {1})),
+            "f32[2,3] {-7, -3, -1, -8, -0, -0}");
+}
+
 TEST(OpaqueNodes, KeepTheirOpsetAndWhatTheirSubgraphsCapture) {
   const std::string body = value("input", "row", {}) + node("Add", "row,k", "sum") + value("output", "sum", {});
   const std::string graph = x_to_y({"2"}, {"2"}) + value("input", "s", {}) + node("Neg", "s", "k") +
-                            node("Scan", "x", "y", graph_attr("body", body) + int_attr("num_scan_inputs", 1));
-  const Module program = lifted(model_bytes(11, graph));
+                            node("SequenceMap", "x", "y", graph_attr("body", body));
+  const Module program = lifted(model_bytes(17, graph));
   EXPECT_EQ(program.main().body.bindings.back().operands.size(), 2);
 
   const OnnxImport again = import_onnx(export_onnx(program, {.opset = 18, .names = NameStyle::Numeric}));
-  EXPECT_EQ(again.spelling.opset, 11);
+  EXPECT_EQ(again.spelling.opset, 17);
   EXPECT_TRUE(structurally_equal(program, again.module));
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "verifier/check/check.h"
+#include "verifier/ir/builder.h"
 #include "verifier/support/files.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/text.h"
@@ -43,7 +45,55 @@ OpCase parse_case(const std::string& line) {
   return {line, parse_module(program, line), results};
 }
 
+double some_element(DType dtype, Domain domain, Random& random) {
+  if (is_float(dtype)) return domain == Domain::Any ? random.normal() : std::abs(random.normal()) / 4 + 0.125;
+  // ONNX Runtime saturates pairs of larger products.
+  if (dtype == DType::U8 || dtype == DType::I8)
+    return static_cast<double>(random.between(dtype == DType::I8 ? -9 : 0, 9));
+  return static_cast<double>(random.between(0, 1));
+}
+
 }  // namespace
+
+std::pair<Module, Inputs> program_with(const CompositeUse& use, Random& random, bool hides_sizes) {
+  Builder builder;
+  Inputs inputs;
+  Binding binding{.op = use.binding.op, .attrs = use.binding.attrs};
+  for (const Type& type : use.operands) {
+    const Domain domain = operand_domain(*binding.op, binding.operands.size());
+    Var& operand = binding.operands.emplace_back();
+    if (type.constant() != nullptr) operand = builder.constant(*type.constant());
+    if (type.constant() != nullptr || type.is_none()) continue;
+    std::vector<double> values(element_count(*type.sizes()));
+    for (double& value : values) value = some_element(type.dtype(), domain, random);
+    inputs.emplace_back(Tensor::from_doubles(type.dtype(), *type.sizes(), values));
+    Shape shape = type.shape();
+    for (Dim& dim : shape) {
+      if (hides_sizes) dim = random.chance(0.2) ? Dim::unknown() : Dim::named(fmt::format("n{}", dim.value()));
+    }
+    operand = builder.param(Type(type.dtype(), shape));
+  }
+  while (binding.results.size() < use.binding.results.size()) binding.results.push_back(builder.new_var());
+  const Vars results = builder.emit(std::move(binding));
+  return {checked(Module(builder.finish(results))), inputs};
+}
+
+std::vector<OpCase> composite_cases() {
+  std::vector<OpCase> cases;
+  Random random(1);
+  for (const Op* op : standard_ops().all()) {
+    if (!op->composite) continue;
+    const auto [program, inputs] = program_with(draw_use(*op, random).value(), random, false);
+    Function main = program.main();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Binding constant{standard_op("const"), {}, {{"value", inputs[i].value()}}, {main.body.params[i]}};
+      main.body.bindings.insert(main.body.bindings.begin(), constant);
+    }
+    main.body.params.clear();
+    cases.push_back({to_text(main), Module(std::move(main))});
+  }
+  return cases;
+}
 
 std::vector<OpCase> read_cases(const std::string& file_name) {
   std::vector<OpCase> cases;

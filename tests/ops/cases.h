@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "verifier/composites/composite.h"
+#include "verifier/eval/value.h"
 #include "verifier/ir/module.h"
 
 // The cases of tests/ops/data, one a line: `Op operand; operand; name=value => result; result`.
@@ -20,6 +22,12 @@ struct OpCase {
 };
 
 std::vector<OpCase> read_cases(const std::string& file_name);
+
+/// One drawn use of each standard composite, on constants. These have no results to compare with.
+std::vector<OpCase> composite_cases();
+
+/// A program of that one operator, with inputs. With `hides_sizes`, the dims of its inputs are named or unknown.
+std::pair<Module, Inputs> program_with(const CompositeUse& use, Random& random, bool hides_sizes);
 
 /// From text such as `f32[2] {1, 2}`.
 Tensor parse_tensor(const std::string& text);

@@ -7,7 +7,6 @@
 #include "verifier/composites/composite.h"
 #include "verifier/eval/evaluate.h"
 #include "verifier/ir/analysis.h"
-#include "verifier/ir/builder.h"
 #include "verifier/numerics/compare.h"
 #include "verifier/text/text.h"
 
@@ -111,31 +110,6 @@ TEST(Composites, RunTheirBodies) {
   EXPECT_EQ(run("%a: i32[] = {1}, %b: i32[2] = {2, 3}", "%x, %y, %z = acme.RunningSums %a, %b, %b"),
             (Strings{"i32[] {1}", "i32[2] {3, 4}", "i32[2] {5, 7}"}));
   EXPECT_EQ(run("%a: u8[2] = {7, 9}", "%x, %y = acme.Rows %a"), (Strings{"u8[1] {7}", "u8[1] {9}"}));
-}
-
-/// With `hides_sizes`, the dims of its inputs are named or unknown.
-std::pair<Module, Inputs> program_with(const CompositeUse& use, Random& random, bool hides_sizes) {
-  Builder builder;
-  Inputs inputs;
-  Binding binding{.op = use.binding.op, .attrs = use.binding.attrs};
-  for (const Type& type : use.operands) {
-    const Domain domain = operand_domain(*binding.op, binding.operands.size());
-    Var& operand = binding.operands.emplace_back();
-    if (type.constant() != nullptr) operand = builder.constant(*type.constant());
-    if (type.constant() != nullptr || type.is_none()) continue;
-    std::vector<double> values(element_count(*type.sizes()));
-    for (double& value : values) value = is_float(type.dtype()) ? random.normal() : double(random.between(0, 1));
-    for (double& value : values) value = domain == Domain::Any ? value : std::abs(value) / 4 + 0.125;
-    inputs.emplace_back(Tensor::from_doubles(type.dtype(), *type.sizes(), values));
-    Shape shape = type.shape();
-    for (Dim& dim : shape) {
-      if (hides_sizes) dim = random.chance(0.2) ? Dim::unknown() : Dim::named(fmt::format("n{}", dim.value()));
-    }
-    operand = builder.param(Type(type.dtype(), shape));
-  }
-  while (binding.results.size() < use.binding.results.size()) binding.results.push_back(builder.new_var());
-  const Vars results = builder.emit(std::move(binding));
-  return {checked(Module(builder.finish(results))), inputs};
 }
 
 TEST(Composites, EvaluateAsTheirBodies) {

@@ -137,7 +137,10 @@ TEST(Operators, CheckIndicesEvenForAnEmptyResult) {
 TEST(Operators, AllHaveWorkedValues) {
   std::set<const Op*> covered;
   for (const OpCase& op_case : read_cases("values.txt")) covered.insert(op_case.binding().op);
-  for (const Op* op : standard_ops().all()) EXPECT_TRUE(op->kind != OpKind::Tensor || covered.contains(op)) << op->name;
+  for (const Op* op : standard_ops().all()) {
+    // The witnesses of a composite are in tests/python/test_composites.py and test_conformance.py.
+    EXPECT_TRUE(op->kind != OpKind::Tensor || op->composite || covered.contains(op)) << op->name;
+  }
 }
 
 TEST(Operators, AllLabelsHaveARejectedCase) {

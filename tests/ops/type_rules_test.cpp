@@ -8,12 +8,19 @@
 #include "verifier/check/check.h"
 #include "verifier/eval/evaluate.h"
 #include "verifier/ops/kernel_call.h"
+#include "verifier/support/limits.h"
 #include "verifier/support/random.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/text.h"
 
 namespace irvet::test {
 namespace {
+
+std::vector<OpCase> all_cases() {
+  std::vector<OpCase> cases = read_cases("values.txt");
+  std::ranges::move(composite_cases(), std::back_inserter(cases));
+  return cases;
+}
 
 Types operand_types(const OpCase& op_case) { return checked(op_case.module).main().types(op_case.binding().operands); }
 
@@ -41,7 +48,7 @@ Type blurred(const Type& type, Random& random, SizeMap& sizes) {
 
 TEST(TypeRules, AgreeWithThemselvesWhenTheyKnowLess) {
   Random random(1);
-  for (const OpCase& op_case : read_cases("values.txt")) {
+  for (const OpCase& op_case : all_cases()) {
     const Types exact_operands = operand_types(op_case);
     const Types exact = infer_tensor_op(op_case.binding(), exact_operands);
     for (int trial = 0; trial < 50; ++trial) {
@@ -84,7 +91,7 @@ void spoil_attr(Random& random, Binding& binding) {
   if (spec.kind == AttrKind::DType) binding.attrs.set(name, random.pick(kAllDTypes));
   if (spec.kind != AttrKind::String) return;
   if (!spec.choices.empty()) return binding.attrs.set(name, random.pick(spec.choices));
-  std::string text = binding.attr<std::string>(name);
+  std::string text = binding.attr_or(name, std::string());
   text.replace(random.index(text.size() + 1), random.index(2), random.pick({"", "i", "j", ",", "...", ".", "->"}));
   binding.attrs.set(name, text);
 }
@@ -126,6 +133,7 @@ bool runs(const Binding& binding, const Types& operands, const Arithmetic& math)
   } catch (const RunError&) {
   } catch (const Undecided&) {
   } catch (const OutOfMemory&) {
+  } catch (const PastLimit&) {
   }
   return false;
 }
@@ -135,9 +143,9 @@ TEST(TypeRules, ShieldTheKernelsFromOddOperandsAndAttributes) {
   Random random(2);
   int tried = 0;
   int ran = 0;
-  for (const OpCase& op_case : read_cases("values.txt")) {
+  for (const OpCase& op_case : all_cases()) {
     const Types original = operand_types(op_case);
-    for (int trial = 0; trial < 200; ++trial, ++tried) {
+    for (int trial = 0; trial < (op_case.binding().op->composite ? 60 : 200); ++trial, ++tried) {
       Binding binding = op_case.binding();
       Types operands = original;
       for (int edits = random.pick({1, 1, 2, 3}); edits > 0; --edits) spoil(random, binding, operands);

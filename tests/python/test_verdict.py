@@ -8,7 +8,8 @@ import pytest
 ROW = "(float[4] x) => (float[4] y)"
 GRID = "(float[2,8] x) => (float[2,8] y)"
 SAME = "{ y = Identity(x) }"
-FOREIGN = "g = com.microsoft.FastGelu(x) "
+# An operator that irvet does not model: alpha * x * sigmoid(alpha * x).
+FOREIGN = "g = com.microsoft.ScaledSiLU(x) "
 IDLE_LOOP = """<bool t = {1}, int64 n = {0}, float[3] k = {1, 2, 3}> { y = Loop(n, t, x)
     <body = b (int64 i, bool c, float[4] v) => (bool d, float[?] w) { d = Identity(c) w = Add(v, k) }> }"""
 # No search finds the one value at which this differs from the identity.
@@ -34,7 +35,8 @@ def check(irvet, tmp_path):
     ("signature", "before", "after"),
     [
         (GRID, "{ y = com.microsoft.Gelu(x) }", "{ y = Gelu(x) }"),
-        (GRID, "{ y = Gelu(x) }", "{ y = com.microsoft.Gelu(x) }"),
+        (GRID, "{ y = com.microsoft.ScaledSiLU(x) }", "{ s = Sigmoid(x) y = Mul(x, s) }"),
+        (GRID, "{ s = Sigmoid(x) y = Mul(x, s) }", "{ y = com.microsoft.ScaledSiLU(x) }"),
         (GRID, "<int64 i = {1}> { n = Neg(x) s = SequenceConstruct(x, n) y = SequenceAt(s, i) }", "{ y = Neg(x) }"),
         (GRID, "{ a = RandomNormalLike(x) y = Add(a, x) }", "{ a = RandomNormal<shape = [2, 8]>() y = Add(x, a) }"),
         (ROW, IDLE_LOOP, SAME),
@@ -48,6 +50,7 @@ def test_a_correct_rewrite_of_what_is_not_modelled_holds(check, signature, befor
     ("before", "after"),
     [
         ("{ y = com.microsoft.Gelu(x) }", "{ y = com.microsoft.FastGelu(x) }"),
+        ("{ y = com.microsoft.ScaledSiLU(x) }", "{ y = com.microsoft.ScaledSiLU<alpha = 1.001>(x) }"),
         ("{" + FOREIGN + "y = Neg(g) }", "<float c = {1.0005}> {" + FOREIGN + "n = Neg(g) y = Mul(n, c) }"),
         ("<int64 i = {0}> { n = Neg(x) s = SequenceConstruct(x, n) y = SequenceAt(s, i) }", "{ y = Neg(x) }"),
         (
@@ -60,6 +63,14 @@ def test_a_correct_rewrite_of_what_is_not_modelled_holds(check, signature, befor
 )
 def test_what_is_not_modelled_hides_no_fault(check, before, after):
     assert check(GRID + before, GRID + after)["verdict"] == "violated"
+
+
+def test_a_fusion_that_its_kernel_cannot_run_is_violated_though_it_is_modelled(check):
+    head = "(uint8[1,1,2] x) => (uint8[1,1,1] y) <float s = {1000}, float t = {0.001}, uint8 z = {0}> "
+    before = head + "{ d = DequantizeLinear(x, s, z) p = GlobalAveragePool(d) y = QuantizeLinear(p, t, z) }"
+    after = head + "{ y = com.microsoft.QLinearGlobalAveragePool(x, s, z, t, z) }"
+    assert check(before, after)["verdict"] == "violated"
+    assert check(*(text.replace("1000", "0.002") for text in (before, after)))["verdict"] != "violated"
 
 
 def test_a_fused_kernel_is_told_the_shapes_of_its_weights(check):

@@ -225,6 +225,10 @@ class Frame {
     assign(open.var, {backend_.left_open(values[0], values[1])});
   }
 
+  void run(const Exact& exact) {
+    if (!scope_.types[exact.var].is_none()) assign(exact.var, {backend_.as_exact(vars_[exact.var].front())});
+  }
+
   void run(const When& when) {
     const Cond condition = to_cond(when.condition.evaluate(scope_));
     if (!condition.is_true() && !condition.is_false()) throw Stuck();

@@ -33,6 +33,7 @@ class Backend {
   /// The binding's variables only tell how many operands and results there are.
   virtual HeldList apply(const Binding& binding, const HeldList& operands);
   virtual Held left_open(const Held& value, const Held& /*where*/) { return value; }
+  virtual Held as_exact(const Held& value) { return value; }
 
   /// Whether to follow this composite's body too, and not `apply` it.
   virtual bool enters(const Composite& /*inner*/) const { return true; }

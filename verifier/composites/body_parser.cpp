@@ -66,13 +66,19 @@ class BodyParser {
       lexer_.expect(",");
       return {Require{std::move(condition), lexer_.expect(TokenKind::String, "a message in double quotes")}};
     }
+    if (lexer_.accept("exact")) return {Exact{parse_single_var()}};
     if (!lexer_.accept("open"))
-      lexer_.fail_expecting(fmt::format("a binding, let, when, for, require, unmodelled, open or '{}'", end));
-    const size_t offset = lexer_.peek().offset;
-    const Read read = parse_read();
-    if (parse_.definition.is_list[read.var]) lexer_.fail_at(offset, "'open' takes a variable that is not a list");
+      lexer_.fail_expecting(fmt::format("a binding, let, when, for, require, unmodelled, open, exact or '{}'", end));
+    const size_t var = parse_single_var();
     lexer_.expect(",");
-    return {Open{read.var, parse_typed_operand(false)}};
+    return {Open{var, parse_typed_operand(false)}};
+  }
+
+  size_t parse_single_var() {
+    const size_t offset = lexer_.peek().offset;
+    const size_t var = parse_read().var;
+    if (parse_.definition.is_list[var]) lexer_.fail_at(offset, "expected a variable that is not a list");
+    return var;
   }
 
   /// A name that has a value may take another of its sort.

@@ -80,6 +80,10 @@ struct Open {
   size_t var = 0;
   Operand where;
 };
+/// `exact %x`: any value near it would do, so its rounding does not count.
+struct Exact {
+  size_t var = 0;
+};
 struct When {
   Expression condition;
   Statements then;
@@ -91,7 +95,7 @@ struct For {
   Statements body;
 };
 struct Statement {
-  std::variant<Bind, Let, Require, Unmodelled, Open, When, For> form;
+  std::variant<Bind, Let, Require, Unmodelled, Open, Exact, When, For> form;
 };
 
 /// One item of a stated shape: an integer, or at most once a list.

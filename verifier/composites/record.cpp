@@ -42,6 +42,8 @@ class KernelBackend final : public Backend {
     return held(ops::left_open(math_, *value.array, *where.array));
   }
 
+  Held as_exact(const Held& value) override { return held(math_.as_exact(*value.array)); }
+
   void assume(const Op& op, Constraint /*constraint*/) override { give_up(op); }
 
   void give_up(const Op& op) override {

@@ -7,6 +7,7 @@
 // The records of the tensor operators. Each family has a file of its name.
 namespace irvet::ops {
 
+std::vector<Op> bitwise_ops();
 std::vector<Op> convolution_ops();
 std::vector<Op> einsum_ops();
 std::vector<Op> elementwise_ops();
@@ -20,5 +21,6 @@ std::vector<Op> reduction_ops();
 std::vector<Op> resize_ops();
 std::vector<Op> shape_ops();
 std::vector<Op> slicing_ops();
+std::vector<Op> transcendental_ops();
 
 }  // namespace irvet::ops
