@@ -1,6 +1,7 @@
 #include "properties/regions/cut_trace.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <unordered_set>
 
@@ -15,10 +16,7 @@ constexpr size_t kMostRegionSteps = 400;
 constexpr int64_t kMostRememberedElements = 8 << 20;
 
 /// Sizes, indices and conditions, which two programs may well compute in their own ways.
-bool is_bookkeeping(const Trace::Entry& entry) {
-  return entry.dtype == DType::I64 || entry.dtype == DType::Bool ||
-         (entry.dtype == DType::I32 && entry.shape.size() <= 1);
-}
+bool is_bookkeeping(const Trace::Entry& entry) { return !entry.may_round; }
 
 }  // namespace
 
@@ -27,19 +25,49 @@ const CutTrace::Cut* CutTrace::cut_at(ValueId id) const {
   return found == cuts_.end() ? nullptr : &found->second;
 }
 
-void CutTrace::cut_exactly(ValueId id, ValueId counterpart, bool is_idle) {
+/// It has few distinct elements, or is no more like the value than like one of that value's operands.
+bool CutTrace::may_fit_by_chance(ValueId id, ValueId counterpart) const {
+  constexpr ptrdiff_t kLeastDistinct = 12;
+  const Step& step = *trace[id].step;
+  if (is_bookkeeping(trace[id]) || trace.draws(step)) return false;
+  const Tensor tensor = result.trace().sample(counterpart).tensor;
+  const Fingerprint theirs(tensor);
+  std::array<uint64_t, std::tuple_size_v<decltype(theirs.elements)>> bits{};
+  std::ranges::transform(theirs.elements, bits.begin(), [](double value) { return std::bit_cast<uint64_t>(value); });
+  std::ranges::sort(bits);
+  if (std::ranges::unique(bits).begin() - bits.begin() < kLeastDistinct) return true;
+
+  const double from_own = distance_between(Fingerprint(trace.sample(id).tensor), theirs);
+  return std::ranges::any_of(step.operands, [&](ValueId operand) {
+    if (operand == kNoValue || trace[operand].is_constant || element_count(trace[operand].shape) != tensor.size())
+      return false;
+    // A step that both programs take may change nothing.
+    if (trace[id].digest == result.trace()[counterpart].digest &&
+        result.find_step(*step.binding, digests_of(trace, step.operands)) != nullptr)
+      return cut_at(operand) != nullptr && cut_at(operand)->is_weak && trace[operand].digest == trace[id].digest;
+    return distance_between(Fingerprint(trace.sample(operand).tensor), theirs) <= from_own;
+  });
+}
+
+void CutTrace::cut_exactly(ValueId id, ValueId counterpart) {
   Cut cut{counterpart};
   for (const ValueId operand : trace[id].step->operands) {
     const Cut* earlier = cut_at(operand);
     if (earlier != nullptr && earlier->rounded > cut.rounded) cut = {counterpart, earlier->rounded, earlier->slack};
   }
-  cut.is_idle = is_idle;
+  cut.is_weak = may_fit_by_chance(id, counterpart);
   cuts_[id] = cut;
 }
 
 void CutTrace::cut_within(ValueId id, ValueId counterpart, double slack) {
+  cuts_[id] = {counterpart, id, slack, may_fit_by_chance(id, counterpart)};
   trace.set(id, result.sample_as(counterpart, trace[id]));
-  cuts_[id] = {counterpart, id, slack};
+  if (!cuts_[id].is_weak) known_bounds_.erase(id);
+}
+
+void CutTrace::cut_at_fault(ValueId id, ValueId counterpart) {
+  cuts_[id] = {.counterpart = counterpart, .rounded = id, .is_fault = true};
+  trace.set(id, result.sample_as(counterpart, trace[id]));
   known_bounds_.erase(id);
 }
 
@@ -54,8 +82,8 @@ uint64_t CutTrace::digest_in_result(ValueId leaf) const {
 bool CutTrace::is_leaf(ValueId id, ValueId opened_from) const {
   const Trace::Entry& entry = trace[id];
   // A pass may fold constants in another way, and nothing tells how exact a draw or a size is but its value.
-  if (entry.is_constant || cut_at(id) == nullptr || cut_at(id)->is_idle) return false;
-  return id < opened_from || is_bookkeeping(entry) || trace.draws(*entry.step);
+  if (entry.is_constant || cut_at(id) == nullptr || cut_at(id)->is_weak) return false;
+  return id < opened_from || cut_at(id)->is_fault || is_bookkeeping(entry) || trace.draws(*entry.step);
 }
 
 Tensor CutTrace::leaf_under_budget(ValueId leaf) const {
@@ -190,7 +218,7 @@ std::optional<ValueId> CutTrace::doubtful_cut(const Region& region) const {
     const auto is_alike = [&](ValueId other) {
       return theirs[other].is_computed && !theirs[other].is_constant &&
              element_count(theirs[other].shape) == chosen.size() &&
-             distance_between(chosen, theirs.sample(other).tensor) <= cut->slack;
+             distance_between(chosen, theirs.sample(other).tensor) <= 2 * cut->slack;
     };
     if (cut->slack > 0 && std::ranges::any_of(others, is_alike)) return cut->rounded;
   }

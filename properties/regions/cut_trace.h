@@ -27,8 +27,10 @@ class CutTrace {
     /// The last value before it, or itself, that was cut by its bounds, and how wide those were.
     ValueId rounded = kNoValue;
     double slack = 0;
-    /// Its step changed no bit and the result lacks that step, which so belongs to the next region.
-    bool is_idle = false;
+    /// The counterpart may fit by chance, so no bounds start from it.
+    bool is_weak = false;
+    /// The counterpart is known to be wrong.
+    bool is_fault = false;
   };
 
   CutTrace(const Module& program, const Inputs& inputs, Cuts& cuts, Numerics budget, const ResultRun& result)
@@ -39,9 +41,10 @@ class CutTrace {
 
   const Cut* cut_at(ValueId id) const;
   /// The value has the very bits of its counterpart.
-  void cut_exactly(ValueId id, ValueId counterpart, bool is_idle = false);
+  void cut_exactly(ValueId id, ValueId counterpart);
   /// The value is replaced by its counterpart.
   void cut_within(ValueId id, ValueId counterpart, double slack);
+  void cut_at_fault(ValueId id, ValueId counterpart);
 
   /// What a correct run could give the value, from the cuts before it. Nothing if rounding could change a shape or an
   /// index on the way.
@@ -59,10 +62,12 @@ class CutTrace {
   /// Converters to f16 put its largest number for a larger constant, such as a mask's. Bounds start from that, and
   /// hold only where the original's own values lie within them too.
   Tensor leaf_under_budget(ValueId leaf) const;
+  bool has_clamped() const { return has_clamped_; }
   /// The digest of the value that the result has for such an input.
   uint64_t digest_in_result(ValueId leaf) const;
 
  private:
+  bool may_fit_by_chance(ValueId id, ValueId counterpart) const;
   bool is_leaf(ValueId id, ValueId opened_from) const;
   std::optional<Region> region_from(ValueId id, ValueId counterpart, ValueId opened_from) const;
   std::optional<ValueId> doubtful_cut(const Region& region) const;

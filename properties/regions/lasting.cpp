@@ -64,12 +64,20 @@ Tensor within(const Array& bounds, const Tensor& theirs, double radii) {
 
 double apart(const Tensor& a, const Tensor& b) { return a.shape() == b.shape() ? distance_between(a, b) : 1; }
 
+/// Then something else has happened to the result, such as an overflow.
+bool has_other_specials(const Tensor& expected, const Tensor& seen) {
+  for (int64_t i = 0; i < std::min(expected.size(), seen.size()); ++i) {
+    if (std::isfinite(expected.as_double(i)) != std::isfinite(seen.as_double(i))) return true;
+  }
+  return false;
+}
+
 /// What the original gives a value when the cuts from `first` on are taken back. Faults that are known stay.
 Tensor value_from(const Walk& walk, ValueId id, ValueId first) {
   const CutTrace& cut = walk.cut_trace();
   const Cone cone = cone_in(cut.trace, id, [&](ValueId each) {
     const CutTrace::Cut* made = cut.cut_at(each);
-    const bool is_fault = made != nullptr && made->rounded == each && made->slack == 0;
+    const bool is_fault = made != nullptr && made->is_fault;
     return each < first || is_fault || !is_float(cut.trace[each].dtype) || cut.trace.draws(*cut.trace[each].step);
   });
   std::unordered_map<ValueId, Sample> values;
@@ -87,6 +95,25 @@ Tensor value_from(const Walk& walk, ValueId id, ValueId first) {
 }
 
 }  // namespace
+
+bool starts_from_open_choice(const Walk& walk, const Parting& parting) {
+  const Trace& trace = walk.cut_trace().trace;
+  const Sizes& theirs = walk.cut_trace().result.trace().choices();
+  const auto earlier = std::span(trace.choices()).first(parting.choices);
+  if (earlier.size() > theirs.size() || !std::ranges::equal(earlier, std::span(theirs).first(earlier.size())))
+    return true;
+
+  const auto is_finite = [&](ValueId id) {
+    if (id == kNoValue || !is_float(trace[id].dtype)) return true;
+    return std::ranges::none_of(trace.sample(id).tensor.to_doubles(), [](double value) { return std::isinf(value); });
+  };
+  return std::ranges::any_of(parting.region.before.leaves, [&](ValueId leaf) {
+    if (trace[leaf].step == nullptr) return false;
+    return std::ranges::any_of(cone_in(trace, leaf, is_finite).steps, [&](const Step* step) {
+      return !step->binding->is("ConstantOfShape") && std::ranges::all_of(step->operands, is_finite);
+    });
+  });
+}
 
 bool undoes_earlier_change(const Walk& walk, const Parting& parting) {
   constexpr ValueId kFarthest = 128;
@@ -120,8 +147,13 @@ std::optional<std::string> lasting_effect(const Walk& walk, const Parting& parti
     // The noise may happen to be rounded away.
     const double unit = Precision::of(expected.dtype(), {.bounds = Numerics::Rounding}).unit;
     const double noise = std::max(apart(expected, (*noisy)[i]), unit);
-    if (effect <= kBeyondNoise * noise || 2 * apart(expected, actual.sample(actual.outputs()[i]).tensor) < effect)
-      continue;
+    if (effect <= kBeyondNoise * noise) continue;
+    // The result's own output is nearer to the faulty one by the effect's square, or as much farther if it lacks the
+    // fault.
+    const Tensor seen = actual.sample(actual.outputs()[i]).tensor;
+    if (has_other_specials((*faulty)[i], seen)) continue;
+    const double drift = apart(expected, seen);
+    if (2 * drift < effect || std::pow(apart((*faulty)[i], seen), 2) - drift * drift > effect * effect / 4) continue;
     return fmt::format("it moves result {} by {:.2g} of its size, where the region's own rounding would by {:.2g}", i,
                        effect, noise);
   }

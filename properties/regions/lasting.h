@@ -7,6 +7,10 @@
 
 namespace irvet {
 
+/// Whether the region starts from what a correct run need not share: another branch than the result took, or an
+/// infinity that an operator has made.
+bool starts_from_open_choice(const Walk& walk, const Parting& parting);
+
 /// Whether the result's value is nearer to what the original gives from earlier cuts. A region before it has then
 /// hidden a change within its wide bounds, and this one takes it back.
 bool undoes_earlier_change(const Walk& walk, const Parting& parting);

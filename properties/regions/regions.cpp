@@ -85,10 +85,9 @@ class RegionJudge {
 
   void rule_on(const Walk& walk, const Parting& parting) {
     const ValueId id = parting.region.value;
-    const std::optional<std::string> effect =
-        parting.is_carried && !parting.is_undone && !undoes_earlier_change(walk, parting)
-            ? lasting_effect(walk, parting)
-            : std::nullopt;
+    const bool is_own = parting.is_carried && !parting.is_undone && !starts_from_open_choice(walk, parting) &&
+                        !undoes_earlier_change(walk, parting);
+    const std::optional<std::string> effect = is_own ? lasting_effect(walk, parting) : std::nullopt;
     if (effect) {
       FailingRegion region = excerpt_of(walk.cut_trace(), parting.region);
       describe(region, pair_.before, walk.cut_trace(), parting.region, parting.bounds, parting.fit);

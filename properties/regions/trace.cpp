@@ -128,23 +128,27 @@ class Trace::Unroller {
   int64_t scalar(const Held& held) const {
     const Tensor tensor = trace_.sample(held.id).tensor;
     if (tensor.size() != 1) throw RunError("expected one element, but got {}", tensor.size());
+    if (trace_[held.id].may_round) trace_.choices_.push_back(tensor.as_int(0));
     return tensor.as_int(0);
   }
 
   std::vector<Held> run_step(const Frame& frame, const Binding& binding, const std::vector<Held>& operands) {
     Step& step = trace_.steps_.emplace_back(Step{&frame.function, &binding});
     bool is_constant = true;
+    bool may_round = false;
     for (size_t i = 0; i < operands.size(); ++i) {
       const ValueId id = operands[i].id;
       if (id == kNoValue ? bool(binding.operand(i)) : !trace_[id].is_computed)
         throw Unsupported("only tensors are traced");
       step.operands.push_back(id);
+      may_round |= id != kNoValue && trace_[id].may_round && !trace_[id].is_constant;
       is_constant = is_constant && (id == kNoValue || trace_[id].is_constant);
     }
     is_constant = is_constant && binding.kind() != OpKind::Opaque && !trace_.draws(step);
     std::vector<Held> results;
     for (const Var var : binding.results) {
-      results.push_back({add_entry({frame.name(var), &step, is_constant})});
+      results.push_back(
+          {add_entry({frame.name(var), &step, is_constant, may_round && !binding.is("Shape") && !binding.is("Size")})});
       step.results.push_back(results.back().id);
     }
     execute_(step);
@@ -238,6 +242,7 @@ void Trace::set(ValueId id, const Sample& sample) {
   Entry& entry = entries_[id];
   entry.is_computed = true;
   entry.dtype = sample.tensor.dtype();
+  entry.may_round |= is_float(entry.dtype);
   entry.shape = sample.tensor.shape();
   entry.digest = sample.digest;
   // Only a few steps from its constants, so that computing it again never takes long.

@@ -44,6 +44,8 @@ class Trace {
     const Step* step = nullptr;
     /// It depends on no input and no random number.
     bool is_constant = false;
+    /// It is a float, or depends on the elements of one that is not constant. All else is sizes, indices and the like.
+    bool may_round = false;
     bool is_computed = false;
     DType dtype = DType::F32;
     Sizes shape;
@@ -67,6 +69,8 @@ class Trace {
   const ValueIds& outputs() const { return outputs_; }
   /// Main's results, from an array for each of the outputs.
   Values results(const std::vector<Array>& outputs) const;
+  /// In order, the conditions and trip counts that rounding may have swayed.
+  const Sizes& choices() const { return choices_; }
   const std::set<const Block*>& entered() const { return entered_; }
 
   /// A large value that is computed from constants is not kept, but computed again.
@@ -101,6 +105,7 @@ class Trace {
   std::deque<Binding> added_;
   std::vector<Held> results_;
   ValueIds outputs_;
+  Sizes choices_;
   std::set<const Block*> entered_;
 };
 

@@ -17,6 +17,13 @@ constexpr double kClearly = 2;
 /// A fault that is undone leaves no more than this.
 constexpr double kRestored = 0.1;
 
+bool is_beyond_f16(const Tensor& tensor) {
+  const auto is_beyond = [](double value) {
+    return std::isfinite(value) && std::abs(value) > highest_value(DType::F16);
+  };
+  return is_float(tensor.dtype()) && std::ranges::any_of(tensor.to_doubles(), is_beyond);
+}
+
 }  // namespace
 
 Walk::Walk(const Module& program, const Inputs& inputs, Cuts& cuts, Numerics budget, const ResultRun& result,
@@ -39,12 +46,16 @@ void Walk::run(int64_t fuel, const std::function<void(int64_t)>& on_step) {
     trace_.draws(step) ? take_draw(step) : take(step);
   };
   trace_.run(execute, fuel);
-  for (const ValueId output : trace_.outputs()) {
-    const auto shadow = shadows_.find(output);
+  const Trace& theirs = result_.trace();
+  for (size_t i = 0; i < std::min(trace_.outputs().size(), theirs.outputs().size()); ++i) {
+    const auto shadow = shadows_.find(trace_.outputs()[i]);
     if (shadow == shadows_.end()) continue;
+    const bool is_theirs =
+        theirs[theirs.outputs()[i]].shape == trace_[shadow->first].shape &&
+        shadow->second.sample.digest == result_.sample_as(theirs.outputs()[i], trace_[shadow->first]).digest;
     for (const size_t index : shadow->second.partings) {
       partings_[index].reaches_outputs = true;
-      partings_[index].is_carried |= partings_[index].region.value == output;
+      partings_[index].is_carried |= is_theirs;
     }
   }
 }
@@ -59,8 +70,9 @@ std::vector<const Parting*> Walk::open_partings() const {
 
 std::optional<Array> Walk::output_bounds(size_t position) {
   const ValueId id = trace_.outputs()[position];
-  const auto known = output_bounds_.find(id);
-  return known != output_bounds_.end() ? known->second : cut_.bounds_of(id);
+  if (const auto known = output_bounds_.find(id); known != output_bounds_.end()) return known->second;
+  const bool is_same = trace_[id].digest == result_.trace()[result_.trace().outputs()[position]].digest;
+  return is_same ? trace_.bounding().leaf(trace_.sample(id).tensor) : cut_.bounds_of(id);
 }
 
 Samples Walk::results_for(const Step& step, const Samples& operands) const {
@@ -96,15 +108,12 @@ void Walk::take(const Step& step) {
       for (const size_t index : shadows[i] ? shadows[i]->partings : std::set<size_t>())
         partings_[index].is_undone |=
             result_.find_value(shadows[i]->sample.digest) == kNoValue && is_float(trace_[id].dtype);
-      const std::vector<uint64_t> operands = digests_of(trace_, step.operands);
-      cut_.cut_exactly(
-          id, same,
-          std::ranges::count(operands, own[i]->digest) > 0 && result_.find_step(*step.binding, operands) == nullptr);
+      cut_.cut_exactly(id, same);
     } else if (fault != rulings_.faults.end() &&
                element_count(result_.trace()[fault->second].shape) == own[i]->tensor.size()) {
       const std::optional<Array> bounds = cut_.bounds_of(id);
       note_error(id, bounds ? fit_of(*bounds, result_.trace().sample(fault->second).tensor, budget_) : Fit(), true);
-      cut_.cut_within(id, fault->second, 0);
+      cut_.cut_at_fault(id, fault->second);
       is_plain_ = false;
     } else if ((!shadows[i] || !follow(id, std::move(*shadows[i]))) && !try_cut(id)) {
       examine(id);
@@ -155,7 +164,13 @@ bool Walk::follow(ValueId id, Shadow shadow) {
   const bool is_carried = kClearly * from_shadow < from_own && from_shadow < kRestored;
   // What a harmless parting does not explain may be a fault of its own.
   if (is_harmless && !is_carried && counterpart != kNoValue) return false;
-  for (const size_t index : shadow.partings) partings_[index].is_carried |= is_carried;
+  // A step that only hands a value on finds the parting's own counterpart again, which shows nothing.
+  const auto is_handed_on = [&](ValueId operand) {
+    return shadows_.contains(operand) && shadows_.at(operand).sample.digest == shadow.sample.digest;
+  };
+  const bool is_news = std::ranges::none_of(trace_[id].step->operands, is_handed_on);
+  for (const size_t index : shadow.partings)
+    partings_[index].is_carried |= is_carried && is_news && counterpart > partings_[index].region.counterpart;
   if (is_carried) {
     const Tensor& tensor = shadow.sample.tensor;
     shadow.sample = result_.sample_as(counterpart, {.dtype = tensor.dtype(), .shape = tensor.shape()});
@@ -262,15 +277,19 @@ void Walk::examine(ValueId id) {
     return;
   }
 
+  // Its true counterpart has overflowed, so the nearest is some other value.
+  if (budget_ == Numerics::F16 && is_beyond_f16(trace_.sample(id).tensor)) return;
+
   constexpr int kMostTries = 6;
   std::optional<Region> region = cut_.region_of(id, counterpart);
   for (int tries = 0; region && tries < kMostTries && (bounds = cut_.bounds_of(*region)); ++tries) {
     const Fit fit = fit_of(*bounds, theirs, budget_);
     if (cut_if_it_holds(id, counterpart, *bounds, fit) || fit.worst_radii <= kAllowedRadii) return;
     if (!requantizes(*region)) {
-      if (fit.worst_radii <= kCertainRadii) return;
+      // Another converter makes an infinity of a constant that the bounds have clamped.
+      if (fit.worst_radii <= kCertainRadii || (fit.overflows && cut_.has_clamped())) return;
       shadows_[id] = {result_.sample_as(counterpart, trace_[id]), {partings_.size()}};
-      partings_.push_back({std::move(*region), std::move(*bounds), fit});
+      partings_.push_back({std::move(*region), std::move(*bounds), fit, trace_.choices().size()});
       return;
     }
     region = cut_.widened(*region);

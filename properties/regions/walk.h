@@ -14,6 +14,8 @@ struct Parting {
   Region region;
   Array bounds;
   Fit fit;
+  /// How many of the trace's choices come before it.
+  size_t choices = 0;
   /// The result's later values follow from its own value here, as the original's would.
   bool is_carried = false;
   /// Some later value is the original's again, so the result's was another value, or a later change undoes this one.

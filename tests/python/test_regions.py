@@ -153,6 +153,28 @@ def test_a_value_may_differ_if_the_results_do_not(irvet, change, form, flags):
     assert result["verdict"] == "tested", result["detail"]
 
 
+# Each has a value that fits another than its own counterpart. The conversion to f16 is correct.
+COINCIDENCES = {
+    "a value that is near its operand": ("f32[] {-0.001670163}", "%a = Elu %x  %b = Identity %a  %y = Identity %b"),
+    "a counterpart that overflows": ("f32[4] {0.5, 0, 0, 70000}", "%a = Floor %x  %b = Identity %a  %y = ReduceSum %b"),
+    "a tie": (
+        "f32[2,2] {0, 0.3353796, 0, 0.33599368}",
+        "%i = ArgMax %x  %f = Cast %i, to=f32  %a = Add %f, %x  %j = ArgMax %a  %g = Cast %j, to=f32  %y = Add %g, %a",
+    ),
+}
+
+
+@pytest.mark.parametrize("coincidence", COINCIDENCES)
+def test_a_value_that_fits_by_chance_convicts_nobody(irvet, coincidence):
+    value, body = COINCIDENCES[coincidence]
+    padding = "".join(f"%p{i + 1} = Neg %p{i}\n" for i in range(64))
+    program = f"func @main(%x: {value.split()[0]}, %p0: i64[]) {{\n{padding}{body}\nreturn %y, %p64 }}\n"
+    (irvet.folder / "before.ir").write_text(program + f"inputs {{ {value}, i64[] {{1}} }}\n")
+    assert irvet("opt", "before.ir", "--passes", "to-mixed-precision", "-o", "after.ir").returncode == 0
+    result = irvet.json("check", "before.ir", "after.ir", *F16, "--time", 0)
+    assert result["verdict"] in ("tested", "inconclusive"), result["detail"]
+
+
 def test_a_fault_behind_a_harmless_change_is_found(irvet):
     edits = {**HARMLESS["a shift before softmax"], "2.out": lambda weight: weight * 1.03}
     assert places(check(irvet, Encoder(edits, "f16"), *F16)) in (["2.out"], ["2.out.sum"])
