@@ -4,7 +4,9 @@
 #include "families/onnx/onnx.h"
 #include "properties/judge.h"
 #include "tests/laws/law.h"
+#include "verifier/composites/composite.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/ir/builder.h"
 #include "verifier/ir/equality.h"
 #include "verifier/text/text.h"
 
@@ -70,6 +72,37 @@ TEST(Onnx, LiftingWhatWasLoweredKeepsTheMeaningInEverySpelling) {
     RC_ASSERT(hash_dataflow(valid_import(export_onnx(from_text, import_onnx(bytes).spelling))) ==
               hash_dataflow(lifted));
     assert_same_meaning(drawn, lifted, Numerics::Exact);
+  });
+}
+
+/// One use of a standard composite, on parameters wherever the elements are free.
+rc::Shrinkable<Case> use_of_a_composite(const rc::Random& source, int /*size*/) {
+  std::vector<const Op*> composites;
+  std::ranges::copy_if(standard_ops().all(), std::back_inserter(composites),
+                       [](const Op* op) { return op->composite != nullptr; });
+  Random random(rc::Random(source).next());
+  std::optional<CompositeUse> use;
+  while (!use) use = draw_use(*random.pick(composites), random);
+
+  Builder builder;
+  Binding binding{.op = use->binding.op, .attrs = use->binding.attrs};
+  for (const Type& type : use->operands) {
+    Var& operand = binding.operands.emplace_back();
+    if (!type.is_none()) operand = type.constant() ? builder.constant(*type.constant()) : builder.param(type);
+  }
+  while (binding.results.size() < use->binding.results.size()) binding.results.push_back(builder.new_var());
+  const Vars results = builder.emit(std::move(binding));
+  const Module program = checked(Module(builder.finish(results)));
+  return shrinkable_case({program, generate_inputs(program, random, 2)});
+}
+
+TEST(Composites, MeanWhatTheirBodiesDo) {
+  expect_law(500, [] {
+    const Case drawn = *rc::Gen<Case>(use_of_a_composite);
+    const Module bodies =
+        if_supported([&] { return expand_composites(drawn.program, [](auto&, auto&) { return true; }); });
+    for_each_binding(bodies, [](const Binding& binding) { RC_ASSERT(!binding.op->composite); });
+    assert_same_meaning(drawn, bodies, Numerics::Rounding);
   });
 }
 
