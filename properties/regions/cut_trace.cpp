@@ -216,9 +216,9 @@ std::optional<ValueId> CutTrace::doubtful_cut(const Region& region) const {
     if (cut == nullptr || cut->rounded == kNoValue || !is_float(trace[leaf].dtype)) continue;
     const Tensor chosen = trace.sample(leaf).tensor;
     const auto is_alike = [&](ValueId other) {
-      return theirs[other].is_computed && !theirs[other].is_constant &&
+      return theirs[other].is_computed && is_float(theirs[other].dtype) && !theirs[other].is_constant &&
              element_count(theirs[other].shape) == chosen.size() &&
-             distance_between(chosen, theirs.sample(other).tensor) <= 2 * cut->slack;
+             distance_between(chosen, theirs.sample(other).tensor) <= std::min(2 * cut->slack, kNear);
     };
     if (cut->slack > 0 && std::ranges::any_of(others, is_alike)) return cut->rounded;
   }

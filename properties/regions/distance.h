@@ -10,6 +10,9 @@
 // neither a masked element nor one near zero outweighs the rest.
 namespace irvet {
 
+/// How far apart counterparts may be. Unrelated values are about 0.6 apart.
+inline constexpr double kNear = 0.3;
+
 /// A few elements of a tensor, at places that depend on their number alone.
 struct Fingerprint {
   explicit Fingerprint(const Tensor& tensor);

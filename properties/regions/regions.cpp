@@ -6,9 +6,11 @@
 #include "properties/regions/excerpt.h"
 #include "properties/regions/lasting.h"
 #include "properties/same_values.h"
+#include "properties/values/anchors.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ops/checks.h"
 #include "verifier/ops/kernel_call.h"
+#include "verifier/support/limits.h"
 #include "verifier/support/property.h"
 #include "verifier/tensor/workspace.h"
 
@@ -25,6 +27,7 @@ class RegionJudge {
   RegionJudge(const Pair& pair, const Inputs& inputs, const Inputs& matched, int64_t fuel)
       : pair_(pair),
         inputs_(inputs),
+        matched_(matched),
         fuel_(fuel),
         cuts_(pair.before, pair.after, pair.options.runtime_for(RuntimeUse::Comparing)),
         result_(pair.after, matched, cuts_, fuel) {}
@@ -55,7 +58,7 @@ class RegionJudge {
       };
       if (std::ranges::any_of(trace.outputs(), is_lost)) run.lost_at = walk.lost_at();
       if (!faults_.empty()) run.difference = difference_of_faults(run.errors, /*are_all=*/open.empty());
-      if (open.empty()) run.run = last_regions(walk, run.result_outputs);
+      if (open.empty() && kernels_agree(run.result_outputs)) run.run = last_regions(walk, run.result_outputs);
       return run.run || run.difference ? std::optional(std::move(run)) : std::nullopt;
     }
   }
@@ -126,6 +129,20 @@ class RegionJudge {
     return all;
   }
 
+  /// The evaluator has run the result's new vendor operators, but a pass may have fused what the real kernel cannot
+  /// take.
+  bool kernels_agree(const std::vector<Tensor>& outputs) const {
+    const Source* source = pair_.after.source();
+    if (!pair_.runner.asks_kernels() || (source != nullptr && source->size() > kMaxLoadedBytes)) return true;
+    const RuntimeResult theirs = pair_.options.runtime->try_run(pair_.after, matched_);
+    if (!theirs.error.empty()) return !pair_.options.runtime->try_run(pair_.before, inputs_).error.empty();
+    const bool is_coarse = pair_.options.numerics > Numerics::Rounding || has_quantizers(pair_.before);
+    return std::ranges::equal(outputs, theirs.outputs, [&](const Tensor& ours, const Tensor& other) {
+      const double share = is_coarse || bit_width(ours.dtype()) == 16 ? 0.05 : 1e-5;
+      return ours.shape() == other.shape() && distance_between(ours, other) <= share;
+    });
+  }
+
   std::optional<PairRun> last_regions(Walk& walk, const std::vector<Tensor>& outputs) const {
     const Trace& trace = walk.cut_trace().trace;
     std::vector<Array> bounds;
@@ -146,6 +163,7 @@ class RegionJudge {
 
   const Pair& pair_;
   const Inputs& inputs_;
+  const Inputs& matched_;
   const int64_t fuel_;
   Cuts cuts_;
   const ResultRun result_;

@@ -90,8 +90,6 @@ ValueId ResultRun::find_namesake(std::string_view name, const Tensor& tensor) co
 }
 
 ValueId ResultRun::find_nearest(const Tensor& tensor) const {
-  // Unrelated values are about 0.6 apart.
-  constexpr double kNear = 0.3;
   const auto found = by_size_.find(tensor.size());
   if (found == by_size_.end() || !can_be_near(tensor.dtype())) return kNoValue;
   const auto [distance, id] = nearest_of(found->second, tensor);
