@@ -29,6 +29,8 @@ Strings wanted_features(const Op& op) {
   for (const AttrSpec& spec : op.attrs) {
     // Runtimes ignore it.
     if (spec.name == "stash_type") continue;
+    // A node that has these stays opaque.
+    if (spec.name == "activation_alpha" || spec.name == "activation_beta") continue;
     if (spec.choices.empty()) wanted.push_back(op.name + " " + spec.name);
     for (const Attr& choice : spec.choices) wanted.push_back(op.name + " " + spec.name + "=" + attr_text(choice));
   }
@@ -56,7 +58,7 @@ TEST(Proposers, ReachEveryAttributeValueAndOptionalOperand) {
     for (uint64_t seed = 0; seed < 3000 && !missing.empty(); ++seed) {
       Random random(seed);
       std::set<std::string> seen;
-      const Case drawn = generator.generate(random, Recipe{.ops = 3}, 0);
+      const Case drawn = generator.generate(random, Recipe{.ops = op->composite ? 1 : 3}, 0);
       for_each_binding(drawn.program, [&](const Binding& binding) { note_features(binding, seen); });
       std::erase_if(missing, [&](const std::string& feature) { return seen.contains(feature); });
     }
