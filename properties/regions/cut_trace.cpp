@@ -193,7 +193,7 @@ ValueId CutTrace::latest_cut(const Region& region) const {
 }
 
 /// The cut to take back, or kNoValue if there is none left. Nothing if the region stands.
-std::optional<ValueId> CutTrace::doubtful_cut(const Region& region) const {
+std::optional<ValueId> CutTrace::doubtful_cut(const Region& region, bool minds_neighbours) const {
   const Trace& theirs = result.trace();
   std::unordered_set<uint64_t> given;
   for (const ValueId leaf : region.before.leaves) {
@@ -207,6 +207,7 @@ std::optional<ValueId> CutTrace::doubtful_cut(const Region& region) const {
       region.after.steps.size() > kMostRegionSteps || std::ranges::any_of(region.after.leaves, is_elsewhere);
   if (is_unbounded && latest_cut(region) != kNoValue) return latest_cut(region);
   if (region.after.steps.size() > kMostRegionSteps) return kNoValue;
+  if (!minds_neighbours) return std::nullopt;
 
   // Wide bounds may have fitted a neighbour of the true counterpart, such as the sum before a small bias.
   ValueIds others{region.counterpart};
@@ -225,7 +226,8 @@ std::optional<ValueId> CutTrace::doubtful_cut(const Region& region) const {
   return std::nullopt;
 }
 
-std::optional<Region> CutTrace::region_from(ValueId id, ValueId counterpart, ValueId opened_from) const {
+std::optional<Region> CutTrace::region_from(ValueId id, ValueId counterpart, ValueId opened_from,
+                                            bool minds_neighbours) const {
   const Trace& theirs = result.trace();
   constexpr int kMostWidenings = 48;
   for (int widenings = 0; opened_from != kNoValue && widenings < kMostWidenings; ++widenings) {
@@ -243,7 +245,7 @@ std::optional<Region> CutTrace::region_from(ValueId id, ValueId counterpart, Val
       return given.contains(entry.digest) || (each != counterpart && is_bookkeeping(entry)) ||
              theirs.draws(*entry.step) || ++visited > 4 * kMostRegionSteps;
     });
-    const std::optional<ValueId> doubtful = doubtful_cut(region);
+    const std::optional<ValueId> doubtful = doubtful_cut(region, minds_neighbours);
     if (!doubtful) return region;
     opened_from = std::min(*doubtful, opened_from - 1);
   }
@@ -252,6 +254,10 @@ std::optional<Region> CutTrace::region_from(ValueId id, ValueId counterpart, Val
 
 std::optional<Region> CutTrace::region_of(ValueId id, ValueId counterpart) const {
   return region_from(id, counterpart, id);
+}
+
+std::optional<Region> CutTrace::narrow_region_of(ValueId id, ValueId counterpart) const {
+  return region_from(id, counterpart, id, /*minds_neighbours=*/false);
 }
 
 std::optional<Region> CutTrace::widened(const Region& region) const {

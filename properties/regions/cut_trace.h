@@ -54,6 +54,8 @@ class CutTrace {
   /// A cut is a guess, so the region is widened until it starts from cuts on which the result's value rests too.
   /// Nothing if that takes much of the model.
   std::optional<Region> region_of(ValueId id, ValueId counterpart) const;
+  /// The same, where something else shows that no cut was made at a neighbour of its true counterpart.
+  std::optional<Region> narrow_region_of(ValueId id, ValueId counterpart) const;
   /// With its latest cut taken back. Nothing if it has none.
   std::optional<Region> widened(const Region& region) const;
 
@@ -69,8 +71,9 @@ class CutTrace {
  private:
   bool may_fit_by_chance(ValueId id, ValueId counterpart) const;
   bool is_leaf(ValueId id, ValueId opened_from) const;
-  std::optional<Region> region_from(ValueId id, ValueId counterpart, ValueId opened_from) const;
-  std::optional<ValueId> doubtful_cut(const Region& region) const;
+  std::optional<Region> region_from(ValueId id, ValueId counterpart, ValueId opened_from,
+                                    bool minds_neighbours = true) const;
+  std::optional<ValueId> doubtful_cut(const Region& region, bool minds_neighbours) const;
   ValueId latest_cut(const Region& region) const;
   Array leaf_bounds(ValueId id) const;
   std::optional<Array> where_unclamped(std::optional<Array> bounds, ValueId id) const;

@@ -24,6 +24,25 @@ bool is_beyond_f16(const Tensor& tensor) {
   return is_float(tensor.dtype()) && std::ranges::any_of(tensor.to_doubles(), is_beyond);
 }
 
+/// Another converter makes an infinity of a constant that the bounds have clamped.
+bool clamps_too(const Trace& result, const Cone& cone) {
+  const auto is_beyond = [](double value) { return std::abs(value) > highest_value(DType::F16); };
+  return std::ranges::none_of(cone.leaves, [&](ValueId leaf) {
+    return result[leaf].is_constant && is_float(result[leaf].dtype) &&
+           std::ranges::any_of(result.sample(leaf).tensor.to_doubles(), is_beyond);
+  });
+}
+
+/// Whether the result's value is off by the rounding of a wider region and by all that it lacks of the original's own
+/// value too, as when a bias is dropped. Had a cut been made at a neighbour, it would be off by the rounding alone.
+bool adds_to_rounding(const Tensor& wide, const Tensor& own, const Tensor& theirs) {
+  constexpr int64_t kLeastElements = 256;
+  const double rounding = distance_between(wide, own);
+  const double fault = distance_between(own, theirs);
+  return own.size() >= kLeastElements && 2 * fault > rounding &&
+         std::pow(distance_between(wide, theirs), 2) > rounding * rounding + fault * fault / 2;
+}
+
 }  // namespace
 
 Walk::Walk(const Module& program, const Inputs& inputs, Cuts& cuts, Numerics budget, const ResultRun& result,
@@ -282,12 +301,17 @@ void Walk::examine(ValueId id) {
 
   constexpr int kMostTries = 6;
   std::optional<Region> region = cut_.region_of(id, counterpart);
+  if (region && region->opened_from != id && !requantizes(*region)) {
+    const std::optional<Array> wide = cut_.bounds_of(*region);
+    if (wide && adds_to_rounding(wide->mid, trace_.sample(id).tensor, theirs))
+      region = cut_.narrow_region_of(id, counterpart);
+  }
   for (int tries = 0; region && tries < kMostTries && (bounds = cut_.bounds_of(*region)); ++tries) {
     const Fit fit = fit_of(*bounds, theirs, budget_);
     if (cut_if_it_holds(id, counterpart, *bounds, fit) || fit.worst_radii <= kAllowedRadii) return;
     if (!requantizes(*region)) {
-      // Another converter makes an infinity of a constant that the bounds have clamped.
-      if (fit.worst_radii <= kCertainRadii || (fit.overflows && cut_.has_clamped())) return;
+      if (fit.worst_radii <= kCertainRadii || (cut_.has_clamped() && !clamps_too(result_.trace(), region->after)))
+        return;
       shadows_[id] = {result_.sample_as(counterpart, trace_[id]), {partings_.size()}};
       partings_.push_back({std::move(*region), std::move(*bounds), fit, trace_.choices().size()});
       return;

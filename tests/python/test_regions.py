@@ -47,6 +47,7 @@ class Encoder:
     def dense(self, x, name):
         weight = self.random.standard_normal((WIDTH, WIDTH)) / WIDTH**0.5
         bias = self.random.standard_normal(WIDTH) * 0.01
+        bias = self.edits.get(name + ".bias", lambda same: same)(bias)
         weight = self.edits.get(name, lambda same: same)(weight)
         return self.op("Add", self.product(x, weight, name), self.constant(bias), name=name + ".sum")
 
@@ -124,6 +125,12 @@ def test_a_dropped_mask_is_placed(irvet, form, flags):
     assert places(result) in (["2.masked"], ["2.softmax"])
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_a_lost_bias_does_not_hide_in_the_bounds_of_a_quantized_product(irvet, named):
+    result = check(irvet, Encoder({"5.out.bias": np.zeros_like}, "int8", named), *INT8)
+    assert places(result) == ["5.out.sum"]
+
+
 def test_every_failing_region_is_given_in_order_and_saved(irvet):
     edits = {"1.v": lambda weight: weight * 1.01, "4.scale": lambda _, scale: scale * 1.01}
     assert places(check(irvet, Encoder(edits), "--out", "out", seconds=60)) == ["1.v", "4.scores"]
@@ -173,6 +180,15 @@ def test_a_value_that_fits_by_chance_convicts_nobody(irvet, coincidence):
     assert irvet("opt", "before.ir", "--passes", "to-mixed-precision", "-o", "after.ir").returncode == 0
     result = irvet.json("check", "before.ir", "after.ir", *F16, "--time", 0)
     assert result["verdict"] in ("tested", "inconclusive"), result["detail"]
+
+
+def test_a_constant_that_becomes_infinite_in_f16_is_left_open(irvet):
+    head = "func @main(%x: f32[2], %p0: i64[]) {\n" + "".join(f"%p{i + 1} = Neg %p{i}\n" for i in range(64))
+    tail = "%a = Mul %x, %c  %y = IsNaN %a  return %y, %p64 }\n"
+    inputs = "inputs { f32[2] {0, 1}, i64[] {1} }\n"
+    (irvet.folder / "before.ir").write_text(f"{head}%c = const f32[2] {{1e5, 2}}\n{tail}{inputs}")
+    (irvet.folder / "after.ir").write_text(f"{head}%c = const f32[2] {{inf, 2}}\n{tail}")
+    assert irvet.json("check", "before.ir", "after.ir", *F16, "--time", 0)["verdict"] == "inconclusive"
 
 
 def test_a_fault_behind_a_harmless_change_is_found(irvet):
