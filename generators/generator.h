@@ -29,7 +29,8 @@ std::vector<Pattern> parse_patterns(std::string_view text, std::string_view orig
 /// A few uses of a composite operator, each with the body in its place.
 std::vector<Pattern> body_patterns(const Op& composite);
 
-/// Up to `count` patterns of a few connected operators each, cut from any typed program and made small.
+/// Up to `count` patterns of a few connected operators each, cut from any typed program and made small. A small
+/// program is one of them itself.
 std::vector<Pattern> cut_patterns(const Module& program, Random& random, int count);
 
 /// Whether a text such as `fuse_pad_into_conv` has the operator's name. People name a pass after what it matches.

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <deque>
 
+#include "driver/campaign/case_maker.h"
 #include "driver/campaign/job.h"
 #include "driver/campaign/ledger.h"
 #include "driver/campaign/planner.h"
 #include "driver/campaign/process_pool.h"
+#include "driver/campaign/settings.h"
 #include "passes/foreign/memory_watch.h"
 
 namespace irvet {
@@ -46,6 +48,15 @@ CampaignOptions completed(CampaignOptions options, const Catalog& catalog) {
   for (const auto* more : {&catalog.registry().patterns, &standard_patterns()})
     options.patterns.insert(options.patterns.begin(), more->begin(), more->end());
   return options;
+}
+
+void require_edition(Catalog& catalog, const Strings& pipeline, int edition) {
+  const Constraints constraints = constraints_for(catalog, pipeline);
+  const Editions& editions = choosable_editions();
+  if (constraints.spellings.editions != &editions)
+    throw InputError("--{} means nothing to {}", editions.key, pipeline.front());
+  if (constraints.newest_edition > 0 && edition > constraints.newest_edition)
+    throw InputError("{} takes no {} after {}", pipeline.front(), editions.key, constraints.newest_edition);
 }
 
 class Campaign {
@@ -231,6 +242,7 @@ class Campaign {
 }  // namespace
 
 CampaignResult run_campaign(Catalog& catalog, const Suite& suite, const CampaignOptions& options) {
+  if (options.edition > 0) require_edition(catalog, suite.pipelines.front(), options.edition);
   for (const Strings& pipeline : suite.pipelines) constraints_for(catalog, pipeline);
   return Campaign(catalog, suite, completed(options, catalog)).run();
 }

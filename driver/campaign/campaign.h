@@ -66,6 +66,10 @@ struct CampaignOptions {
   bool ignores_violations = false;
   /// If it is set, no more cases are drawn after so many violations in a row have had no key of their own.
   std::optional<int64_t> most_repeats;
+  /// How many of `patterns`, from the first, a user gave. Those and the registry's get most of the cases.
+  size_t given_patterns = 0;
+  /// The only one of the family's editions to generate, or 0 for any.
+  int edition = 0;
 };
 
 struct PassTally {
@@ -135,6 +139,8 @@ struct CampaignResult {
   std::map<std::pair<Strings, std::string>, bool> held_on_models;
   /// By name, each setting that decides which cases are run and how they are judged.
   std::map<std::string, std::string> settings;
+  /// The proved cases in which no pass did anything.
+  int64_t untouched = 0;
 
   int64_t count(Verdict verdict) const { return verdicts[static_cast<size_t>(verdict)]; }
   PassTally& tally(const std::string& pass);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/campaign/settings.h"
 #include "driver/files/model.h"
 #include "generators/inputs.h"
 #include "verifier/support/strings.h"
@@ -34,9 +35,9 @@ CaseMaker::Maker& CaseMaker::maker_for(const Strings& pipeline) {
   if (const auto found = makers_.find(key); found != makers_.end()) return found->second;
 
   const OpRegistry& ops = catalog_.registry().ops;
-  const Constraints constraints = is_plain && target != nullptr
-                                      ? target->constraints()
-                                      : constraints_for(catalog_, is_plain ? Strings() : pipeline);
+  Constraints constraints = is_plain && target != nullptr ? target->constraints()
+                                                          : constraints_for(catalog_, is_plain ? Strings() : pipeline);
+  if (options_.edition > 0) constraints.newest_edition = options_.edition;
   return makers_.try_emplace(key, Generator(constraints, ops)).first->second;
 }
 
@@ -60,12 +61,14 @@ Case CaseMaker::make(const Task& task) {
                         .ops = options_.ops,
                         .plain = task.is_plain,
                         .copies = task.copies,
-                        .keeps_edition = options_.ops == 0,
-                        .edition = task.edition,
+                        .keeps_edition = options_.ops == 0 || options_.edition > 0,
+                        .edition = options_.edition > 0 ? options_.edition : task.edition,
                         .is_medley = task.is_medley,
                         .hint = task.hint,
                         .avoided = task.avoided};
     test_case = maker.generator.generate(random, recipe, kInputSets);
+    // No later one is needed, but the spelling may wish for an earlier.
+    if (options_.edition > 0) choosable_editions().set(test_case.spelling, options_.edition);
   } else {
     test_case = options_.models[task.source];
     for (Inputs& inputs : generate_inputs(test_case.program, random, runs_for(test_case.program), options_.sizes,

@@ -21,6 +21,8 @@ Ledger::Ledger(const Suite& suite, const CampaignOptions& options) : options_(op
 void Ledger::count(const Task& task, const TaskResult& result) {
   ++figures_.cases;
   ++figures_.verdicts[static_cast<size_t>(result.verdict)];
+  const auto has_fired = [](const PassRun& run) { return run.changed || run.respelled; };
+  if (result.verdict == Verdict::Proved && std::ranges::none_of(result.runs, has_fired)) ++figures_.untouched;
   figures_.elements += result.elements;
   figures_.decided += result.decided;
   if (!result.detail.empty() && !figures_.examples.contains(result.verdict)) {

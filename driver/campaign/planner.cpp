@@ -307,6 +307,19 @@ Task Planner::plan_survey(Random& random, int64_t index) {
   return task;
 }
 
+std::optional<size_t> Planner::users_source(Random& random, const Arm& arm) const {
+  constexpr double kShare = 0.6;
+  const size_t count = catalog_.registry().patterns.size() + options_.given_patterns;
+  if (count == 0 || options_.own_patterns_only) return std::nullopt;
+  const size_t first = 1 + standard_patterns().size();
+  // They lose their share if they prove to fire far less than others do.
+  const double best = std::ranges::max(std::span(arm.source_weights).subspan(first, count));
+  if (!random.chance(kShare * std::min(1.0, 4 * best / std::ranges::max(arm.source_weights)))) return std::nullopt;
+  std::vector<double> weights;
+  for (size_t source = first; source < first + count; ++source) weights.push_back(1e-6 + arm.sharp_weights[source]);
+  return first + random.weighted(weights);
+}
+
 Task Planner::plan_aimed(Random& random, int64_t index) {
   const size_t chosen = random.weighted(arm_weights_);
   const bool is_whole = !suite_.pool.empty() && chosen >= suite_.pool.size();
@@ -318,7 +331,8 @@ Task Planner::plan_aimed(Random& random, int64_t index) {
   const bool is_unreached = aim.total.changed == 0 && !aim.has_aim;
   const bool is_random = random.chance(kRandomPrograms + 0.3 * aim.by_source[0].firing_rate(0) +
                                        (is_unreached ? 0.1 : 0) + (aim.operators_in_code.empty() ? 0 : kHintedByCode));
-  const size_t source = is_random ? 0 : random.weighted(random.chance(0.6) ? aim.sharp_weights : aim.source_weights);
+  const size_t drawn = is_random ? 0 : random.weighted(random.chance(0.6) ? aim.sharp_weights : aim.source_weights);
+  const size_t source = users_source(random, aim).value_or(drawn);
 
   Task task{.index = index, .source = static_cast<int>(source) - 1};
   const Record& record = aim.by_source[source];

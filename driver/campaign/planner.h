@@ -84,6 +84,8 @@ class Planner {
   Task plan_generated(Random& random, int64_t index);
   Task plan_survey(Random& random, int64_t index);
   Task plan_aimed(Random& random, int64_t index);
+  /// One of the patterns that are not standard, for most cases if there are any.
+  std::optional<size_t> users_source(Random& random, const Arm& arm) const;
   bool surveys_next(Random& random) const;
   Strings sample_order(Random& random, const Strings& lead, size_t source);
   size_t source_count() const { return 1 + options_.patterns.size() + learned_patterns_.size(); }

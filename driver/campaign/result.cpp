@@ -41,6 +41,7 @@ void CampaignResult::add(const CampaignResult& other) {
   elements += other.elements;
   decided += other.decided;
   lost_violations += other.lost_violations;
+  untouched += other.untouched;
   interrupted |= other.interrupted;
   std::ranges::transform(verdicts, other.verdicts, verdicts.begin(), std::plus());
   examples.insert(other.examples.begin(), other.examples.end());

@@ -33,7 +33,19 @@ std::vector<Pattern> patterns_in(const std::string& folder, const OpRegistry& op
   return patterns;
 }
 
+int checked_edition(int64_t edition, const CampaignSettings& settings) {
+  const std::string& key = choosable_editions().key;
+  if (!settings.models.empty()) throw InputError("--{} is for generated programs, and a MODEL has its own", key);
+  const std::vector<SpellingChoice>& choices = default_family().language().spellings.choices;
+  const Strings& values = std::ranges::find(choices, key, &SpellingChoice::key)->values;
+  if (std::ranges::count(values, std::to_string(edition)) == 0)
+    throw InputError("--{} must be from {} to {}", key, values.front(), values.back());
+  return static_cast<int>(edition);
+}
+
 }  // namespace
+
+const Editions& choosable_editions() { return *default_family().language().spellings.editions; }
 
 CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& catalog) {
   constexpr int64_t kMostJobs = 1024;
@@ -57,6 +69,8 @@ CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& cata
     std::ranges::move(cut_patterns(load_model(path, catalog).test_case.program, random, kPatternsPerModel),
                       std::back_inserter(options.patterns));
   }
+  options.given_patterns = options.patterns.size();
+  if (settings.edition) options.edition = checked_edition(*settings.edition, settings);
   return options;
 }
 

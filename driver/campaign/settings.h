@@ -20,7 +20,11 @@ struct CampaignSettings {
   Strings mutated;
   std::string numerics;
   Strings waived;
+  std::optional<int64_t> edition;
 };
+
+/// Those of the default family, of which a user may choose one by their key.
+const Editions& choosable_editions();
 
 /// Reads the files that they name. With no seed one is drawn, and with no limit it is 60 s. Throws InputError.
 CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& catalog);

@@ -41,6 +41,8 @@ void RunFlags::declare(CLI::App& app) {
   add_number(app, "--cases", given_.cases, "Stop after so many cases");
   add_number(app, "--time", given_.seconds, "Stop after so many seconds. With no limit: 60, or each MODEL once");
   add_number(app, "--jobs", given_.jobs, "Processes. Default: the number of cores, or of the cluster's threads");
+  const std::string& key = choosable_editions().key;
+  add_number(app, ("--" + key).c_str(), given_.edition, fmt::format("Generate programs of this {} only", key).c_str());
   app.add_option("--shard", shard_, "I/N: run the Ith of N parts, for irvet merge");
   app.add_option("--dask", dask_address_, "The address of a Dask scheduler, whose workers then run the cases");
   add_number(app, "--serve", served, "")->group(kHidden);
@@ -49,6 +51,7 @@ void RunFlags::declare(CLI::App& app) {
 CampaignOptions RunFlags::options(CampaignSettings settings, Catalog& catalog) const {
   if (given_.seed) settings.seed = given_.seed;
   if (given_.jobs) settings.jobs = given_.jobs;
+  if (given_.edition) settings.edition = given_.edition;
   if (given_.cases || given_.seconds)
     std::tie(settings.cases, settings.seconds) = std::tie(given_.cases, given_.seconds);
   CampaignOptions options = campaign_options(settings, catalog);

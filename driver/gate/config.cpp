@@ -43,10 +43,29 @@ Contract amended(Contract contract, const TomlTable& table, const Registry& regi
 
 GateConfig::GateConfig(const std::string& file, const Registry& registry)
     : path(file), file_(TomlTable::read(file, kConfigVersion)) {
-  file_.allow({"version",     "passes",       "seed",        "cases",       "time",     "ops",
-               "jobs",        "models",       "patterns",    "mutate",      "numerics", "waive",
-               "python",      "pass_timeout", "baseline",    "regressions", "out",      "reports",
-               "min_decided", "contracts",    "pass_memory", "ops_files"});
+  file_.allow({"version",
+               "passes",
+               "seed",
+               "cases",
+               "time",
+               "ops",
+               "jobs",
+               "models",
+               "patterns",
+               "mutate",
+               "numerics",
+               "waive",
+               "python",
+               "pass_timeout",
+               "baseline",
+               "regressions",
+               "out",
+               "reports",
+               "min_decided",
+               "contracts",
+               "pass_memory",
+               "ops_files",
+               choosable_editions().key});
   const fs::path folder = fs::path(path).parent_path();
   const auto place = [&](const std::string& key, const char* usual) {
     return (folder / file_.text(key).value_or(usual)).string();
@@ -70,7 +89,8 @@ GateConfig::GateConfig(const std::string& file, const Registry& registry)
               .pattern_folders = existing("patterns"),
               .mutated = existing("mutate"),
               .numerics = file_.text("numerics").value_or(""),
-              .waived = file_.texts("waive")};
+              .waived = file_.texts("waive"),
+              .edition = file_.count(choosable_editions().key)};
   ops_files = existing("ops_files");
   model_names = file_.texts("models");
   if (campaign.jobs == 0) file_.fail("jobs", "jobs must be at least 1");
@@ -141,6 +161,7 @@ baseline = "irvet-baseline.toml"
 # These are as the flags of `irvet test`.
 # time = 60
 # ops = 10
+# {} = {}
 # jobs = 2
 # python = ".venv/bin/python"
 # pass_timeout = 5
@@ -161,7 +182,8 @@ baseline = "irvet-baseline.toml"
 # waive = ["same-dtypes"]
 # idempotent = true
 )",
-                     kConfigVersion, toml_list(passes), kDefaultCases, kDefaultMinDecided, extension, extension,
+                     kConfigVersion, toml_list(passes), kDefaultCases, kDefaultMinDecided, choosable_editions().key,
+                     choosable_editions().plainest, extension, extension,
                      toml_text(is_users_target(passes.front()) ? passes.front() : "NAME"));
 }
 

@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PassTally, name, runs, changed, judged, undec
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelTally, name, cases, undecided, pass, verdict)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CampaignResult, cases, seconds, verdicts, passes, findings, elements, decided,
                                    examples, unmet_needs, interrupted, models, doubts, checked, lost_violations,
-                                   settings)
+                                   settings, untouched)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, seed, shard, subjects, result, is_gate, min_decided, problems, fixed,
                                    listed, notes, config)
 

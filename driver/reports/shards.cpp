@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "driver/campaign/settings.h"
 #include "driver/files/case_file.h"
 #include "driver/findings/cause.h"
 #include "driver/version.h"
@@ -100,6 +101,7 @@ std::map<std::string, std::string> settings_of(Catalog& catalog, const Suite& su
       {"--pass-timeout", number(workers.pass_timeout)},
       {"--pass-memory", number(workers.pass_memory)},
       {"the models", join(options.models, ",", digest_of_model)},
+      {"--" + choosable_editions().key, options.edition == 0 ? "" : std::to_string(options.edition)},
       {"--ops-file", ops_texts.empty() ? "" : digest_of(join(ops_texts, ""))},
       {"the patterns", options.patterns.empty() ? "" : digest_of(join(options.patterns, "", program_text))}};
   for (const Strings& pipeline : suite.pipelines) {

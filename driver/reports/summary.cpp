@@ -118,7 +118,8 @@ std::string outcome_line(const RunRecord& record) {
 std::string figures_line(const RunRecord& record) {
   const CampaignResult& result = record.result;
   const auto verdict_text = [&](Verdict verdict) {
-    return fmt::format("{} {}", result.count(verdict), to_text(verdict));
+    if (verdict != Verdict::Proved) return fmt::format("{} {}", result.count(verdict), to_text(verdict));
+    return fmt::format("{} changed by no pass, {} proved", result.untouched, result.count(verdict) - result.untouched);
   };
   const std::string shard =
       record.shard.count > 1 ? fmt::format(", shard {}/{}", record.shard.number, record.shard.count) : "";
@@ -170,6 +171,7 @@ Json summary_json(const RunRecord& record) {
                {"cases", result.cases},
                {"seconds", result.seconds},
                {"verdicts", verdicts},
+               {"untouched", result.untouched},
                {"examples", examples},
                {"elements", result.elements},
                {"decided", result.decided},

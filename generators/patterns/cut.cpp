@@ -165,6 +165,13 @@ std::vector<Pattern> cut_patterns(const Module& program, Random& random, int cou
 
   std::vector<Pattern> patterns;
   std::set<std::string> seen;
+  // A small model is most likely written to show what a pass matches, and a cut may lack part of that.
+  constexpr int kMostOpsOfAWhole = 24;
+  if (const int ops = count_ops(whole); count > 0 && ops > 0 && ops <= kMostOpsOfAWhole &&
+                                        !has_op(whole, OpKind::Opaque) && has_ranked_results(whole.main())) {
+    const Module small = with_small_dims(whole.with_source(nullptr));
+    if (is_small(small.main())) patterns.push_back({"whole-" + outline_of(small), small});
+  }
   for (int tries = 0; std::ranges::max(weights) > 0 && std::ssize(patterns) < count && tries < kTriesForEach * count;
        ++tries) {
     const std::optional<Function> main = graphs[random.weighted(weights)].cut(random);
