@@ -142,6 +142,8 @@ class Narrower {
   Narrowing list_of(const Binding& binding) {
     const auto found = options_.lists.find(binding.name());
     if (found != options_.lists.end()) return found->second;
+    // Most hold a norm, a softmax or a long sum, and some take only f32.
+    if (binding.op->composite) return Narrowing::Never;
     ++missing_[binding.name()];
     return Narrowing::Follow;
   }
@@ -289,10 +291,6 @@ NarrowingLists default_narrowing_lists() {
   for (const std::string& name : split(kAlways, ' ')) lists[name] = Narrowing::Always;
   for (const std::string& name : split(kFollow, ' ')) lists[name] = Narrowing::Follow;
   for (const std::string& name : split(kNever, ' ')) lists[name] = Narrowing::Never;
-  // Most hold a norm, a softmax or a long sum, and some take only f32.
-  for (const Op* op : standard_ops().all()) {
-    if (op->composite) lists.emplace(op->name, Narrowing::Never);
-  }
   return lists;
 }
 

@@ -58,7 +58,7 @@ TEST(Anchors, NameTheLayerWhereProgramsPart) {
   const std::string transposed = replaced(kLayer, "MatMul %x@, %w", "Gemm %x@, %w, transB=1");
   const Judgement judgement = judged(network(kLayer), network(kReroundedLayer, {{10, transposed}}));
   EXPECT_TRUE(judgement.violated());
-  EXPECT_THAT(judgement.detail, testing::HasSubstr("q10"));
+  EXPECT_THAT(judgement.detail, testing::HasSubstr("at m10["));
 }
 
 TEST(Anchors, AcceptANameThatMovedToAnotherValue) {

@@ -186,13 +186,13 @@ TEST(MixedPrecision, HasThreeModesForUnlistedOperators) {
   EXPECT_THROW(to_mixed_precision_pass({.low = DType::I8}), InputError);
 }
 
-TEST(MixedPrecision, ListsEveryStandardOperatorThatTakesF32) {
+TEST(MixedPrecision, ListsEveryPrimitiveThatTakesF32) {
   const NarrowingLists lists = default_narrowing_lists();
   for (const Op* op : standard_ops().all()) {
     const auto takes_f32 = [](const OperandSpec& operand) {
       return operand.dtypes.contains(DType::F32) && !operand.steers;
     };
-    if (op->kind != OpKind::Tensor || std::ranges::none_of(op->operands, takes_f32)) continue;
+    if (op->kind != OpKind::Tensor || op->composite || std::ranges::none_of(op->operands, takes_f32)) continue;
     EXPECT_TRUE(lists.contains(op->name)) << op->name;
   }
 }

@@ -27,7 +27,7 @@ const OperandSpec* Op::operand_spec(size_t index) const {
 }
 
 const Op& OpRegistry::add(Op op) {
-  if (ops_.contains(op.name)) throw InputError("there is already an operator named {}", op.name);
+  if (find(op.name) != nullptr) throw InputError("there is already an operator named {}", op.name);
   for (AttrSpec& spec : op.attrs) {
     if (spec.default_value) round_floats(*spec.default_value);
     for (Attr& choice : spec.choices) round_floats(choice);
@@ -39,12 +39,18 @@ const Op& OpRegistry::add(Op op) {
 
 const Op* OpRegistry::find(std::string_view name) const {
   const auto found = ops_.find(name);
-  return found == ops_.end() ? nullptr : found->second.get();
+  if (found != ops_.end()) return found->second.get();
+  return more_ != nullptr ? more_().find(name) : nullptr;
 }
 
 std::vector<const Op*> OpRegistry::all() const {
   std::vector<const Op*> all;
   for (const auto& [name, op] : ops_) all.push_back(op.get());
+  if (more_ == nullptr) return all;
+  for (const Op* op : more_().all()) {
+    if (!ops_.contains(op->name)) all.push_back(op);
+  }
+  std::ranges::sort(all, {}, &Op::name);
   return all;
 }
 
@@ -81,12 +87,34 @@ void add_language_ops(OpRegistry& registry) {
       "A foreign operator that irvet does not model");
 }
 
-const OpRegistry& standard_ops() {
+namespace {
+
+const OpRegistry& primitive_ops() {
   static const OpRegistry registry = [] {
     OpRegistry ops;
     add_language_ops(ops);
     add_tensor_ops(ops);
+    return ops;
+  }();
+  return registry;
+}
+
+/// Reading the composites takes as long as all the rest of a small `irvet check`.
+const OpRegistry& with_composites() {
+  static const OpRegistry registry = [] {
+    OpRegistry ops = primitive_ops();
     add_standard_composites(ops);
+    return ops;
+  }();
+  return registry;
+}
+
+}  // namespace
+
+const OpRegistry& standard_ops() {
+  static const OpRegistry registry = [] {
+    OpRegistry ops = primitive_ops();
+    ops.fall_back_on(with_composites);
     return ops;
   }();
   return registry;

@@ -110,8 +110,11 @@ class OpRegistry {
   const Op* find(std::string_view name) const;
   /// By name.
   std::vector<const Op*> all() const;
+  /// It also has those of a registry that is slow to make, and which is not asked for until it is needed.
+  void fall_back_on(const OpRegistry& (*more)()) { more_ = more; }
 
  private:
+  const OpRegistry& (*more_)() = nullptr;
   std::map<std::string, std::shared_ptr<const Op>, std::less<>> ops_;
 };
 
