@@ -11,8 +11,6 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-find_package(CLI11 CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
@@ -40,7 +38,8 @@ irvet_embed(irvet_passes rule_files passes/builtin/simplify_rules "*.ir")
 irvet_embed(irvet_families python_files python "*.py")
 irvet_embed(irvet_families aim_files families "*.txt")
 irvet_embed(irvet_driver example_files examples "commands.txt")
-irvet_embed(irvet_driver workflow_files examples/github "*.yml")
+irvet_embed(irvet_driver workflow_forms driver/gate/workflows "*.yml")
+irvet_embed(irvet_driver build_package_files scripts/requirements "debian.txt")
 
 set_property(SOURCE driver/version.cpp PROPERTY COMPILE_DEFINITIONS IRVET_VERSION="${PROJECT_VERSION}")
 

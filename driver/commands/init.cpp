@@ -4,7 +4,7 @@
 
 #include "driver/commands/common_flags.h"
 #include "driver/gate/config.h"
-#include "verifier/support/embedded_file.h"
+#include "driver/gate/workflow.h"
 #include "verifier/support/files.h"
 
 namespace irvet {
@@ -17,45 +17,48 @@ class InitCommand : public Command {
   void declare(CLI::App& app) override {
     app.add_option("PASSES", passes_,
                    "What to test. Default: the passes that this program adds to irvet, else builtin");
-    app.add_flag("--github", with_workflow_, "Also write .github/workflows/irvet.yml");
+    app.add_flag("--github", workflow_.for_github, "Also write a GitHub workflow, and the list of what it installs");
+    app.add_flag("--gitlab", workflow_.for_gitlab, "The same for GitLab");
     declare_worker_flags(app, workers_);
   }
 
   Output run(bool /*json*/) override {
-    Catalog catalog = new_catalog();
-    const Strings passes = passes_.empty() ? default_passes() : passes_;
-    bool has_foreign_pass = false;
-    for (const std::string& list : passes) {
-      for (const Strings& pipeline : catalog.suite(list).pipelines)
-        has_foreign_pass |= std::ranges::any_of(catalog.find(pipeline), &Pass::is_foreign);
+    const bool with_workflow = workflow_.for_github || workflow_.for_gitlab;
+    std::optional<GateConfig> existing;
+    if (with_workflow && passes_.empty() && std::filesystem::exists(kConfigFile)) {
+      existing.emplace(kConfigFile, registry());
+      if (workers_.python.empty()) workers_.python = existing->workers.python;
+      passes_ = existing->passes;
     }
-    std::map<std::string, std::string> files{{kConfigFile, new_config(passes)}};
-    if (with_workflow_) files[".github/workflows/irvet.yml"] = workflow(has_foreign_pass);
+    if (passes_.empty()) passes_ = default_passes();
+    Catalog catalog = new_catalog();
+    for (const std::string& list : passes_) {
+      for (const Strings& pipeline : catalog.suite(list).pipelines)
+        workflow_.passes.insert(workflow_.passes.end(), pipeline.begin(), pipeline.end());
+    }
+    workflow_.reports = existing ? existing->reports : "irvet-reports";
+    auto [files, steps] = with_workflow ? workflow_files(workflow_, catalog) : WorkflowFiles();
+    if (!existing) {
+      files[kConfigFile] = new_config(passes_);
+      steps.emplace_back("irvet ci --update-baseline");
+    }
+    steps.emplace_back("commit the files");
 
     Strings paths;
     for (const auto& [path, text] : files) {
       if (std::filesystem::exists(path)) throw InputError("{} is there already; edit it, or remove it first", path);
       paths.push_back(path);
     }
-    Output output{.json = {{"paths", paths}}};
+    Output output{.json = {{"paths", paths}, {"next", steps}}};
     for (const auto& [path, text] : files) {
       write_file(path, text);
       output.text += fmt::format("wrote {}\n", path);
     }
-    if (with_workflow_)
-      output.text += "the workflow installs what requirements-irvet.txt lists, which is yours to write\n";
-    output.text += "next: irvet ci --update-baseline, and commit the files\n";
+    for (const std::string& step : steps) output.text += fmt::format("next: {}\n", step);
     return output;
   }
 
  private:
-  /// The base of a pass that is compiled in is a program, and not a checkout.
-  static std::string workflow(bool has_foreign_pass) {
-    constexpr std::string_view kBase = "--base .irvet-base";
-    std::string text(workflow_files().front().text);
-    return has_foreign_pass ? text : text.insert(text.find(kBase) + kBase.size(), "/.venv/bin/irvet");
-  }
-
   Strings default_passes() const {
     Strings own = names_of(registry().passes);
     std::erase_if(own,
@@ -64,7 +67,7 @@ class InitCommand : public Command {
   }
 
   Strings passes_;
-  bool with_workflow_ = false;
+  WorkflowRequest workflow_;
 };
 
 }  // namespace

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+# `scripts/setup test` fills it.
+DOWNLOADS = ROOT / "build/downloads"
 
 
 class Irvet:

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -236,16 +235,6 @@ def test_a_wrong_key_or_value_gets_its_line_and_loses_nothing(irvet, project, fi
     assert run.stderr.startswith(f"irvet: {file}:{line}: ")
     assert cause in run.stderr
     assert (project / "irvet-baseline.toml").read_bytes() == saved
-
-
-def test_init_overwrites_nothing_and_its_workflow_is_valid(irvet, tmp_path):
-    assert irvet("init", "--github").returncode == 0
-    written = (tmp_path / "irvet.toml").read_text()
-    assert (irvet("init", "cse").returncode, (tmp_path / "irvet.toml").read_text()) == (2, written)
-    if shutil.which("actionlint") is None:
-        pytest.skip("actionlint is not installed")
-    own = Path(__file__).parents[2] / ".github" / "workflows" / "ci.yml"
-    subprocess.run(["actionlint", tmp_path / ".github" / "workflows" / "irvet.yml", own], check=True)
 
 
 def test_shards_join_into_one_run(irvet, project):

@@ -31,7 +31,7 @@ def test_getting_started(irvet, monkeypatch):
 def test_the_pytest_example(tmp_path):
     faulty = examples("getting-started.md", "python")[0]
     (tmp_path / "test_it.py").write_text(f"{faulty}\nfuse = drop_relu\n{examples('python.md', 'python')[0]}")
-    run = python(tmp_path, "-m", "pytest", "-p", "irvet.pytest_plugin", "--irvet-cases=5000")
+    run = python(tmp_path, "-m", "pytest", "--irvet-cases=5000")
     assert run.returncode == 1
     assert "VIOLATED same-values" in run.stdout
 

@@ -5,14 +5,14 @@ import os
 import pty
 import struct
 import subprocess
+import tarfile
 from html.parser import HTMLParser
-from pathlib import Path
 from xml.etree import ElementTree
 
 import jsonschema
 import onnx.parser
 import pytest
-from conftest import Irvet
+from conftest import DOWNLOADS, Irvet
 from markdown_it import MarkdownIt
 
 NAME = '</pre></svg><script>document.title="run"</script>&amp; ]]> "\\N ``` | [a](b) é\x07'
@@ -142,9 +142,9 @@ def test_nothing_that_ci_publishes_holds_parts_of_a_given_model(irvet, tmp_path,
     assert irvet("replay", finding).returncode == 1
 
 
-@pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason="SARIF_SCHEMA names no copy of OASIS's schema")
 def test_sarif_keeps_to_its_schema(reports):
-    schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_text())
+    with tarfile.open(DOWNLOADS / "sarif_om-1.0.4.tar.gz") as sources:
+        schema = json.load(sources.extractfile("sarif_om-1.0.4/sarif-2.1.0-rtm.4.json"))
     jsonschema.validate(json.loads((reports / "findings.sarif").read_text()), schema)
 
 

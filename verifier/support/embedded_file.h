@@ -23,7 +23,9 @@ std::vector<EmbeddedFile> python_files();
 std::vector<EmbeddedFile> aim_files();
 /// examples/commands.txt.
 std::vector<EmbeddedFile> example_files();
-/// The workflow of examples/github.
-std::vector<EmbeddedFile> workflow_files();
+/// The files of driver/gate/workflows.
+std::vector<EmbeddedFile> workflow_forms();
+/// scripts/requirements/debian.txt.
+std::vector<EmbeddedFile> build_package_files();
 
 }  // namespace irvet

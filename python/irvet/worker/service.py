@@ -8,8 +8,10 @@ import io
 import json
 import os
 import re
+import sys
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 
 from ..families import target_module
 from ..repro.script import repro_script
@@ -100,6 +102,17 @@ class Service:
 
     def releases(self, header: Header, parts: list[bytes]) -> Reply:
         return {"releases": [releases_of(target) for target in header["targets"]]}, []
+
+    def requirements(self, header: Header, parts: list[bytes]) -> Reply:
+        from .requirements import packages_used, requirements_of
+
+        project = Path(os.fsdecode(parts[0]))
+        names = {"irvet"}
+        if header["of_target"]:
+            names = packages_used(self.target, self.adapter.family()["name"], project) - names
+        found = requirements_of(names, project)
+        reply = {"lines": found.lines, "copies": list(found.copies), "unreachable": found.unreachable}
+        return {**reply, "python": "{}.{}".format(*sys.version_info)}, list(found.copies.values())
 
     def describe(self, header: Header, parts: list[bytes]) -> Reply:
         if deafness := self.adapter.deafness():

@@ -6,6 +6,8 @@ import sys
 from typing import Any
 
 EXTENSION = ".onnx"
+# What checking and running a program takes.
+PACKAGES = "numpy onnx onnxruntime"
 # The first releases that irvet is measured on.
 OLDEST = {
     "onnx": "1.19.0",

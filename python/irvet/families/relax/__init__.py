@@ -7,6 +7,7 @@ from typing import Any
 
 EXTENSION = ".json"
 TOOLS_TARGET = "tvm"
+PACKAGES = "apache-tvm apache-tvm-ffi numpy"
 OLDEST = {"apache-tvm": "0.27.0"}
 
 

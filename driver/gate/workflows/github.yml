@@ -3,7 +3,7 @@ name: irvet
 on:
   pull_request:
   push:
-    branches: [main]
+    branches: [main, master]
 
 permissions:
   contents: read
@@ -19,12 +19,13 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version: "@PYTHON@"
+          cache: pip
+          cache-dependency-path: requirements-irvet.txt
+      - name: Install the system's packages
+        run: sudo apt-get update && sudo apt-get install -y @SYSTEM_PACKAGES@
       - name: Install irvet and what the passes need
-        # requirements-irvet.txt names irvet with its extras, as `irvet[ort]` or as a wheel's path, and your own packages.
-        run: |
-          sudo apt-get update && sudo apt-get install -y graphviz
-          pip install -r requirements-irvet.txt
+        run: pip install -r requirements-irvet.txt@BUILD@
       - name: Check out the base of the pull request
         if: github.event_name == 'pull_request'
         uses: actions/checkout@v6
@@ -34,26 +35,23 @@ jobs:
       - name: Give the base its own packages
         if: hashFiles('.irvet-base/requirements-irvet.txt') != ''
         working-directory: .irvet-base
-        run: |
-          python -m venv .venv
-          .venv/bin/pip install -r requirements-irvet.txt
+        run: python -m venv .venv && .venv/bin/pip install -r requirements-irvet.txt@BUILD@
       - name: Run the gate
-        run: |
-          if [ -d .irvet-base/.venv ]; then irvet ci --base .irvet-base; else irvet ci; fi
+        run: if [ -d .irvet-base/.venv ]; then @GATE@ --base @BASE@; else @GATE@; fi
       - name: Show the summary
-        if: ${{ !cancelled() && hashFiles('irvet-reports/summary.md') != '' }}
-        run: cat irvet-reports/summary.md >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() && hashFiles('@REPORTS@/summary.md') != '' }}
+        run: cat @REPORTS@/summary.md >> "$GITHUB_STEP_SUMMARY"
       - name: Keep the reports
         # They hold nothing of a given model. irvet-findings may, so it stays on the runner.
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:
           name: irvet
-          path: irvet-reports
+          path: @REPORTS@
       - name: Send the findings to code scanning
-        if: ${{ !cancelled() && hashFiles('irvet-reports/findings.sarif') != '' }}
+        if: ${{ !cancelled() && hashFiles('@REPORTS@/findings.sarif') != '' }}
         # A private repository may not have code scanning.
         continue-on-error: true
         uses: github/codeql-action/upload-sarif@v4
         with:
-          sarif_file: irvet-reports/findings.sarif
+          sarif_file: @REPORTS@/findings.sarif
