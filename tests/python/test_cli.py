@@ -68,7 +68,8 @@ def test_a_finding_replays_until_its_pass_is_fixed(irvet, files):
 
 def test_a_failure_that_needs_no_pass_is_reported_apart(irvet, files, monkeypatch):
     (files / "onnxoptimizer.py").write_text(
-        DROP_ABS
+        # A loader that changed even the plainest model would be refused at once.
+        DROP_ABS.replace('== "Abs"', '== "Abs" and node.input[0] == "b"')
         + """
 __version__ = "a stand-in whose loader is at fault"
 get_available_passes = get_fuse_and_elimination_passes = lambda: ["innocent"]

@@ -43,6 +43,10 @@ def operations(model):
     return [(node.op_type, trimmed(node.input), trimmed(node.output), attributes(node)) for node in model.graph.node]
 
 
+def has_scan(graph):
+    return any(node.op_type == "Scan" or any(has_scan(each.g) for each in node.attribute) for node in graph.node)
+
+
 def gives_expected(model, case):
     def plain(value):
         return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
@@ -71,7 +75,7 @@ def test_every_node_test_survives_import_and_export(tmp_path):
             faults[name] = "the interface changed"
         elif checker_fault(after) and not checker_fault(before):
             faults[name] = checker_fault(after)
-        elif any(node.op_type == "Scan" for node in before.graph.node):
+        elif has_scan(before.graph):
             # It comes back as a Loop, which the reference stacks wrongly. test_conformance.py checks its values.
             continue
         elif (
