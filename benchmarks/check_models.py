@@ -2,35 +2,21 @@
 
 import argparse
 import json
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
+from costs import measured
 from real_models import BUILD, CORRECT_FORMS, MODELS, QUANTIZED_MODELS, model_path
 
 
 def check(name: str, form: str, runs: int) -> bool:
     """Prints one row, and says whether the verdict is the right one."""
-    command: list[str | Path] = [
-        BUILD / "irvet",
-        "check",
-        model_path(name),
-        model_path(name, form),
-        "--json",
-        "--runs",
-        str(runs),
-    ]
-    # GNU time forks from a small process. A child of this one would count our memory in its peak.
-    with tempfile.NamedTemporaryFile("r") as usage:
-        timed = ["time", "--quiet", "--format", "%U %S %M", "--output", usage.name, *command]
-        result = json.loads(subprocess.run(timed, stdout=subprocess.PIPE, check=False).stdout)
-        user, system, kibibytes = map(float, usage.read().split())
+    run = measured(BUILD / "irvet", "check", model_path(name), model_path(name, form), "--json", "--runs", str(runs))
+    result = json.loads(run.output)
     verdict = result.get("verdict", "error")
     right = verdict in (("tested", "proved") if form in CORRECT_FORMS else ("violated",))
     decided = f"{result['decided'] / result['elements']:.0%}" if result.get("elements") else "-"
     print(
-        f"{name:17} {form:12} {verdict:13} {decided:>5} decided {user + system:6.1f} s {kibibytes * 1024 / 1e9:5.2f} GB"
+        f"{name:17} {form:12} {verdict:13} {decided:>5} decided {run.seconds:6.1f} s {run.gigabytes:5.2f} GB"
         + ("" if right else "  WRONG"),
         flush=True,
     )

@@ -1,100 +1,126 @@
-"""Plants faults in MiniLM as f32, f16 and int8, and counts those that `irvet check` finds and places."""
+"""Plants faults in three models as f32, fused, f16 and int8, and counts those that `irvet check` finds and places.
+
+With `--polygraphy`, that tool compares all layers of the same pairs.
+"""
 
 import argparse
 import collections
+import itertools
 import json
 import random
-import subprocess
+import statistics
 import tempfile
-from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import onnx
-from onnx import helper, numpy_helper
-from onnxruntime.quantization import quantize_dynamic
-from onnxruntime.transformers.onnx_model import OnnxModel
-from real_models import BUILD, model_path
+from costs import Run, measured
+from model_faults import Fault, Planter
+from real_models import BUILD, feeds_for, model_path
+from shipped_forms import NUMERICS, form_path
 
-NUMERICS = {"f32": "rounding", "f16": "f16", "int8": "int8"}
-# Each gives the name of the node that it has changed.
-Fault = Callable[[onnx.ModelProto, random.Random], str]
-
-
-def form_of(name: str, scratch: Path) -> onnx.ModelProto:
-    if name == "int8":
-        quantize_dynamic(model_path("minilm"), scratch, op_types_to_quantize=["MatMul"])
-        return onnx.load(scratch)
-    model = OnnxModel(onnx.load(model_path("minilm")))
-    if name == "f16":
-        model.convert_float_to_float16(keep_io_types=True, use_symbolic_shape_infer=False)
-        model.topological_sort()
-    converted: onnx.ModelProto = model.model
-    return converted
+MODELS = ["resnet18", "minilm", "distilgpt2"]
+# A fault counts if it moves its own node's result by more than this share: about ten roundings, or steps of a quantizer.
+BUDGETS = {"f32": 1e-4, "fused": 1e-4, "f16": 5e-3, "int8": 5e-2}
 
 
-def nodes_in_layers(model: onnx.ModelProto, *operators: str) -> list[onnx.NodeProto]:
-    return [node for node in model.graph.node if node.op_type in operators and "/layer." in node.name]
+@dataclass
+class Tally:
+    outcomes: collections.Counter[str] = field(default_factory=collections.Counter)
+    correct: list[Run] = field(default_factory=list)
+    faulty: list[Run] = field(default_factory=list)
+    # The least at which Polygraphy passes each pair.
+    correct_tolerances: list[float] = field(default_factory=list)
+    faulty_tolerances: list[float] = field(default_factory=list)
 
 
-def weight_off(model: onnx.ModelProto, draws: random.Random) -> str:
-    """A float matrix, or the scale of a norm, by 1%."""
-    weights = {tensor.name: tensor for tensor in model.graph.initializer if tensor.dims}
-    node = draws.choice([node for node in nodes_in_layers(model, "MatMul", "Mul") if node.input[1] in weights])
-    values = numpy_helper.to_array(weights[node.input[1]])
-    weights[node.input[1]].CopyFrom(numpy_helper.from_array((values * 1.01).astype(values.dtype), node.input[1]))
-    return node.name
+def check(name: str, form: str, path: Path, seconds: str) -> tuple[Run, dict[str, Any]]:
+    flags = ["--numerics", NUMERICS[form], "--time", seconds, "--json"]
+    run = measured(BUILD / "irvet", "check", model_path(name), path, *flags)
+    return run, json.loads(run.output or "{}")
 
 
-def other_axis(model: onnx.ModelProto, draws: random.Random) -> str:
-    node = draws.choice(nodes_in_layers(model, "Softmax"))
-    del node.attribute[:]
-    node.attribute.append(helper.make_attribute("axis", 2))
-    return node.name
+def places_of(fault: Fault, names: set[str]) -> set[str]:
+    """The node's result, if the original has that name, and else the first values after it that it has."""
+    places, unnamed = set(), set(fault.node.output)
+    for node in fault.model.graph.node:
+        places |= unnamed & names
+        unnamed -= names
+        if not unnamed.isdisjoint(node.input):
+            unnamed |= set(node.output)
+    return places | (unnamed & names)
 
 
-def dropped_operand(model: onnx.ModelProto, draws: random.Random) -> str:
-    """A bias."""
-    biases = {tensor.name for tensor in model.graph.initializer}
-    node = draws.choice([node for node in nodes_in_layers(model, "Add") if biases & set(node.input)])
-    node.op_type = "Identity"
-    node.input.remove(next(name for name in node.input if name in biases))
-    return node.name
+def try_form(name: str, form: str, arguments: argparse.Namespace, tally: Tally) -> None:
+    original = onnx.load(model_path(name))
+    feeds, names = feeds_for(original), {value for node in original.graph.node for value in node.output}
+    correct, faulty = form_path(name, form), form_path(name, form).with_suffix(".faulty.onnx")
+    if arguments.polygraphy:
+        from all_layers import layers_of, least_tolerance
+
+        layers = layers_of(model_path(name), feeds)
+        tally.correct_tolerances.append(least_tolerance(layers, layers_of(correct, feeds)))
+    if not arguments.only_faults:
+        run, result = check(name, form, correct, arguments.time)
+        tally.correct.append(run)
+        print(f"{name} {form}: {result.get('verdict')} in {run.seconds:.1f} s", flush=True)
+
+    faults = Planter(correct, feeds).faults(BUDGETS[form], random.Random(f"{arguments.seed} {name} {form}"))
+    for number, fault in enumerate(itertools.islice(faults, arguments.each)):
+        faulty.write_bytes(fault.model.SerializeToString())
+        run, result = check(name, form, faulty, arguments.time)
+        is_placed = any(places_of(fault, names) & set(region["values"]) for region in result.get("where", [])[:1])
+        outcome = "placed" if is_placed else result.get("verdict", "error")
+        tally.outcomes[outcome] += 1
+        tally.faulty.append(run)
+        if arguments.polygraphy:
+            tally.faulty_tolerances.append(least_tolerance(layers, layers_of(faulty, feeds)))
+        if not is_placed:
+            kept = faulty.rename(correct.with_suffix(f".missed-{number}.onnx"))
+            print(f"  {kept.name}: {fault.kind} of {fault.node.name}, by {fault.moves_by:.2g}: {outcome}", flush=True)
 
 
-def swapped_operands(model: onnx.ModelProto, draws: random.Random) -> str:
-    node = draws.choice(nodes_in_layers(model, "Sub"))
-    node.input.reverse()
-    return node.name
+def cost_of(runs: list[Run]) -> str:
+    seconds = statistics.median(run.seconds for run in runs)
+    return f"a median of {seconds:.1f} s and at most {max(run.gigabytes for run in runs):.1f} GB"
 
 
-FAULTS: list[Fault] = [weight_off, other_axis, dropped_operand, swapped_operands]
+def print_polygraphy(form: str, models: list[str], tally: Tally) -> None:
+    from all_layers import command_line
+
+    tolerance = 1.001 * max(tally.correct_tolerances)
+    with tempfile.TemporaryDirectory() as folder:
+        runs = [
+            command_line(path, form_path(name, form), feeds_for(onnx.load(path)), tolerance, Path(folder))
+            for name, path in zip(models, map(model_path, models), strict=True)
+        ]
+    found = sum(least > tolerance for least in tally.faulty_tolerances)
+    alarms = sum(run.code != 0 for run in runs)
+    print(f"{form}: Polygraphy at {tolerance:.2g} finds {found}, with {alarms} false alarms, in {cost_of(runs)}")
+    print(f"  each correct model needs {', '.join(f'{least:.2g}' for least in tally.correct_tolerances)}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("forms", nargs="*", default=list(NUMERICS), metavar="FORM", help=", ".join(NUMERICS))
-    parser.add_argument("--each", type=int, default=5, help="faults of each kind in each form")
+    parser.add_argument("--models", nargs="+", default=MODELS, choices=MODELS)
+    parser.add_argument("--forms", nargs="+", default=list(BUDGETS), choices=list(BUDGETS))
+    parser.add_argument("--each", type=int, default=17, help="faults in each form of each model")
+    parser.add_argument("--seed", default="1")
     parser.add_argument("--time", default="60", help="seconds for each check")
+    parser.add_argument("--only-faults", action="store_true", help="do not check the correct forms")
+    parser.add_argument("--polygraphy", action="store_true")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "faulty.onnx"
-        for form in arguments.forms:
-            correct, draws = form_of(form, path), random.Random(form)
-            outcomes: collections.Counter[str] = collections.Counter()
-            for fault in FAULTS * arguments.each:
-                model = onnx.ModelProto()
-                model.CopyFrom(correct)
-                node = fault(model, draws)
-                onnx.save(model, path)
-                flags = ["--numerics", NUMERICS[form], "--time", arguments.time, "--json"]
-                command = [str(BUILD / "irvet"), "check", str(model_path("minilm")), str(path), *flags]
-                result = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-                is_placed = any(node in region["nodes"] for region in result.get("where", [])[:1])
-                outcome = "placed" if is_placed else result.get("verdict", "error")
-                outcomes[outcome] += 1
-                if not is_placed:
-                    print(f"  {form} {fault.__name__} at {node}: {outcome}", flush=True)
-            print(form, dict(outcomes), flush=True)
+    for form in arguments.forms:
+        tally = Tally()
+        for name in arguments.models:
+            try_form(name, form, arguments, tally)
+        if tally.faulty:
+            print(f"{form}: of {len(tally.faulty)} faults {dict(tally.outcomes)}, in {cost_of(tally.faulty)}")
+        if tally.correct:
+            print(f"{form}: the correct ones exit {[run.code for run in tally.correct]}, in {cost_of(tally.correct)}")
+        if arguments.polygraphy:
+            print_polygraphy(form, arguments.models, tally)
 
 
 if __name__ == "__main__":

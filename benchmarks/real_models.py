@@ -21,6 +21,7 @@ BUILD = ROOT / "build" / "release"
 LIGHT_FOLDER = Path(onnx.__file__).parent / "backend" / "test" / "data" / "light"
 LIGHT_MODELS = sorted(path.stem.removeprefix("light_") for path in LIGHT_FOLDER.glob("light_*.onnx"))
 QUANTIZED_MODELS = ["resnet50_static", "resnet50_dynamic"]
+EXPORTED_MODELS = ["resnet18", "distilgpt2"]
 MODELS = [*LIGHT_MODELS, "minilm", *QUANTIZED_MODELS]
 TOKENS = 128
 
@@ -40,9 +41,16 @@ def required_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
 
 
 def feeds_for(model: onnx.ModelProto, seed: int = 0) -> Feeds:
-    """A normal image, or one sentence of random tokens."""
+    """A normal image, one sentence of random tokens, or a few more tokens for a cache of random numbers."""
     random = np.random.default_rng(seed)
     inputs = required_inputs(model)
+    if caches := [value.name for value in inputs if value.name.startswith("past_key_values")]:
+        new, past = 8, 24
+        return {
+            "input_ids": random.integers(0, 30000, (1, new)),
+            "attention_mask": np.ones((1, past + new), np.int64),
+            "position_ids": np.arange(past, past + new)[None],
+        } | {name: random.standard_normal((1, 12, past, 64), np.float32) for name in caches}
     if inputs[0].name == "input_ids":
         ones = np.ones((1, TOKENS), np.int64)
         return {"input_ids": random.integers(0, 30000, ones.shape), "attention_mask": ones, "token_type_ids": 0 * ones}
@@ -166,6 +174,8 @@ def model_path(name: str, form: str = "original") -> Path:
         model = FAULTY_FORMS[form](onnx.load(model_path(name, "onnxslim")))
     elif name == "minilm":
         model = onnx.load(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    elif name in EXPORTED_MODELS:
+        raise SystemExit(f"{path} is missing; make it with benchmarks/export_models.py")
     elif name in QUANTIZED_MODELS:
         model = quantized_resnet(name, draft)
     else:
