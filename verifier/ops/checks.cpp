@@ -1,7 +1,10 @@
 #include "verifier/ops/checks.h"
 
+#include <ranges>
+
 #include <algorithm>
 
+#include "verifier/ir/dim_expr.h"
 #include "verifier/ops/op.h"
 #include "verifier/support/strings.h"
 
@@ -41,6 +44,25 @@ void check_operand_dtypes(Checks& c, const Op& op, const Types& operands) {
 void Checks::report(std::string_view label, const Cond& condition, fmt::string_view message, fmt::format_args args) {
   if (condition.is_false()) throw TypeError(label, fmt::vformat(message, args));
   constraints_->push_back({std::string(label), condition, fmt::vformat(message, args)});
+}
+
+bool Checks::is_never_zero(const Dim& dim) const {
+  // A model says so at its start, and reading all conditions for each binding would take quadratic time.
+  constexpr size_t kMostRead = 256;
+  if (constraints_ == nullptr || dim.is_constant() || dim.is_unknown()) return false;
+  const auto is_positive_size = [&](const AtomPtr& atom) {
+    return std::ranges::any_of(*constraints_ | std::views::take(kMostRead), [&](const Constraint& earlier) {
+      const CondExpr* said = earlier.condition.expr();
+      if (said == nullptr || said->kind != CondKind::NotEqual || said->bound != 0) return false;
+      const Terms& terms = said->subject.expr()->terms;
+      const auto is_it = [&](const AtomPtr& factor) { return order(*factor, *atom) == 0; };
+      return atom->kind == AtomKind::Name && terms.size() == 1 && std::ranges::any_of(terms[0].factors, is_it);
+    });
+  };
+  return std::ranges::any_of(dim.expr()->terms, [&](const Term& term) {
+    return term.coefficient > 0 && std::ranges::all_of(term.factors, is_positive_size) &&
+           never_negative(dim - sum_of({term}));
+  });
 }
 
 void check_attrs(const Binding& binding) {

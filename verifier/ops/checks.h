@@ -54,6 +54,9 @@ class Checks {
   /// The elements of a small integer operand, if it is there and they are known.
   std::optional<Shape> values(size_t index) const { return has(index) ? operands_[index].values() : std::nullopt; }
 
+  /// Whether the conditions that earlier bindings have recorded rule out a dim of 0.
+  bool is_never_zero(const Dim& dim) const;
+
   /// Ends the rule with a TypeError if the condition is false, and records it if it is open.
   /// The message is formatted only then. Dim, Type and DType can be its arguments.
   template <class... Args>

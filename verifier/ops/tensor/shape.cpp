@@ -81,7 +81,7 @@ Shape stated_dims(Checks& c, const Shape& target) {
     c.require("reshape.negative", dim >= -1, "the shape holds {}", dim);
     if (copies_zeros && x.has_rank() && axis >= x.rank()) {
       c.require("reshape.zero", dim != 0, "the 0 at axis {} has no dim of {} to copy", axis, x);
-    } else if (copies_zeros) {
+    } else if (copies_zeros && !c.is_never_zero(dim)) {
       dim = if_then_else(dim == 0, x.has_rank() ? x.dim(axis) : Dim::unknown(), dim);
     }
     dims.push_back(if_then_else(target[axis] == -1, 1, dim));
