@@ -21,7 +21,7 @@ from real_models import BUILD, feeds_for, model_path
 from shipped_forms import NUMERICS, form_path
 
 MODELS = ["resnet18", "minilm", "distilgpt2"]
-# A fault counts if it moves its own node's result by more than this share: about ten roundings, or steps of a quantizer.
+# A fault counts if it moves its own node's result by more than this share.
 BUDGETS = {"f32": 1e-4, "fused": 1e-4, "f16": 5e-3, "int8": 5e-2}
 
 

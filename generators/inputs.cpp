@@ -242,7 +242,13 @@ std::vector<Inputs> generate_inputs(const Module& program, Random& random, int c
   const bool tries_runs = !source.always_runs() && count_ops(program) <= kMaxOpsToTry;
   const Function& main = program.main();
   const auto draw = [&](int run) {
-    Inputs inputs = source.draw(random, run, draw_valid_sizes(program, random, sizes));
+    SizeMap drawn = draw_valid_sizes(program, random, sizes);
+    // A large model may get no other run, and along a size of 1 there is nothing to mix up.
+    const bool wants_room = run == 0 && count_ops(program) > kMaxOpsToTry;
+    const auto is_narrow = [&](const auto& size) { return size.second == 1 && !sizes.contains(size.first); };
+    for (int tries = 0; wants_room && tries < 3 && std::ranges::any_of(drawn, is_narrow); ++tries)
+      drawn = draw_valid_sizes(program, random, sizes);
+    Inputs inputs = source.draw(random, run, drawn);
     for (size_t i = 0; i < inputs.size(); ++i) {
       const auto range = ranges.find(main.vars[main.body.params[i].id].name);
       if (inputs[i]) inputs[i] = short_of_overflow(*inputs[i]);

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "properties/quantized/fixed_ranges.h"
 #include "properties/regions/regions.h"
 #include "properties/same_interface.h"
 #include "properties/search/larger_sizes.h"
@@ -58,6 +59,9 @@ class ValueTrials {
       if (fault && tried < options_.inputs.given)
         seen_.push_back(
             {Property::kSameValues, Seen::Unknown, fmt::format("the original fails on the given inputs: {}", *fault)});
+      if (fault && tried >= options_.inputs.given && is_thorough_) {
+        if (const std::optional<Inputs> tied = at_tied_sizes(pair_, pair_.inputs[tried])) attempt(*tied);
+      }
     }
     if (tried < options_.inputs.given && !pair_.covered.cut_short.empty())
       seen_.push_back({Property::kSameValues, Seen::Unknown, "the time was up before all the given inputs were tried"});
@@ -415,7 +419,12 @@ class ValueTrials {
 }  // namespace
 
 Observations observe_values(Pair& pair) {
-  return ValueTrials(pair, pair.options.checks(Property::kSameValues) && is_judged_by_regions(pair.before)).observe();
+  const bool by_regions = pair.options.checks(Property::kSameValues) && is_judged_by_regions(pair.before);
+  const auto observe = [&](Pair& each) { return ValueTrials(each, by_regions).observe(); };
+  if (by_regions && pair.options.numerics == Numerics::Int8) {
+    if (std::optional<Observations> seen = observe_fixed_ranges(pair, observe)) return std::move(*seen);
+  }
+  return observe(pair);
 }
 
 Observations observe_whole_values(Pair& pair) { return ValueTrials(pair, false).observe(); }

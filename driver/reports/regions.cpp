@@ -7,6 +7,7 @@
 #include "driver/files/case_file.h"
 #include "driver/findings/report.h"
 #include "driver/reports/formats.h"
+#include "properties/values/anchors.h"
 #include "verifier/support/files.h"
 #include "verifier/support/strings.h"
 #include "verifier/text/lexer.h"
@@ -157,6 +158,8 @@ std::string save_regions(const std::string& folder, const std::vector<FailingReg
     write_file(path_of(i, "before"), to_text(CaseFile{{.program = where[i].before, .inputs = {where[i].inputs}}}));
     write_file(path_of(i, "after"), to_text(CaseFile{{.program = where[i].after}}));
   }
+  // A region from which the quantizers were taken out needs no allowance for them.
+  if (numerics == Numerics::Int8 && !has_quantizers(where.front().after)) numerics = Numerics::Rounding;
   return fmt::format("irvet check {} {} --numerics {}", shell_word(path_of(0, "before")),
                      shell_word(path_of(0, "after")), to_text(numerics));
 }

@@ -322,6 +322,9 @@ void GraphLifter::lift_modelled(const onnx::NodeProto& node) {
   if (const Op* op = history != nullptr ? nullptr : find_extension(node)) return lift_extension(node, *op);
   const int opset = static_cast<int>(std::min<int64_t>(opsets_.at(domain), kNewestOpset + 1));
   if (history == nullptr || opset < history->first_opset) {
+    // ONNX Runtime had it before the standard did, with the same meaning.
+    if (shared_.dialect == OnnxDialect::Extended && history != nullptr && node.op_type() == "LayerNormalization")
+      return lift_operator(node, history->first_opset);
     const bool knows_opset = domain.empty() && opset >= kOldestImportedOpset && opset <= kNewestOpset;
     if (knows_opset) throw NotInOpset("operator '{}'", node.op_type());
     throw Unsupported("irvet does not know this opset");

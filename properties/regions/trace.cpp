@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "verifier/ir/analysis.h"
+#include "verifier/numerics/balls.h"
 #include "verifier/ops/kernel_call.h"
 #include "verifier/ops/op.h"
 #include "verifier/support/limits.h"
@@ -29,6 +30,20 @@ std::vector<std::optional<Array>> results_of_step(const Step& step, std::span<co
   }
   const std::vector<Array> results = evaluate_op(binding, operands, Arithmetic(options.arithmetic));
   return {results.begin(), results.end()};
+}
+
+bool has_undecided(const Array& bounds) {
+  const auto is_open = [](double radius) { return !(radius < kUndecided); };
+  return is_float(bounds.dtype) && bounds.radius && std::ranges::any_of(bounds.radius->lanes<double>(), is_open);
+}
+
+Array first_decided(const Array& first, const Array& second) {
+  const Balls firsts(first);
+  const Balls seconds(second);
+  Array both = uninitialized_balls(first.dtype, first.shape(), first.lineage);
+  for (int64_t i = 0; i < both.size(); ++i)
+    set_ball(both, i, firsts[i].is_decided() || !seconds[i].is_decided() ? firsts[i] : seconds[i]);
+  return both;
 }
 
 }  // namespace
@@ -277,7 +292,17 @@ Samples Trace::compute(const Step& step, const Samples& operands) const {
 
 std::vector<std::optional<Array>> Trace::compute_bounds(const Step& step,
                                                         std::span<const Array* const> operands) const {
-  return results_of_step(step, operands, bounded_);
+  std::vector<std::optional<Array>> results = results_of_step(step, operands, bounded_);
+  if (bounded_.arithmetic.bounds != Numerics::F16 || step.binding->kind() != OpKind::Tensor || !results.front() ||
+      !has_undecided(*results.front()))
+    return results;
+  // A value inside the operator may be beyond f16, as the squares in a norm are. Kernels hold those in f32.
+  EvalOptions wide = bounded_;
+  wide.arithmetic.bounds = Numerics::Rounding;
+  const std::optional<Array> inside = results_of_step(step, operands, wide).front();
+  if (inside && inside->shape() == results.front()->shape())
+    results.front() = first_decided(*results.front(), bounding_.mul(*inside, bounding_.scalar(inside->dtype, 1)));
+  return results;
 }
 
 Cone cone_in(const Trace& trace, ValueId value, const std::function<bool(ValueId)>& stops) {

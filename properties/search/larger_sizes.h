@@ -13,6 +13,9 @@ namespace irvet {
 Candidates larger_sizes(const Pair& pair, const SizeMap& base, const Sizes& wanted, const Sizes& mentioned,
                         int64_t most_work);
 
+/// For inputs on which the original fails: others, with one size made the sum of two. Nothing if it adds no sizes up.
+std::optional<Inputs> at_tied_sizes(const Pair& pair, const Inputs& failing);
+
 /// Inputs on which the original fails, at other sizes in turn. Those of a fixed shape, such as one that picks a branch,
 /// stay. The types cannot tell which sizes a branch needs if data decides whether it runs.
 Candidates other_sizes(const Pair& pair, const Inputs& failing);

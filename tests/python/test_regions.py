@@ -4,6 +4,7 @@ import html
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
@@ -241,3 +242,28 @@ def test_a_pass_is_shrunk_from_its_failing_region(irvet):
     run = irvet("shrink", "m.onnx", "--passes", "p.py:f")
     assert "to 1;" in run.stdout, run.stdout + run.stderr
     assert all(int(line.split()[-2]) < 10 for line in run.stderr.splitlines() if line.endswith(" ops"))
+
+
+def test_a_decoder_is_run_with_a_mask_as_long_as_its_cache_and_its_tokens_together(irvet):
+    def decoder(most):
+        text = f"""<ir_version: 8, opset_import: ["": 18]>
+        g (float[batch, new] x, float[batch, past] cache, float[batch, total] mask) => (float[batch, ?] y) {{
+          zero = Constant<value_int = 0>()  one = Constant<value_int = 1>()  most = Constant<value_int = {most}>()
+          all = Concat<axis = 1>(cache, x)  sizes = Shape(all)  count = Gather(sizes, one)
+          places = Range(zero, count, one)  kept = Min(places, most)  masked = Gather<axis = 1>(mask, kept)
+          y = Mul(all, masked)
+        }}"""
+        return onnx.parser.parse_model(text)
+
+    onnx.save(decoder(2**40), irvet.folder / "before.onnx")
+    onnx.save(decoder(2**41), irvet.folder / "after.onnx")
+    sizes = irvet.json("check", "before.onnx", "after.onnx")["covered"]["sizes"]
+    assert min(max(sizes["new"]), max(sizes["past"])) >= 16
+
+
+def test_a_norm_of_values_whose_squares_are_beyond_f16_is_decided(irvet):
+    edits = {"5.out": lambda weight: weight * 2000}
+    onnx.save(Encoder(edits).model(), irvet.folder / "before.onnx")
+    onnx.save(Encoder(edits, "f16").model(), irvet.folder / "after.onnx")
+    result = irvet.json("check", "before.onnx", "after.onnx", "--time", 0, *F16)
+    assert (result["verdict"], result["decided"]) == ("tested", result["elements"])

@@ -17,7 +17,7 @@ from ..families import target_module
 from ..repro.script import repro_script
 from ..targets import user_file
 from ..targets.adapter import Adapter, Failed, Header, OwnFault, Reply, Untranslatable, UsageError
-from .artifacts import LargeParts, parts_of
+from .artifacts import Files, LargeParts
 from .releases import releases_of, too_old
 
 SHOWN_FRAMES = 3
@@ -70,6 +70,7 @@ class Service:
     def __init__(self, target: str, make_adapter: Callable[[str], Adapter] = open_adapter) -> None:
         self.target = target
         self.load_error: Header | None = None
+        self.files = Files()
         self.large_parts = LargeParts()
         try:
             self.adapter = make_adapter(target)
@@ -89,7 +90,7 @@ class Service:
             return [encode(self.load_error)]
         header = json.loads(request[0])
         try:
-            parts = parts_of(header, request[1:], self.adapter)
+            parts = self.files.parts_of(header, request[1:], self.adapter)
             reply, parts = getattr(self, header["verb"], self.ask_family)(header, parts)
             reply, parts = self.large_parts.by_path(reply, parts)
         except Untranslatable as gap:
