@@ -28,6 +28,11 @@ std::string examples_of(const std::string& verb, size_t most = SIZE_MAX) {
   return "\n  " + join(lines, "\n  ");
 }
 
+/// What follows `--` may be another program's flags.
+bool asks_for_json(const Strings& words) {
+  return std::count(words.begin(), std::ranges::find(words, "--"), "--json") > 0;
+}
+
 CommandResult run_guarded(Command& command, const Strings& ops_files, bool json) {
   try {
     command.add_ops_files(ops_files);
@@ -61,7 +66,7 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
              examples_of("ci", 1) +
              "\n\nExit codes: 0 all held, 1 a violation, 2 bad usage or input, 3 nothing was decided, 4 irvet failed.");
 
-  bool json = std::ranges::count(words, "--json") > 0;
+  bool json = asks_for_json(words);
   const std::vector<CommandPtr> commands = all_commands();
   Strings verbs;
   Strings ops_files;
@@ -93,7 +98,7 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
 
 int print_result(const CommandResult& result, const Strings& arguments) {
   if (result.is_error) fmt::print(stderr, "irvet: {}\n", result.text);
-  const bool json = std::ranges::count(arguments, "--json") > 0;
+  const bool json = asks_for_json(arguments);
   const std::string text = json ? result.json + "\n" : result.is_error ? "" : coloured(result.text);
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
     return result.exit_code;

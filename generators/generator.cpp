@@ -16,6 +16,9 @@ constexpr int kAttemptsWithPattern = 40;
 constexpr int kAttemptsForEdition = 4;
 constexpr int kDrawsOfAnEdition = 20;
 constexpr int kTriesForEachRun = 3;
+/// How often a case strays from a spelling that it is to stay near: in its edition, and in each other choice.
+constexpr double kOtherEdition = 0.2;
+constexpr double kOtherChoice = 0.15;
 
 std::string lower_letters(std::string_view name) {
   std::string letters;
@@ -65,7 +68,9 @@ int edition_for(Random& random, const Recipe& recipe, const Constraints& constra
   const Editions* editions = constraints.spellings.editions;
   if (editions == nullptr || !recipe.keeps_edition || recipe.plain) return 0;
   const auto drawn = [&] { return editions->in(constraints.spellings.draw(random)); };
-  int edition = capped(recipe.edition > 0 ? recipe.edition : drawn(), constraints);
+  const bool inherits = recipe.spelling != nullptr && !random.chance(kOtherEdition);
+  const int wish = recipe.edition > 0 ? recipe.edition : inherits ? editions->in(*recipe.spelling) : drawn();
+  int edition = capped(wish, constraints);
   for (int draws = 0; recipe.pattern != nullptr && !editions->fits_program(recipe.pattern->program, edition); ++draws) {
     if (draws == kDrawsOfAnEdition) return 0;
     edition = capped(drawn(), constraints);
@@ -74,6 +79,13 @@ int edition_for(Random& random, const Recipe& recipe, const Constraints& constra
 }
 
 Spelling spelling_for(Random& random, const Recipe& recipe, const Spellings& spellings) {
+  if (recipe.spelling != nullptr) {
+    Spelling spelling = spellings.draw(random);
+    for (const SpellingChoice& choice : spellings.choices) {
+      if (recipe.plain || !random.chance(kOtherChoice)) choice.set(spelling, choice.value_in(*recipe.spelling));
+    }
+    return spelling;
+  }
   if (!recipe.plain) return spellings.draw(random);
   return spellings.inviting.empty() ? Spelling() : random.pick(spellings.inviting);
 }
@@ -84,6 +96,8 @@ std::optional<Case> attempt_case(Random& random, const Vocabulary& vocabulary, c
   const Constraints& constraints = vocabulary.constraints;
   Draft draft(random, vocabulary);
   draft.edition = recipe.edition;
+  draft.is_mutating = recipe.is_mutant && !patterns.empty();
+  draft.swarm.take_numbers(random, recipe.numbers);
   if (recipe.plain) draft.swarm.features = 0;
   for (const Feature feature : recipe.avoided) draft.swarm.features &= ~(1U << static_cast<int>(feature));
   if (!recipe.hint.empty()) draft.swarm.lean_towards(random, vocabulary, recipe.hint);

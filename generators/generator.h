@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,12 @@ struct Pattern {
   std::string name;
   /// Valid and typed.
   Module program;
+  /// That of the model that it is from, if there is one. A rewrite may match it in no other.
+  std::optional<Spelling> spelling;
 };
+
+/// Whether the program is small enough, in operators and in elements, to be planted as it is.
+bool is_plantable_whole(const Module& program);
 
 /// The patterns that irvet ships.
 const std::vector<Pattern>& standard_patterns();
@@ -57,6 +63,12 @@ struct Recipe {
   std::string hint;
   /// Features that the case's swarm leaves out. A pattern or another form may still bring them in.
   std::set<Feature> avoided;
+  /// Each copy of the pattern gets one change, since it is known to be at or near what a pass matches.
+  bool is_mutant = false;
+  /// One to stay near, in place of a drawn one.
+  const Spelling* spelling = nullptr;
+  /// Numbers to try as sizes, constants and attributes, such as those in a pass's code.
+  std::vector<double> numbers;
 };
 
 /// Makes programs that are well-typed by construction, terminate, and keep to the constraints.

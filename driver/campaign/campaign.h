@@ -70,6 +70,8 @@ struct CampaignOptions {
   size_t given_patterns = 0;
   /// The only one of the family's editions to generate, or 0 for any.
   int edition = 0;
+  /// Whether to start with no stored aims, as for a pass that irvet has never seen.
+  bool ignores_aims = false;
 };
 
 struct PassTally {

@@ -41,12 +41,18 @@ CaseMaker::Maker& CaseMaker::maker_for(const Strings& pipeline) {
   return makers_.try_emplace(key, Generator(constraints, ops)).first->second;
 }
 
-const Pattern* CaseMaker::pattern_for(const Task& task) {
+const Pattern* CaseMaker::pattern_for(const Task& task, Maker& maker) {
+  constexpr size_t kMostSeeds = 512;
+  if (task.parent >= 0) {
+    if (seeds_.size() == kMostSeeds) seeds_.clear();
+    if (!seeds_.contains(task.parent))
+      seeds_.emplace(task.parent, Pattern{"seed", parse_checked(task.seed_program, "a seed", catalog_.registry().ops)});
+    return maker.generator.can_plant(seeds_.at(task.parent)) ? &seeds_.at(task.parent) : nullptr;
+  }
   if (task.source < 0) return nullptr;
-  if (task.learned_pattern.empty()) return &options_.patterns[task.source];
-  if (!learned_.contains(task.source))
-    learned_[task.source] = {"learned", parse_checked(task.learned_pattern, "a pattern", catalog_.registry().ops)};
-  return &learned_[task.source];
+  const Pattern* pattern = &options_.patterns[task.source];
+  if (!maker.plantable.contains(pattern)) maker.plantable[pattern] = maker.generator.can_plant(*pattern);
+  return maker.plantable[pattern] ? pattern : nullptr;
 }
 
 Case CaseMaker::make(const Task& task) {
@@ -54,18 +60,22 @@ Case CaseMaker::make(const Task& task) {
   Case test_case;
   if (options_.models.empty()) {
     Maker& maker = maker_for(task.is_survey ? Strings() : task.pipeline);
-    const Pattern* pattern = pattern_for(task);
-    if (pattern != nullptr && !maker.plantable.contains(pattern))
-      maker.plantable[pattern] = maker.generator.can_plant(*pattern);
-    const Recipe recipe{.pattern = maker.plantable[pattern] ? pattern : nullptr,
+    const Pattern* pattern = pattern_for(task, maker);
+    const Spelling* spelling = task.spelling.empty() ? nullptr : &task.spelling.front();
+    if (pattern != nullptr && pattern->spelling && (task.is_plain || random.chance(0.7)))
+      spelling = &*pattern->spelling;
+    const Recipe recipe{.pattern = pattern,
                         .ops = options_.ops,
                         .plain = task.is_plain,
                         .copies = task.copies,
                         .keeps_edition = options_.ops == 0 || options_.edition > 0,
-                        .edition = options_.edition > 0 ? options_.edition : task.edition,
+                        .edition = options_.edition,
                         .is_medley = task.is_medley,
                         .hint = task.hint,
-                        .avoided = task.avoided};
+                        .avoided = task.avoided,
+                        .is_mutant = task.parent >= 0,
+                        .spelling = spelling,
+                        .numbers = task.numbers};
     test_case = maker.generator.generate(random, recipe, kInputSets);
     // No later one is needed, but the spelling may wish for an earlier.
     if (options_.edition > 0) choosable_editions().set(test_case.spelling, options_.edition);

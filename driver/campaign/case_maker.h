@@ -24,13 +24,15 @@ class CaseMaker {
     std::map<const Pattern*, bool> plantable;
   };
   Maker& maker_for(const Strings& pipeline);
-  const Pattern* pattern_for(const Task& task);
+  /// Null for random operators, and in place of a pattern that the passes do not take.
+  const Pattern* pattern_for(const Task& task, Maker& maker);
 
   Catalog& catalog_;
   const Suite& suite_;
   const CampaignOptions& options_;
   std::map<std::set<std::string>, Maker> makers_;
-  std::map<int, Pattern> learned_;
+  /// By number: the seeds that were mutated lately.
+  std::map<int64_t, Pattern> seeds_;
 };
 
 /// What programs must keep to for the pipeline's needs and its targets' limits. Throws InputError.

@@ -4,69 +4,17 @@
 #include <cmath>
 #include <set>
 
+#include "driver/campaign/features.h"
 #include "driver/findings/difference.h"
 #include "families/family.h"
-#include "verifier/ir/analysis.h"
 #include "verifier/support/hash.h"
-#include "verifier/support/strings.h"
-#include "verifier/text/text.h"
 
 namespace irvet {
-namespace {
-
-/// Numbers by their kinds, since there are too many lists to keep a case for each.
-std::string kinds_of_numbers(const std::vector<double>& numbers) {
-  std::set<std::string> kinds;
-  for (const double number : numbers)
-    kinds.insert(number < 0 ? "negative" : number == 0 ? "0" : number < 1 ? "fraction" : number == 1 ? "1" : "large");
-  return fmt::format("{}{}", join(kinds, " ", std::identity()), std::ranges::is_sorted(numbers) ? " sorted" : "");
-}
-
-std::string kind_of_attr(const Attr& attr) {
-  if (const auto* list = std::get_if<Sizes>(&attr)) return kinds_of_numbers({list->begin(), list->end()});
-  if (const auto* number = std::get_if<double>(&attr)) return kinds_of_numbers({*number});
-  return attr_text(attr, 1);
-}
-
-Strings operand_features(const Function& function, Var operand, const Binding* source, int uses) {
-  const Type& type = function.type(operand);
-  const bool has_default = function.vars[operand.id].default_value != nullptr;
-  Strings features{source != nullptr ? source->name() : has_default ? "default" : "input", uses > 1 ? "shared" : "own"};
-  if (!type.has_rank()) return features;
-  features.insert(features.end(), {std::string(to_text(type.dtype())), fmt::format("rank {}", type.rank())});
-  for (const Dim& dim : type.shape())
-    features.emplace_back(!dim.is_constant() ? "symbolic" : dim.is(0) ? "empty" : dim.is(1) ? "unit" : "sized");
-  if (const Tensor* constant = type.constant()) features.push_back(kinds_of_numbers(constant->to_doubles()));
-  if (source != nullptr && source->kind() == OpKind::Tensor) {
-    for (const auto& [name, value] : source->attrs) features.push_back("source " + name + kind_of_attr(value));
-  }
-  return features;
-}
-
-}  // namespace
 
 std::vector<uint64_t> features_of(const PipelineOutcome& outcome, const Spelling& spelling) {
   const std::set<const Binding*> touched = touched_bindings(outcome.before, outcome.after.value_or(outcome.before));
-  std::set<uint64_t> features{hash_combine(0, edition_of(outcome.before, spelling))};
-  for (const auto& function : outcome.before.functions()) {
-    const std::vector<const Binding*> sources = find_definitions(*function);
-    const std::vector<int> uses = count_uses(*function);
-    for_each_binding(function->body, [&](const Binding& binding) {
-      if (!touched.contains(&binding)) return;
-      const auto add = [&](size_t part, const std::string& what) {
-        features.insert(hash_combine(hash_combine(hash_text(binding.name()), part), hash_text(what)));
-      };
-      add(0, fmt::format("{} to {}", binding.operands.size(), binding.results.size()));
-      for (const auto& [name, value] : binding.attrs) add(0, name + kind_of_attr(value));
-      for (const Var result : binding.results) add(0, uses[result.id] > 1 ? "shared" : "own");
-      for (size_t i = 0; i < binding.operands.size(); ++i) {
-        const Var operand = binding.operands[i];
-        if (!operand) continue;
-        for (const std::string& what : operand_features(*function, operand, sources[operand.id], uses[operand.id]))
-          add(i + 1, what);
-      }
-    });
-  }
+  std::set<uint64_t> features = features_of(outcome.before, touched, Feeders::ByName);
+  features.insert(hash_combine(0, edition_of(outcome.before, spelling)));
   return {features.begin(), features.end()};
 }
 

@@ -18,8 +18,7 @@ struct HeldCase {
   std::vector<uint64_t> features;
 };
 
-/// What a rewrite may depend on, in the operators that the passes changed: attributes, dtypes, ranks, kinds of operand,
-/// other readers and the edition.
+/// Those of the operators that the passes changed, and the edition.
 std::vector<uint64_t> features_of(const PipelineOutcome& outcome, const Spelling& spelling);
 
 /// The held cases of one pipeline: for each feature, the shortest that has it.

@@ -4,11 +4,8 @@
 
 #include "driver/files/case_file.h"
 #include "passes/context.h"
-#include "verifier/ir/analysis.h"
-#include "verifier/ir/equality.h"
 #include "verifier/support/strings.h"
 #include "verifier/tensor/workspace.h"
-#include "verifier/text/text.h"
 
 namespace irvet {
 namespace {
@@ -22,17 +19,6 @@ bool fired(const PipelineOutcome& outcome, const Strings& passes) {
 }
 
 bool needs_no_pass(const Hit& hit) { return hit.cause.passes.empty(); }
-
-/// Whether the pass may do something with the program. It is not judged.
-bool may_fire(const Pass& pass, const Module& program) {
-  try {
-    PassContext context;
-    const Module after = pass.transform(program, context);
-    return check_well_formed(after) || hash_dataflow(after) != hash_dataflow(program);
-  } catch (const Error&) {
-    return true;
-  }
-}
 
 /// The pass that was being called, or the target's whole pipeline if that was a set of them.
 std::string pass_of(Catalog& catalog, const LostWorker& lost) {
@@ -52,6 +38,7 @@ Job::Job(Catalog& catalog, const Suite& suite, const CampaignOptions& options, c
       options_(options),
       stop_(stop),
       cases_(catalog, suite, options),
+      scout_(catalog),
       fast_(catalog, options.test, Guard::Timer),
       isolated_(catalog, options.test, Guard::Isolate) {}
 
@@ -141,9 +128,12 @@ void Job::attempt(Work& work, const Task& task, Subject& subject, const Strings&
   result.checked.add(judgement.checked);
   result.runs.insert(result.runs.end(), outcome.runs.begin(), outcome.runs.end());
   // A change that could not be judged is not worth seeking again.
-  result.attempts.push_back(
-      {pipeline, fired(outcome, pipeline), false, edition_of(outcome.before, test_case.spelling)});
-  if (!judgement.violated()) return keep_firing(work.trial, task, test_case, outcome, pipeline, result);
+  const bool has_fired = fired(outcome, pipeline);
+  result.attempts.push_back({pipeline, has_fired});
+  if ((judgement.held() || has_fired) && std::ranges::count(task.scouted, pipeline.front()) > 0)
+    std::ranges::move(scout_.seeds_in(task, {test_case, outcome, pipeline, has_fired}),
+                      std::back_inserter(result.seeds));
+  if (!judgement.violated()) return keep_firing(work.trial, test_case, outcome, pipeline, result);
 
   result.attempts.back().violated = true;
   if (options_.ignores_violations) return;
@@ -152,16 +142,14 @@ void Job::attempt(Work& work, const Task& task, Subject& subject, const Strings&
   result.attempts.back().violated = !needs_no_pass(hits.front());
 }
 
-void Job::keep_firing(Trial& trial, const Task& task, const Case& test_case, const PipelineOutcome& outcome,
-                      const Strings& pipeline, TaskResult& result) {
+void Job::keep_firing(Trial& trial, const Case& test_case, const PipelineOutcome& outcome, const Strings& pipeline,
+                      TaskResult& result) {
   constexpr size_t kLongestHeldCase = 4000;
   const bool keeps_cases = options_.keeps_held_cases && options_.models.empty();
   const bool paid = result.attempts.back().changed;
   for (const std::string& pass : pipeline) {
     if (keeps_cases && fired(outcome, {pass}) && witnessed_.insert(pass).second)
       result.witnesses[pass] = to_text(CaseFile{smallest_firing(trial, test_case, pass)});
-    if (pipeline.size() == 1 && paid && std::ranges::count(task.shy_passes, pass) > 0)
-      result.learned.emplace_back(pass, to_text(smallest_firing(trial, test_case, pass).program, {.types = false}));
   }
   if (!keeps_cases || !paid || std::ranges::count(suite_.pipelines, pipeline) == 0) return;
   CaseFile file{test_case};
@@ -210,7 +198,7 @@ void Job::survey(Work& work, const Task& task, Subject& subject, const Strings& 
   if (std::ranges::any_of(result.hits, needs_no_pass)) return;
   if (passes.size() == 1) return attempt(work, task, subject, passes, result);
   const std::optional<PassSet> set = passes.size() > 2 ? catalog_.set_of(passes) : std::nullopt;
-  if (set && !may_fire(*catalog_.find(set->name()), subject.spelled.program)) {
+  if (set && !may_fire({catalog_.find(set->name())}, subject.spelled.program)) {
     for (const std::string& name : passes) result.attempts.push_back({{name}});
     return;
   }

@@ -6,6 +6,7 @@
 #include "driver/campaign/campaign.h"
 #include "driver/campaign/case_maker.h"
 #include "driver/campaign/messages.h"
+#include "driver/campaign/scout.h"
 #include "driver/campaign/stop.h"
 #include "driver/campaign/triage.h"
 #include "passes/foreign/lost_workers.h"
@@ -42,8 +43,8 @@ class Job {
   TaskResult run(Work& work, const Task& task);
   void attempt(Work& work, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result);
   void survey(Work& work, const Task& task, Subject& subject, const Strings& passes, TaskResult& result);
-  void keep_firing(Trial& trial, const Task& task, const Case& test_case, const PipelineOutcome& outcome,
-                   const Strings& pipeline, TaskResult& result);
+  void keep_firing(Trial& trial, const Case& test_case, const PipelineOutcome& outcome, const Strings& pipeline,
+                   TaskResult& result);
   /// Says whether there were any.
   bool report_lost_workers(Work& work, Case test_case, const Triage::Origin& origin) const;
   Triage::Origin origin_of(const Task& task, const Strings& pipeline) const;
@@ -56,6 +57,7 @@ class Job {
   const CampaignOptions& options_;
   const StopSignal& stop_;
   CaseMaker cases_;
+  Scout scout_;
   Trial fast_;
   Trial isolated_;
   std::set<std::string> witnessed_;

@@ -21,12 +21,14 @@ namespace irvet {
 IRVET_JSON_ARRAY(OriginalSize, ops, passes)
 IRVET_JSON_ARRAY(PassRun, name, changed, undecided, respelled)
 IRVET_JSON_ARRAY(PropertySet, universal, others)
-IRVET_JSON_ARRAY(Task, index, pipeline, is_survey, is_plain, source, learned_pattern, shy_passes, reruns, copies,
-                 edition, is_medley, hint, avoided)
+IRVET_JSON_ARRAY(Spelling, choices)
+IRVET_JSON_ARRAY(Seed, pipeline, program, spelling, ops, fires, features, branches, numbers)
+IRVET_JSON_ARRAY(Task, index, pipeline, is_survey, is_plain, source, parent, seed_program, spelling, scouted, is_traced,
+                 reruns, copies, is_medley, hint, avoided, numbers)
 IRVET_JSON_ARRAY(Hit, cause, case_text, original, property, detail, case_index, model, is_given, held_on, is_old, seen)
 IRVET_JSON_ARRAY(HeldCase, text, features)
-IRVET_JSON_ARRAY(Attempt, pipeline, changed, violated, edition)
-IRVET_JSON_ARRAY(TaskResult, index, verdict, detail, runs, attempts, hits, learned, elements, decided, unmet_needs,
+IRVET_JSON_ARRAY(Attempt, pipeline, changed, violated)
+IRVET_JSON_ARRAY(TaskResult, index, verdict, detail, runs, attempts, hits, seeds, elements, decided, unmet_needs,
                  witnesses, held, doubts, checked, lost_violation)
 IRVET_JSON_ARRAY(Request, tasks, to_resolve, isolate)
 

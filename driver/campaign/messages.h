@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "driver/campaign/campaign.h"
+#include "driver/campaign/seed.h"
 
 // What the campaign and its job processes tell each other.
 namespace irvet {
@@ -22,20 +23,24 @@ struct Task {
   bool is_plain = false;
   /// The position of the model, or of the pattern, or -1 for random operators.
   int source = -1;
-  /// The text of a pattern that was learned, and so is not among the campaign's.
-  std::string learned_pattern;
-  /// Passes that seldom fire. If one does, the program is cut down to a new pattern.
-  Strings shy_passes;
+  /// The number of the seed to mutate in place of a source, or -1, and that seed's program.
+  int64_t parent = -1;
+  std::string seed_program;
+  /// A seed's, to stay near. There is at most one.
+  std::vector<Spelling> spelling;
+  /// The pipelines for which seeds are sought, each by its first pass.
+  Strings scouted;
+  /// Whether the passes' code is watched too.
+  bool is_traced = false;
   /// Whether a foreign pass that fires is run again, for `deterministic`.
   bool reruns = true;
   /// How many times the pattern is planted.
   int copies = 1;
-  /// One at which the pass has fired, or 0 for any.
-  int edition = 0;
   // As in Recipe.
   bool is_medley = false;
   std::string hint;
   std::set<Feature> avoided;
+  std::vector<double> numbers;
 };
 
 /// A violation, shrunk just far enough to guess its cause.
@@ -69,8 +74,6 @@ struct Attempt {
   Strings pipeline;
   bool changed = false;
   bool violated = false;
-  /// The one that was wished for, or 0.
-  int edition = 0;
 };
 
 struct TaskResult {
@@ -81,8 +84,7 @@ struct TaskResult {
   std::vector<PassRun> runs;
   std::vector<Attempt> attempts;
   std::vector<Hit> hits;
-  /// A pass, and the text of a small program that makes it fire.
-  std::vector<std::pair<std::string, std::string>> learned;
+  std::vector<Seed> seeds;
   int64_t elements = 0;
   int64_t decided = 0;
   std::vector<UnmetNeed> unmet_needs;

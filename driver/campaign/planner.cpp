@@ -17,6 +17,15 @@ constexpr double kRandomPrograms = 0.08;
 constexpr double kHintedByCode = 0.15;
 constexpr double kSampledOrders = 0.12;
 constexpr double kDefaultPipeline = 0.2;
+constexpr double kSuspects = 0.4;
+constexpr double kSuspectsOnceFired = 0.1;
+constexpr double kMutants = 0.35;
+constexpr double kMutantsOfAShyPass = 0.65;
+constexpr double kMutantsOfNearMisses = 0.15;
+constexpr double kNumbersOfCode = 0.3;
+
+/// A hang costs as much time as thousands of cases.
+constexpr double kHangCost = 50;
 
 /// A second call of a foreign pass costs as much as a case, so after its first firings only a share get one.
 constexpr double kAlwaysRerun = 8;
@@ -24,7 +33,6 @@ constexpr double kRerunShare = 0.03;
 
 /// A smaller group is as quickly explored one pass at a time.
 constexpr size_t kSmallestSurveyedPool = 4;
-constexpr size_t kMostLearnedPerPass = 8;
 /// A pass is shy while it fires less often than this.
 constexpr double kShyRate = 0.25;
 constexpr double kRareViolations = 0.05;
@@ -39,15 +47,17 @@ constexpr std::array<std::pair<const char*, Feature>, 3> kForms{
 
 std::string own_name(const std::string& pass) { return pass.substr(pass.rfind(':') + 1); }
 
-int mentioned_operators(const std::string& pass, const Strings& in_code, const Module& program) {
-  const std::string name = own_name(pass);
-  std::set<std::string> mentioned;
+/// How many of a program's operators a pass mentions, of how many. Each name counts once.
+std::pair<int, int> mentioned_operators(const std::string& pass, const Strings& in_code, const Module& program) {
+  std::set<std::string_view> all;
   for_each_binding(program, [&](const Binding& binding) {
-    if (binding.kind() != OpKind::Tensor) return;
-    if (names_operator(name, binding.name()) || std::ranges::count(in_code, binding.name()) > 0)
-      mentioned.insert(binding.name());
+    if (binding.kind() == OpKind::Tensor) all.insert(binding.name());
   });
-  return static_cast<int>(mentioned.size());
+  const std::string name = own_name(pass);
+  const auto is_mentioned = [&](std::string_view op) {
+    return names_operator(name, op) || std::ranges::count(in_code, op) > 0;
+  };
+  return {static_cast<int>(std::ranges::count_if(all, is_mentioned)), static_cast<int>(all.size())};
 }
 
 /// A few of many operators meet more often than all of them do.
@@ -67,19 +77,9 @@ double size_of(const Module& program) {
 
 }  // namespace
 
-void Planner::Record::add(const Attempt& attempt, bool hung) {
-  // A hang costs as much time as thousands of cases.
-  constexpr double kHangCost = 50;
-  const double weight = hung ? kHangCost : 1;
-  runs += weight;
-  changed += attempt.changed || attempt.violated ? weight : 0;
-  violated += attempt.violated ? weight : 0;
-}
-
-double Planner::Record::yield(double prior) const {
-  // The first few violations may be new bugs. After that they are repeats, and each takes many runs to recognise.
-  const double repeats = std::max(0.0, violated - 5) / (changed + 1);
-  return firing_rate(prior) / (1 + 20 * repeats);
+bool Planner::Arm::is_shy() const {
+  const Tally others{total.runs - mutants.runs, total.changed - mutants.changed};
+  return others.firing_rate(has_aim ? 1 : 0) < kShyRate;
 }
 
 Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& options)
@@ -95,11 +95,8 @@ Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& op
       const Target* target = catalog.target_of(pass->name());
       arm.is_native = target != nullptr && target->is_native();
     }
-    arm.mentions.push_back(0);
-    for (const Pattern& pattern : options.patterns)
-      arm.mentions.push_back(
-          pipeline.size() == 1 ? mentioned_operators(pipeline.front(), arm.operators_in_code, pattern.program) : 0);
     take_aim(arm);
+    read_mentions(arm);
     if (!arm.has_aim && arms_.size() <= suite.pool.size()) unknown_passes_.push_back(pipeline.front());
   }
   // Each family's first pattern is surveyed before any family's second.
@@ -129,11 +126,25 @@ const Planner::Arm& Planner::other_arm(const std::string& pass) const {
   return (untaught_.empty() ? arms_ : untaught_)[arm_of_.at({pass})];
 }
 
+void Planner::read_mentions(Arm& arm) const {
+  arm.mentions = {0};
+  arm.suspicion = {0};
+  for (const Pattern& pattern : options_.patterns) {
+    const bool has_name = arm.pipeline.size() == 1;
+    const auto [mentioned, all] =
+        mentioned_operators(has_name ? arm.pipeline.front() : "", arm.operators_in_code, pattern.program);
+    arm.mentions.push_back(mentioned);
+    arm.suspicion.push_back(std::pow(mentioned * mentioned / std::max<double>(all, 1), 3));
+  }
+  if (arm.has_aim || std::ranges::max(arm.suspicion) == 0) arm.suspicion.clear();
+}
+
 /// An aim counts as a few runs, so a release of the target that behaves otherwise soon overrules it.
 void Planner::take_aim(Arm& arm) const {
   constexpr double kSurveysOfAnAim = 200;
   const auto found = standard_aims().find(arm.pipeline.front());
-  arm.has_aim = arm.pipeline.size() == 1 && found != standard_aims().end() && !options_.only_surveys;
+  arm.has_aim =
+      arm.pipeline.size() == 1 && found != standard_aims().end() && !options_.only_surveys && !options_.ignores_aims;
   arm.by_source.resize(source_count());
   if (!arm.has_aim) return;
   arm.surveyed = {.runs = kSurveysOfAnAim, .changed = kSurveysOfAnAim * found->second.unaimed_rate};
@@ -177,8 +188,7 @@ bool Planner::has_surveys() const { return suite_.pool.size() >= kSmallestSurvey
 
 /// A pattern's prior is its family's record, and a family's is how often the pass fires unaimed.
 void Planner::weigh_sources(Arm& arm) const {
-  arm.by_source.resize(source_count());
-  std::vector<Record> by_family(source_count());
+  std::vector<Tally> by_family(source_count());
   for (size_t source = 0; source < source_count(); ++source) {
     by_family[family_of_[source]].runs += arm.by_source[source].runs;
     by_family[family_of_[source]].changed += arm.by_source[source].changed;
@@ -190,11 +200,9 @@ void Planner::weigh_sources(Arm& arm) const {
   arm.source_weights.clear();
   arm.sharp_weights.clear();
   for (size_t source = 0; source < source_count(); ++source) {
-    const int mentions = source < arm.mentions.size() ? arm.mentions[source] : 0;
+    const int mentions = arm.mentions[source];
     const double hinted = std::max(prior, std::min(0.5, prior * (1 + 4 * mentions * mentions)));
-    const bool is_anothers = !untaught_.empty() && source > options_.patterns.size() && arm.by_source[source].runs == 0;
-    const double yield =
-        is_anothers ? 0 : arm.by_source[source].yield(by_family[family_of_[source]].firing_rate(hinted));
+    const double yield = arm.by_source[source].yield(by_family[family_of_[source]].firing_rate(hinted));
     arm.source_weights.push_back(yield);
     arm.sharp_weights.push_back(yield * yield);
   }
@@ -219,16 +227,14 @@ void Planner::favour_variety(Arm& arm) const {
 void Planner::weigh() {
   std::vector<double> weights;
   shy_passes_.clear();
-  const bool has_tried_patterns = has_surveys() ? !is_sweeping() : planned_ >= 4 * std::ssize(survey_order_);
   for (Arm& arm : arms_) {
     weigh_sources(arm);
-    const double best = std::ranges::max(arm.source_weights);
+    const double best =
+        std::max(std::ranges::max(arm.source_weights), arm.mutants.yield(arm.corpus.has_fired() ? 0.5 : 0));
     const double repeats = arm.total.violated / (arm.total.runs + 20);
     weights.push_back(std::clamp(4 * best, 0.05, 1.0) * breadth_of(arm) / (1 + 10 * repeats) / std::sqrt(arm.cost));
     if (arm.is_foreign) favour_variety(arm);
-    const bool is_shy = arm.total.firing_rate(arm.has_aim ? 1 : 0) < kShyRate && !options_.only_surveys &&
-                        arm.learned_patterns.size() < kMostLearnedPerPass;
-    if (is_shy && has_tried_patterns && arm.pipeline.size() == 1) shy_passes_.push_back(arm.pipeline.front());
+    if (arm.is_shy() && !options_.only_surveys && arm.pipeline.size() == 1) shy_passes_.push_back(arm.pipeline.front());
   }
   if (!untaught_.empty()) return;
   arm_weights_ = std::move(weights);
@@ -263,7 +269,7 @@ Strings Planner::sample_order(Random& random, const Strings& lead, size_t source
   std::vector<double> weights;
   for (const std::string& name : suite_.pool) {
     const Arm& arm = other_arm(name);
-    weights.push_back((0.001 + (source < arm.sharp_weights.size() ? arm.sharp_weights[source] : 0)) / arm.cost);
+    weights.push_back((0.001 + arm.sharp_weights[source]) / arm.cost);
   }
   Strings pipeline = lead;
   if (random.chance(0.15)) {
@@ -287,22 +293,13 @@ Task Planner::plan_model(Random& random, int64_t index) {
   return task;
 }
 
-/// Some passes fire at a few editions only, such as one that needs its fused operator and an old form of its pattern.
-int Planner::edition_for(Random& random, const Arm& arm) {
-  if (arm.by_edition.empty() || arm.total.firing_rate(0) >= kShyRate || random.chance(0.4)) return 0;
-  std::vector<double> weights;
-  for (const auto& [edition, record] : arm.by_edition) weights.push_back(std::pow(record.firing_rate(0.1), 2));
-  return std::next(arm.by_edition.begin(), static_cast<ptrdiff_t>(random.weighted(weights)))->first;
-}
-
 Task Planner::plan_survey(Random& random, int64_t index) {
   Task task{.index = index, .is_survey = true};
   task.is_plain = options_.only_surveys ? random.chance(0.75) : is_sweeping() && options_.ops == 0;
   task.pipeline = passes_to_survey(random);
   const size_t source = random.chance(kRandomPrograms) ? 0 : survey_order_[surveys_++ % survey_order_.size()];
   task.source = static_cast<int>(source) - 1;
-  std::ranges::copy_if(shy_passes_, std::back_inserter(task.shy_passes),
-                       [&](const std::string& pass) { return arms_[arm_of_.at({pass})].is_new(source); });
+  task.scouted = shy_passes_;
   task.reruns = random.chance(kRerunShare);
   return task;
 }
@@ -320,6 +317,34 @@ std::optional<size_t> Planner::users_source(Random& random, const Arm& arm) cons
   return first + random.weighted(weights);
 }
 
+size_t Planner::draw_source(Random& random, const Arm& arm) const {
+  // A pattern that fails a few times loses its weight, though it may have been only its spelling that was wrong.
+  if (!arm.suspicion.empty() && random.chance(arm.corpus.has_fired() ? kSuspectsOnceFired : kSuspects))
+    return random.weighted(arm.suspicion);
+  // Patterns are no help with a pass that none of them fires, and little with one that fires on most anything.
+  const bool is_unreached = arm.total.changed == 0 && !arm.has_aim;
+  const bool is_random = random.chance(kRandomPrograms + 0.3 * arm.by_source[0].firing_rate(0) +
+                                       (is_unreached ? 0.1 : 0) + (arm.operators_in_code.empty() ? 0 : kHintedByCode));
+  return is_random ? 0 : random.weighted(random.chance(0.6) ? arm.sharp_weights : arm.source_weights);
+}
+
+double Planner::share_of_mutants(const Arm& arm) {
+  if (arm.corpus.size() == 0) return 0;
+  if (!arm.corpus.has_fired()) return kMutantsOfNearMisses;
+  const double repeats = std::max(0.0, arm.mutants.violated - 5) / (arm.mutants.runs + 20);
+  return (arm.is_shy() ? kMutantsOfAShyPass : kMutants) * std::min(1.0, 4 * arm.mutants.firing_rate(1)) /
+         (1 + 5 * repeats);
+}
+
+/// Cutting out a seed costs a call and watching the code several, so both get rarer as they stop paying.
+void Planner::plan_scouting(Random& random, const Arm& arm, Task& task) const {
+  constexpr size_t kEnoughSeeds = 48;
+  const bool is_alone = suite_.pool.empty();
+  const double traced = std::clamp(2 * arm.traced.firing_rate(1), is_alone ? 0.1 : 0.02, is_alone ? 1 : 0.1);
+  task.is_traced = arm.is_foreign && !arm.is_native && random.chance(traced);
+  if (task.is_traced || arm.corpus.size() < kEnoughSeeds || random.chance(0.3)) task.scouted = {arm.pipeline.front()};
+}
+
 Task Planner::plan_aimed(Random& random, int64_t index) {
   const size_t chosen = random.weighted(arm_weights_);
   const bool is_whole = !suite_.pool.empty() && chosen >= suite_.pool.size();
@@ -327,31 +352,34 @@ Task Planner::plan_aimed(Random& random, int64_t index) {
   // A group's default pipeline aims at each of its passes in turn, or those that fire on anything would steer it.
   const bool is_of_members = is_whole && (arm.pipeline.size() > 1 || !untaught_.empty());
   const Arm& aim = is_of_members ? other_arm(random.pick(arm.pipeline.size() > 1 ? arm.pipeline : suite_.pool)) : arm;
-  // Patterns are no help with a pass that none of them fires, and little with one that fires on most anything.
-  const bool is_unreached = aim.total.changed == 0 && !aim.has_aim;
-  const bool is_random = random.chance(kRandomPrograms + 0.3 * aim.by_source[0].firing_rate(0) +
-                                       (is_unreached ? 0.1 : 0) + (aim.operators_in_code.empty() ? 0 : kHintedByCode));
-  const size_t drawn = is_random ? 0 : random.weighted(random.chance(0.6) ? aim.sharp_weights : aim.source_weights);
-  const size_t source = users_source(random, aim).value_or(drawn);
+  const bool is_mutant = random.chance(share_of_mutants(aim));
+  const size_t source = is_mutant ? 0 : users_source(random, aim).value_or(draw_source(random, aim));
 
   Task task{.index = index, .source = static_cast<int>(source) - 1};
-  const Record& record = aim.by_source[source];
-  task.is_plain = record.runs == 0 && options_.ops == 0 && random.chance(0.5);
+  // Many passes fire in few spellings only, such as one that needs its fused operator, or stated types.
+  if (is_mutant || (aim.corpus.size() > 0 && aim.is_shy() && random.chance(0.6))) {
+    const Corpus::Entry& seed = aim.corpus.pick(random);
+    task.spelling = {seed.spelling};
+    if (is_mutant) std::tie(task.parent, task.seed_program) = std::tie(seed.number, seed.program);
+  }
+  if (random.chance(kNumbersOfCode)) task.numbers = aim.corpus.some_numbers(random);
+  const Tally& record = is_mutant ? aim.mutants : aim.by_source[source];
+  task.is_plain = !is_mutant && options_.ops == 0 &&
+                  random.chance(record.runs == 0         ? 0.5
+                                : aim.total.changed == 0 ? 0.2
+                                                         : 0);
   const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
   task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;
-  if (!is_of_members && arm.is_new(source) && std::ranges::count(shy_passes_, arm.pipeline.front()) > 0)
-    task.shy_passes = {arm.pipeline.front()};
-  if (source > options_.patterns.size())
-    task.learned_pattern = learned_patterns_[source - 1 - options_.patterns.size()];
+  if (!is_of_members && task.pipeline == arm.pipeline) plan_scouting(random, arm, task);
+  const bool is_random = source == 0 && !is_mutant;
   // Most of a foreign case's time is the call, so copies are nearly free. But a frequent bug in one hides the rest.
-  if (arm.is_foreign && options_.ops == 0 && record.violated <= kRareViolations * record.runs) {
-    task.is_medley = source == 0 && !task.is_plain && !options_.own_patterns_only && random.chance(0.4);
+  if (arm.is_foreign && options_.ops == 0 && !task.is_traced && record.violated <= kRareViolations * record.runs) {
+    task.is_medley = is_random && !task.is_plain && !options_.own_patterns_only && random.chance(0.4);
     if (task.is_medley || record.changed > 0)
       task.copies = arm.is_native ? random.pick({2, 3, 4, 6}) : random.pick({1, 2, 3, 4});
   }
-  if (source == 0 && !task.is_medley && random.chance(0.5))
+  if (is_random && !task.is_medley && random.chance(0.5))
     task.hint = draw_hint(random, aim.pipeline.front(), aim.operators_in_code);
-  task.edition = edition_for(random, arm);
   task.reruns = random.chance(kRerunShare) || arms_[chosen].total.changed < kAlwaysRerun;
   return task;
 }
@@ -382,10 +410,10 @@ void Planner::learn(const Task& task, const TaskResult& result) {
     const auto found = arm_of_.find(attempt.pipeline);
     if (found == arm_of_.end()) continue;
     Arm& arm = arms_[found->second];
-    arm.total.add(attempt, hung && attempt.violated);
-    if (!task.is_survey && attempt.edition > 0) arm.by_edition[attempt.edition].add(attempt, false);
-    if (task.is_survey) arm.surveyed.add(attempt, false);
-    arm.by_source[task.source + 1].add(attempt, hung && attempt.violated);
+    const double weight = hung && attempt.violated ? kHangCost : 1;
+    arm.total.add(attempt.changed, attempt.violated, weight);
+    if (task.is_survey) arm.surveyed.add(attempt.changed, attempt.violated);
+    (task.parent >= 0 ? arm.mutants : arm.by_source[task.source + 1]).add(attempt.changed, attempt.violated, weight);
   }
   for (const Hit& hit : result.hits) {
     const BugKey& cause = hit.cause;
@@ -395,14 +423,25 @@ void Planner::learn(const Task& task, const TaskResult& result) {
       if (cause.passes.empty() && cause.ops == Strings{op}) ++control_failures_[form];
     }
   }
-  for (const auto& [pass, text] : result.learned) {
-    Arm& arm = arms_[arm_of_.at({pass})];
-    if (arm.learned_patterns.size() >= kMostLearnedPerPass || !arm.learned_patterns.insert(text).second) continue;
-    family_of_.push_back(source_count());
-    size_of_.push_back(kUsualSize);
-    learned_patterns_.push_back(text);
-    arm.by_source.resize(source_count());
-    arm.by_source.back() = {.runs = 1, .changed = 1};
+  learn_seeds(task, result);
+}
+
+void Planner::learn_seeds(const Task& task, const TaskResult& result) {
+  bool has_news = false;
+  bool has_new_branches = false;
+  for (const Seed& seed : result.seeds) {
+    const Corpus::News news = arms_[arm_of_.at(seed.pipeline)].corpus.offer(seed, seeds_++);
+    has_news |= news.features || news.branches;
+    has_new_branches |= news.branches;
+  }
+  const auto found = arm_of_.find(task.pipeline);
+  if (task.is_survey || found == arm_of_.end()) return;
+  Arm& arm = arms_[found->second];
+  if (task.is_traced) arm.traced.add(has_new_branches, false);
+  if (Corpus::Entry* parent = arm.corpus.find(task.parent)) {
+    const Attempt attempt = result.attempts.empty() ? Attempt() : result.attempts.front();
+    parent->mutants.add(attempt.changed, attempt.violated);
+    parent->children += has_news ? 1 : 0;
   }
 }
 

@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "driver/campaign/campaign.h"
+#include "driver/campaign/corpus.h"
 #include "driver/campaign/messages.h"
 
 namespace irvet {
 
 /// Chooses each case's pipeline and pattern, and learns which pairs of them pay: those that make a pass change the
-/// program, and have not only been showing known bugs. Its choices depend on the seed and what it was told, in order.
+/// program, and have not only been showing known bugs. Other cases are mutants of seeds. Its choices depend on the seed
+/// and what it was told, in order.
 ///
 /// A compiled pass may read stray memory, and then what it does differs from run to run. So in a group of such passes,
 /// what is learned of one steers only that one's own cases.
@@ -27,32 +29,27 @@ class Planner {
   Aims aims() const;
 
  private:
-  struct Record {
-    double runs = 0;
-    double changed = 0;
-    double violated = 0;
-
-    void add(const Attempt& attempt, bool hung);
-    /// How often it is expected to fire, starting from a prior that counts as one run.
-    double firing_rate(double prior) const { return (changed + prior) / (runs + 1); }
-    double yield(double prior) const;
-  };
-
   /// A pipeline of the suite.
   struct Arm {
     Strings pipeline;
-    Record total;
+    Tally total;
     /// On programs that were not aimed at it.
-    Record surveyed;
+    Tally surveyed;
     /// Random operators first, then each pattern.
-    std::vector<Record> by_source;
+    std::vector<Tally> by_source;
     /// By source: how many of its operators the pass's name or code mentions.
     std::vector<int> mentions;
     Strings operators_in_code;
     std::vector<double> source_weights;
     /// From their squares, under which a few good patterns are not drowned by hundreds of poor ones.
     std::vector<double> sharp_weights;
-    std::set<std::string> learned_patterns;
+    /// By source: how wholly it is made of those operators, and of how many. Empty if that tells nothing.
+    std::vector<double> suspicion;
+    Corpus corpus;
+    /// The mutants of its seeds, which `by_source` leaves out.
+    Tally mutants;
+    /// The cases in which its code was watched. Those that reached new code count as changed.
+    Tally traced;
     /// That of its dearest pass.
     double cost = 1;
     bool is_foreign = false;
@@ -60,12 +57,11 @@ class Planner {
     /// program.
     bool is_native = false;
     bool has_aim = false;
-    std::map<int, Record> by_edition;
     /// The causes of its violations.
     std::set<BugKey> bugs;
 
-    /// Whether a case from this source could teach it a pattern that it lacks.
-    bool is_new(size_t source) const { return source == 0 || by_source[source].changed == 0; }
+    /// Whether patterns and random programs seldom make it fire.
+    bool is_shy() const;
   };
 
   /// What one arm may know of another.
@@ -74,7 +70,7 @@ class Planner {
   bool has_surveys() const;
   /// Whether the surveys are in their first sweep, which is for the passes with no aim.
   bool is_sweeping() const { return !unknown_passes_.empty() && surveys_ < survey_order_.size(); }
-  static int edition_for(Random& random, const Arm& arm);
+  void read_mentions(Arm& arm) const;
   double breadth_of(const Arm& arm) const;
   void weigh();
   void weigh_sources(Arm& arm) const;
@@ -84,11 +80,15 @@ class Planner {
   Task plan_generated(Random& random, int64_t index);
   Task plan_survey(Random& random, int64_t index);
   Task plan_aimed(Random& random, int64_t index);
+  size_t draw_source(Random& random, const Arm& arm) const;
+  static double share_of_mutants(const Arm& arm);
+  void plan_scouting(Random& random, const Arm& arm, Task& task) const;
+  void learn_seeds(const Task& task, const TaskResult& result);
   /// One of the patterns that are not standard, for most cases if there are any.
   std::optional<size_t> users_source(Random& random, const Arm& arm) const;
   bool surveys_next(Random& random) const;
   Strings sample_order(Random& random, const Strings& lead, size_t source);
-  size_t source_count() const { return 1 + options_.patterns.size() + learned_patterns_.size(); }
+  size_t source_count() const { return 1 + options_.patterns.size(); }
 
   Catalog& catalog_;
   const Suite& suite_;
@@ -100,7 +100,7 @@ class Planner {
   std::vector<double> arm_weights_;
   Strings unknown_passes_;
   Strings shy_passes_;
-  Strings learned_patterns_;
+  int64_t seeds_ = 0;
   std::map<Feature, double> control_failures_;
   int64_t planned_ = 0;
   size_t surveys_ = 0;

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr double kDefaultSeconds = 60;
 constexpr int kPatternsPerModel = 200;
+constexpr int kPatternsPerSeed = 2;
 
 std::vector<Pattern> patterns_in(const std::string& folder, const OpRegistry& ops) {
   std::error_code error;
@@ -33,6 +34,26 @@ std::vector<Pattern> patterns_in(const std::string& folder, const OpRegistry& op
   return patterns;
 }
 
+/// A small model is a pattern as it stands.
+void add_patterns_of(const std::string& path, int cuts, Catalog& catalog, Random& random,
+                     std::vector<Pattern>& patterns) {
+  const Case model = load_model(path, catalog).test_case;
+  if (is_plantable_whole(model.program)) patterns.push_back({"model", model.program, model.spelling});
+  std::ranges::move(cut_patterns(model.program, random, cuts), std::back_inserter(patterns));
+}
+
+std::set<fs::path> seeds_of(const Strings& subjects, const fs::path& project) {
+  std::set<fs::path> files;
+  for (const std::string& passes : subjects) {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(project / seeds_folder(passes), absent)) {
+      const fs::path& file = entry.path();
+      if (!file.filename().string().starts_with('.')) files.insert(file);
+    }
+  }
+  return files;
+}
+
 int checked_edition(int64_t edition, const CampaignSettings& settings) {
   const std::string& key = choosable_editions().key;
   if (!settings.models.empty()) throw InputError("--{} is for generated programs, and a MODEL has its own", key);
@@ -46,6 +67,13 @@ int checked_edition(int64_t edition, const CampaignSettings& settings) {
 }  // namespace
 
 const Editions& choosable_editions() { return *default_family().language().spellings.editions; }
+
+std::string seeds_folder(const std::string& passes) {
+  std::string name =
+      is_users_target(passes) ? passes.substr(passes.rfind(':') + 1) : passes.substr(0, passes.find(':'));
+  std::ranges::replace_if(name, [](char c) { return c == '/' || c == '.'; }, '_');
+  return "irvet-seeds/" + name;
+}
 
 CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& catalog) {
   constexpr int64_t kMostJobs = 1024;
@@ -65,10 +93,11 @@ CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& cata
   for (const std::string& folder : settings.pattern_folders)
     std::ranges::move(patterns_in(folder, catalog.registry().ops), std::back_inserter(options.patterns));
   Random random(options.seed);
-  for (const std::string& path : settings.mutated) {
-    std::ranges::move(cut_patterns(load_model(path, catalog).test_case.program, random, kPatternsPerModel),
-                      std::back_inserter(options.patterns));
-  }
+  for (const std::string& path : settings.mutated)
+    add_patterns_of(path, kPatternsPerModel, catalog, random, options.patterns);
+  const std::set<fs::path> seeds = seeds_of(settings.subjects, catalog.worker_options().folder);
+  for (const fs::path& path : seeds) add_patterns_of(path, kPatternsPerSeed, catalog, random, options.patterns);
+  options.mutates_models = !settings.mutated.empty() || !seeds.empty();
   options.given_patterns = options.patterns.size();
   if (settings.edition) options.edition = checked_edition(*settings.edition, settings);
   return options;

@@ -21,10 +21,15 @@ struct CampaignSettings {
   std::string numerics;
   Strings waived;
   std::optional<int64_t> edition;
+  /// The lists of passes under test, whose seeds are used.
+  Strings subjects;
 };
 
 /// Those of the default family, of which a user may choose one by their key.
 const Editions& choosable_editions();
+
+/// Where `irvet learn` keeps the seeds of a pass. A function's file is left out, since its path depends on the caller.
+std::string seeds_folder(const std::string& passes);
 
 /// Reads the files that they name. With no seed one is drawn, and with no limit it is 60 s. Throws InputError.
 CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& catalog);

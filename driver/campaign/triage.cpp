@@ -151,6 +151,7 @@ Resolved Triage::resolve(const Hit& hit) {
     if (past == Past::Held && !precedent_->held_by_luck(shrunk.smallest)) settled.held_on = kOnTheBase;
   }
   Finding finding = finding_of(shrunk, settled);
+  if (shrunk.repeats && shrunk.finished) finding.impact = impact_of(trial_, shrunk.smallest);
   return {finding.key, std::move(finding)};
 }
 

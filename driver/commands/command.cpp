@@ -30,6 +30,7 @@ std::vector<CommandPtr> all_commands() {
   commands.push_back(gen_command());
   commands.push_back(prove_command());
   commands.push_back(list_command());
+  commands.push_back(learn_command());
   commands.push_back(init_command());
   commands.push_back(ci_command());
   commands.push_back(merge_command());

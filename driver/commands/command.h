@@ -86,6 +86,7 @@ CommandPtr gen_command();
 CommandPtr prove_command();
 CommandPtr list_command();
 CommandPtr init_command();
+CommandPtr learn_command();
 CommandPtr ci_command();
 CommandPtr merge_command();
 

@@ -56,7 +56,6 @@ CampaignOptions RunFlags::options(CampaignSettings settings, Catalog& catalog) c
     std::tie(settings.cases, settings.seconds) = std::tie(given_.cases, given_.seconds);
   CampaignOptions options = campaign_options(settings, catalog);
   options.model_names = settings.models;
-  options.mutates_models = !settings.mutated.empty();
   options.shard = parse_shard(shard_);
   if (options.shard.count > 1 && !settings.seed) throw InputError("--shard needs --seed, the same for every shard");
   return options;

@@ -18,6 +18,7 @@ class TestCommand : public Command {
     add_number(app, "--ops", settings_.ops, "Programs of about so many operators, in place of the default mix");
     add_repeatable(app, "--patterns", settings_.pattern_folders, "A folder of .ir files with more patterns to plant");
     app.add_option("--write-aims", aims_path_, "")->group(kHidden);
+    app.add_flag("--no-aims", ignores_aims_, "")->group(kHidden);
     app.add_option("--mutate", settings_.mutated, "Models to cut more patterns from");
     run_.declare(app);
     reports_.declare(app);
@@ -30,6 +31,7 @@ class TestCommand : public Command {
 
   Output run(bool /*json*/) override {
     Catalog catalog = new_catalog();
+    settings_.subjects = {passes_};
     settings_.numerics = contract_.numerics;
     settings_.waived = contract_.waived;
     CampaignOptions options = run_.options(settings_, catalog);
@@ -39,6 +41,7 @@ class TestCommand : public Command {
     for (Case& model : options.models) inputs_.add_to(model, catalog);
     options.test.inputs = {.ranges = ranges_.ranges(options.models), .sizes = options.sizes};
     options.only_surveys = !aims_path_.empty();
+    options.ignores_aims = ignores_aims_;
     const Suite suite = catalog.suite(passes_);
     reports_.default_to("irvet-findings");
     if (!run_.served) reports_.require_writable();
@@ -52,6 +55,7 @@ class TestCommand : public Command {
  private:
   std::string passes_;
   std::string aims_path_;
+  bool ignores_aims_ = false;
   CampaignSettings settings_;
   RunFlags run_;
   ReportFlags reports_;

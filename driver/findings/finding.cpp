@@ -11,6 +11,8 @@
 #include "verifier/composites/composite.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/numerics/compare.h"
+#include "verifier/support/property.h"
+#include "verifier/support/strings.h"
 
 namespace irvet {
 namespace {
@@ -125,8 +127,27 @@ void name_apart(std::vector<Finding>& findings, std::set<std::string> taken) {
   }
 }
 
+std::string title_of(const Finding& finding) {
+  static const std::map<std::string, std::string> kSymptoms{{Property::kSameValues, "gives wrong values"},
+                                                            {Property::kSameSpecials, "gives wrong values"},
+                                                            {Property::kSameShapes, "changes a shape"},
+                                                            {Property::kSameDtypes, "changes a dtype"},
+                                                            {Property::kSameInterface, "changes the interface"},
+                                                            {Property::kWellFormed, "makes an invalid program"},
+                                                            {Property::kWellTyped, "makes an ill-typed program"},
+                                                            {Property::kRuns, "makes a program that does not run"},
+                                                            {Property::kNoCrash, "crashes"},
+                                                            {Property::kTerminates, "hangs"}};
+  const auto symptom = kSymptoms.find(finding.property);
+  return fmt::format("{} {}{}",
+                     finding.key.passes.empty() ? "the target, with no pass," : join(finding.key.passes, " with "),
+                     symptom != kSymptoms.end() ? symptom->second : "breaks " + finding.property,
+                     finding.key.ops.empty() ? "" : " on " + join(finding.key.ops, ", "));
+}
+
 std::string full_report(const Finding& finding, const std::string& path, uint64_t seed, Reader reader) {
   std::string report = reader == Reader::Owner && finding.is_private() ? finding.private_report : finding.report;
+  if (const std::string impact = to_text(finding.impact); !impact.empty()) report += "  impact  " + impact + "\n";
   if (!finding.model.empty()) report += fmt::format("  model   {}\n", finding.model);
   if (!finding.held_on.empty()) report += fmt::format("  the case that it was shrunk from held {}\n", finding.held_on);
   report += finding.first_case < 0

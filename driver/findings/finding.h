@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "driver/findings/difference.h"
+#include "driver/findings/impact.h"
 #include "driver/findings/key.h"
 
 namespace irvet {
@@ -38,6 +39,7 @@ struct Finding {
   /// By path within the folder.
   std::map<std::string, std::string> files;
   Difference difference;
+  Impact impact;
   Standing standing = Standing::New;
   /// If its case is known to have held, where. It is then new, whatever its key.
   std::string held_on;
@@ -64,6 +66,9 @@ Finding make_finding(Trial& trial, const ShrunkFailure& reduction, OriginalSize 
 
 /// Gives another id to each finding that would share one with an earlier one, or with one of these, unless it is known.
 void name_apart(std::vector<Finding>& findings, std::set<std::string> taken);
+
+/// Such as `fuse_pad gives wrong values on MaxPool and Pad`.
+std::string title_of(const Finding& finding);
 
 enum class Reader : uint8_t { Anyone, Owner };
 

@@ -93,6 +93,7 @@ GateConfig::GateConfig(const std::string& file, const Registry& registry)
               .edition = file_.count(choosable_editions().key)};
   ops_files = existing("ops_files");
   model_names = file_.texts("models");
+  campaign.subjects = passes;
   if (campaign.jobs == 0) file_.fail("jobs", "jobs must be at least 1");
   if (!campaign.cases && !campaign.seconds && campaign.models.empty()) campaign.cases = kDefaultCases;
   file_.at("numerics", [&] { return test_options(campaign.numerics, {}, registry); });

@@ -27,6 +27,9 @@ svg { max-width: 100%; height: auto } pre { overflow-x: auto; background: #f5f7f
 table { border-collapse: collapse; margin: .8rem 0; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .8rem; border-bottom: 1px solid #e3e7ed; text-align: right }
 th:first-child, td:first-child { text-align: left; overflow-wrap: anywhere } summary { cursor: pointer }
+label { margin-right: 1rem } #index td, #index th { text-align: left }
+body:has(#silent:checked) .finding:not(.silent), body:has(#default:checked) .finding:not(.default),
+body:has(#ordinary:checked) .finding:not(.ordinary) { display: none }
 </style>
 )";
 
@@ -45,13 +48,36 @@ std::string figure(std::string_view caption, const std::string& dot) {
       start != std::string::npos ? drawn->output.substr(start) : fmt::format("<p class=quiet>{}</p>", excuse));
 }
 
-std::string finding_html(const RunRecord& record, const Finding& finding) {
+/// What the filters go by.
+std::string classes_of(const Finding& finding) {
+  const Impact& impact = finding.impact;
+  return fmt::format("finding{}{}{}", impact.is_silent ? " silent" : "", impact.is_default ? " default" : "",
+                     impact.is_ordinary ? " ordinary" : "");
+}
+
+std::string index_html(const std::vector<const Finding*>& findings) {
+  std::string html = R"(<p>Show only: <label><input type=checkbox id=silent> wrong values with no error</label>
+<label><input type=checkbox id=default> under the usual call</label>
+<label><input type=checkbox id=ordinary> on ordinary models</label></p>
+<table id=index>)" + table_row(Strings{"Finding", "Impact", "Cases"}, "th");
+  for (size_t i = 0; i < findings.size(); ++i) {
+    const Finding& finding = *findings[i];
+    html += fmt::format("<tr class=\"{}\"><td><a href=\"#finding{}\">{}</a></td><td>{}</td><td>{}</td></tr>\n",
+                        classes_of(finding), i, xml_text(title_of(finding)), to_text(finding.impact), finding.count);
+  }
+  return html +
+         "</table>\n<p class=quiet>Orange operators are those that the pass removed, added, altered or rewired.</p>\n";
+}
+
+std::string finding_html(const RunRecord& record, const Finding& finding, size_t number) {
   constexpr const char* kStandings[] = {"new", "known", "on the base too"};
   const bool is_new = finding.standing == Standing::New;
   const std::string standing = record.is_gate ? kStandings[static_cast<int>(finding.standing)] : "violated";
   std::string html = fmt::format(
-      "<article><h3><span class=\"tag{}\">{}</span> {} <span class=quiet>{}, in {} of the cases</span></h3>\n",
-      is_new ? " new" : "", standing, xml_text(finding.property), xml_text(finding.id()), finding.count);
+      "<article id=\"finding{}\" class=\"{}\"><h3><span class=\"tag{}\">{}</span> {} <span class=quiet>{}, in {} of "
+      "the cases</span></h3>\n",
+      number, classes_of(finding), is_new ? " new" : "", standing, xml_text(title_of(finding)), xml_text(finding.id()),
+      finding.count);
   if (!finding.reason.empty()) html += fmt::format("<p>{}</p>\n", xml_text(finding.reason));
   const Difference& difference = finding.difference;
   if (!finding.is_private()) {
@@ -88,36 +114,26 @@ std::string notes_html(const RunRecord& record) {
 std::string_view html_head() { return kHead; }
 
 std::string html_report(const RunRecord& record) {
-  // Passes with a new finding come first.
-  std::vector<std::pair<std::string, std::vector<const Finding*>>> sections;
-  for (const Standing standing : {Standing::New, Standing::Old, Standing::Known}) {
-    for (const Finding* finding : findings_with(record, standing)) {
-      const std::string passes = finding->key.passes.empty() ? "With no pass at all" : join(finding->key.passes, ", ");
-      const auto found = std::ranges::find(sections, passes, [](const auto& section) { return section.first; });
-      (found != sections.end() ? *found : sections.emplace_back(passes, std::vector<const Finding*>()))
-          .second.push_back(finding);
-    }
-  }
+  std::vector<const Finding*> findings;
+  for (const Standing standing : {Standing::New, Standing::Old, Standing::Known})
+    std::ranges::copy(findings_with(record, standing), std::back_inserter(findings));
 
   std::string html = fmt::format(
       "{0}<title>irvet: {1}</title>\n<h1>irvet: {1}</h1>\n<p class=quiet>{2}<br>{3}. <a href=\"#firing\">What each "
       "pass did</a></p>\n{4}",
       kHead, outcome_line(record), xml_text(join(record.subjects, "; ")), xml_text(figures_line(record)),
       notes_html(record));
-  if (!sections.empty())
-    html += "<p class=quiet>Orange operators are those that the pass removed, added, altered or rewired.</p>\n";
-  for (size_t i = 0; i < sections.size(); ++i) {
-    html += fmt::format("<h2 id=\"pass{}\">{}</h2>\n", i, xml_text(sections[i].first));
-    for (const Finding* finding : sections[i].second) html += finding_html(record, *finding);
-  }
+  if (!findings.empty()) html += index_html(findings);
+  for (size_t i = 0; i < findings.size(); ++i) html += finding_html(record, *findings[i], i);
 
   html += "<h2 id=firing>What each pass did</h2>\n<table>" +
           table_row(Strings{"Pass", "Runs", "Changed", "Undecided", "Findings"}, "th");
   for (const PassTally& pass : record.result.passes) {
-    const auto section = std::ranges::find(sections, pass.name, [](const auto& each) { return each.first; });
-    const std::string name = section == sections.end() ? xml_text(pass.name)
-                                                       : fmt::format("<a href=\"#pass{}\">{}</a>",
-                                                                     section - sections.begin(), xml_text(pass.name));
+    const auto first =
+        std::ranges::find(findings, Strings{pass.name}, [](const Finding* each) { return each->key.passes; });
+    const std::string name = first == findings.end() ? xml_text(pass.name)
+                                                     : fmt::format("<a href=\"#finding{}\">{}</a>",
+                                                                   first - findings.begin(), xml_text(pass.name));
     html += table_row(Strings{name, std::to_string(pass.runs), pass.has_fired() ? changes_of(pass) : "never",
                               std::to_string(pass.undecided), std::to_string(findings_of(record.result, pass.name))});
   }

@@ -9,6 +9,7 @@ std::vector<const Finding*> findings_with(const RunRecord& record, Standing stan
   for (const Finding& finding : record.result.findings) {
     if (finding.standing == standing) found.push_back(&finding);
   }
+  std::ranges::stable_sort(found, std::greater(), [](const Finding* finding) { return finding->impact.rank(); });
   return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "verifier/support/strings.h"
 
@@ -33,6 +34,26 @@ std::string firing_table(const CampaignResult& result) {
 
 std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// The gravest in full, and a line for each of the rest.
+std::string findings_text(const RunRecord& record) {
+  constexpr size_t kShownInFull = 5;
+  const std::vector<const Finding*> findings = findings_with(record, Standing::New);
+  std::string text;
+  for (const Finding* finding : findings | std::views::take(kShownInFull))
+    text += full_report(*finding, finding->path, record.seed, record.is_gate ? Reader::Anyone : Reader::Owner) + "\n";
+  if (findings.size() <= kShownInFull) return text;
+  const auto rest = std::span(findings).subspan(kShownInFull);
+  size_t width = 0;
+  for (const Finding* finding : rest) width = std::max(width, finding->path.size());
+  text += fmt::format("{} more, each with its report.txt:\n", rest.size());
+  for (const Finding* finding : rest) {
+    const std::string impact = to_text(finding->impact);
+    text += fmt::format("{:{}}  {}{}\n", finding->path, width, title_of(*finding),
+                        impact.empty() ? "" : " (" + impact + ")");
+  }
+  return text + "\n";
 }
 
 std::string gate_text(const RunRecord& record) {
@@ -68,6 +89,12 @@ Json findings_json(const RunRecord& record, Standing standing) {
     Json members{{"id", finding->id()},     {"passes", finding->key.passes},     {"property", finding->property},
                  {"ops", finding->ops},     {"trigger", finding->key.ops},       {"marks", finding->key.marks},
                  {"count", finding->count}, {"first_case", finding->first_case}, {"site", finding->key.symptom.site}};
+    const Impact& impact = finding->impact;
+    members["title"] = title_of(*finding);
+    members["impact"] = {{"default", impact.is_default},
+                         {"silent", impact.is_silent},
+                         {"ordinary", impact.is_ordinary},
+                         {"needs", impact.needs}};
     members[standing == Standing::Known ? "reason" : "path"] =
         standing == Standing::Known ? finding->reason : finding->path;
     findings.push_back(members);
@@ -129,9 +156,7 @@ std::string figures_line(const RunRecord& record) {
 
 std::string summary_text(const RunRecord& record) {
   const CampaignResult& result = record.result;
-  std::string text;
-  for (const Finding* finding : findings_with(record, Standing::New))
-    text += full_report(*finding, finding->path, record.seed, record.is_gate ? Reader::Anyone : Reader::Owner) + "\n";
+  std::string text = findings_text(record);
   text += firing_table(result) + "\n";
   for (const UnmetNeed& unmet : result.unmet_needs) text += "unmet need: " + to_text(unmet, record) + "\n";
   for (const auto& [verdict, example] : result.examples) {

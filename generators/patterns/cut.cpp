@@ -152,6 +152,14 @@ std::string outline_of(const Module& program) {
 
 }  // namespace
 
+bool is_plantable_whole(const Module& program) {
+  constexpr int kMostOps = 80;
+  const int ops = count_ops(program);
+  const auto is_small_function = [](const auto& function) { return is_small(*function); };
+  return ops > 0 && ops <= kMostOps && !has_op(program, OpKind::Opaque) && has_ranked_results(program.main()) &&
+         std::ranges::all_of(program.functions(), is_small_function);
+}
+
 std::vector<Pattern> cut_patterns(const Module& program, Random& random, int count) {
   // With actual sizes, the results of shape arithmetic are known and can become constants.
   const SizeMap sizes = draw_valid_sizes(program, random);

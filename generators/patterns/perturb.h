@@ -14,6 +14,10 @@ namespace irvet {
 /// it can. Gives nothing if no change that was tried is valid.
 std::optional<Vars> place_perturbed(Draft& draft, const Binding& binding, size_t result_count);
 
+/// The same with no change but to one attribute or to the number of results, which a careless comparison of two
+/// operators overlooks.
+std::optional<Vars> place_near_twin(Draft& draft, const Binding& binding);
+
 /// Writes a tensor operator another way that gives the same types, and mostly the same values: with axes counted from
 /// the end or listed in another order, operands commuted, or an attribute or operand left to its default.
 void respell(Draft& draft, Binding& binding);
@@ -30,6 +34,12 @@ Var perturb_constant(Draft& draft, const Tensor& value, const Role& role, const 
 
 /// A value that a careless comparison takes for this one.
 Tensor look_alike(Random& random, const Tensor& value, Domain domain);
+
+/// The same numbers or the same bytes in another of these dtypes. Nothing if there is no other.
+std::optional<Tensor> in_another_dtype(Random& random, const Tensor& value, DTypeSet among);
+
+/// With each zero of the other sign. It passes even an exact comparison.
+Tensor with_other_zeros(const Tensor& value);
 
 /// The shape with a dim or the rank changed.
 Shape perturb_shape(Draft& draft, Shape shape);

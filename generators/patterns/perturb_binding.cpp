@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "generators/patterns/perturb.h"
@@ -62,6 +63,15 @@ class Editor {
     return false;
   }
 
+  bool edit_attr_or_results() {
+    const int64_t most = std::min<int64_t>(op_.max_results, static_cast<int64_t>(result_count_) + 2);
+    if (most > op_.min_results && (op_.attrs.empty() || random_.chance(0.5))) {
+      const auto count = static_cast<size_t>(random_.between(op_.min_results, most));
+      return std::exchange(result_count_, count) != count;
+    }
+    return !op_.attrs.empty() && change_attr();
+  }
+
   void respell() {
     if (random_.chance(0.6)) flip_axes();
     if (random_.chance(0.5)) reorder_axes();
@@ -109,6 +119,16 @@ class Editor {
   }
 
   std::optional<Attr> draw_attr(const AttrSpec& attr, const Attr* current) {
+    if (!draft_.swarm.numbers.empty() && random_.chance(0.25)) {
+      constexpr double kLargestInt = 64;
+      const double number = random_.pick(draft_.swarm.numbers);
+      // A float of another sign or size than the usual one may be outside what the operator is defined for.
+      if (attr.kind == AttrKind::Float && current != nullptr && number * std::get<double>(*current) > 0 &&
+          std::abs(number) <= 1)
+        return number;
+      if (attr.kind == AttrKind::Int && attr.choices.empty() && std::abs(number) <= kLargestInt)
+        return static_cast<int64_t>(number);
+    }
     const bool is_number = attr.kind == AttrKind::Float && current != nullptr;
     if (is_number && (attr.choices.empty() || random_.chance(0.25)))
       return std::get<double>(*current) * random_.pick({1.00001, 1.001, 0.99, 1.2, 0.5});
@@ -341,6 +361,19 @@ std::optional<Vars> place_exactly(Draft& draft, Binding binding, size_t result_c
     return true;
   });
   return placed ? std::optional(std::move(results)) : std::nullopt;
+}
+
+std::optional<Vars> place_near_twin(Draft& draft, const Binding& binding) {
+  std::optional<Vars> results;
+  for (int tries = 0; tries < kTries && !results; ++tries) {
+    draft.attempt([&] {
+      Binding twin = binding;
+      size_t count = binding.results.size();
+      if (Editor(draft, twin, count).edit_attr_or_results()) results = place_exactly(draft, std::move(twin), count);
+      return results.has_value();
+    });
+  }
+  return results;
 }
 
 std::optional<Vars> place_refitted(Draft& draft, const Binding& binding, bool keep_attrs) {

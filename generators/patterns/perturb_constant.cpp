@@ -24,11 +24,6 @@ Tensor near_miss(Random& random, const Tensor& value) {
   return map_elements(value, [&](double x) { return x == 0 ? from_zero : x * (1 + step); });
 }
 
-/// It passes even an exact comparison.
-Tensor with_other_zeros(const Tensor& value) {
-  return map_elements(value, [](double x) { return x == 0 ? -x : x; });
-}
-
 Tensor with_odd_element(Random& random, const Tensor& value, Domain domain) {
   return with_element(value, random.between(0, value.size() - 1),
                       draw_uniform(random, value.dtype(), {}, random.chance(0.3), domain));
@@ -39,6 +34,11 @@ Tensor change_elements(Draft& draft, const Tensor& value, Domain domain) {
   const DType dtype = value.dtype();
   // An integer over 0 has no meaning, but a float at the edge of its domain has.
   if (is_float(dtype) && random.chance(0.25)) domain = Domain::Any;
+  if (!draft.swarm.numbers.empty() && random.chance(0.4)) {
+    const Tensor named =
+        Tensor::filled(dtype, value.shape(), static_cast<double>(nearest_in(dtype, random.pick(draft.swarm.numbers))));
+    if (is_in_domain(named, domain)) return random.chance(0.3) && is_float(dtype) ? near_miss(random, named) : named;
+  }
   const bool has_zero = is_float(dtype) && std::ranges::count(value.to_doubles(), 0.0) > 0;
   switch (random.weighted(std::array{3.0, 2.0, 2.5, 1.5, 2.0, has_zero ? 2.5 : 0.0, value.size() > 1 ? 2.0 : 0.0})) {
     case 0:
@@ -123,7 +123,7 @@ Shape perturb_shape(Draft& draft, Shape shape) {
   const auto ones = [&](int64_t most) { return Shape(random.between(1, most), Dim(1)); };
   switch (shape.empty() ? random.index(2) : random.index(8)) {
     case 0: {
-      const Shape lead = ones(shape.size() < 2 ? 5 - std::ssize(shape) : 2);
+      const Shape lead = ones(shape.size() < 2 ? 6 - std::ssize(shape) : 2);
       shape.insert(shape.begin(), lead.begin(), lead.end());
       break;
     }
@@ -138,7 +138,7 @@ Shape perturb_shape(Draft& draft, Shape shape) {
       shape[random.index(shape.size())] = 1;
       break;
     case 4:
-      shape[random.index(shape.size())] = random.chance(0.2) ? 0 : draft.draw_size(2);
+      shape[random.index(shape.size())] = std::max(draft.large_size(), random.chance(0.2) ? 0 : draft.draw_size(2));
       break;
     case 5:
       random.shuffle(shape);
@@ -154,6 +154,25 @@ Shape perturb_shape(Draft& draft, Shape shape) {
       return draw_broadcast_shape(draft, shape, true);
   }
   return shape;
+}
+
+Tensor with_other_zeros(const Tensor& value) {
+  return map_elements(value, [](double x) { return x == 0 ? -x : x; });
+}
+
+std::optional<Tensor> in_another_dtype(Random& random, const Tensor& value, DTypeSet among) {
+  const DType own = value.dtype();
+  const bool keeps_bytes = own != DType::Bool && random.chance(0.5);
+  std::vector<DType> others;
+  for (const DType dtype : kAllDTypes) {
+    // Bytes that become floats may be NaNs, and decide nothing.
+    const bool fits = !keeps_bytes || (bit_width(dtype) == bit_width(own) && is_int(dtype));
+    if (dtype != own && among.contains(dtype) && fits) others.push_back(dtype);
+  }
+  if (others.empty()) return std::nullopt;
+  const DType dtype = random.pick(others);
+  return keeps_bytes ? Tensor::from_bytes(dtype, value.shape(), value.to_bytes())
+                     : tensor_of(dtype, value.shape(), numbers_of(value));
 }
 
 Tensor look_alike(Random& random, const Tensor& value, Domain domain) {

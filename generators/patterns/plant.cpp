@@ -42,6 +42,10 @@ class Planner {
   }
 
   Plan draw(int changes) {
+    if (draft_.is_mutating) {
+      if (changes > 0) draw_one_change();
+      return plan_;
+    }
     // Some rewrites leave an operator alone if it reads an input of the graph.
     if (is_closed_) plan_.computed_inputs = random_.pick({0.0, 0.0, 0.0, 0.15, 1.0});
     if (changes == 0 && draft_.vocabulary.constraints.size_multiple == 1) return plan_;
@@ -56,10 +60,42 @@ class Planner {
   }
 
  private:
+  void draw_one_change() {
+    if (!is_closed_) return add_site();
+    plan_.symbolic_dims = draft_.swarm.uses_symbols() && random_.chance(0.3);
+    if (draft_.large_size() > 0 && random_.chance(0.7)) return change_sizes();
+    switch (random_.weighted(std::array{56.0, 10.0, 9.0, 8.0, 6.0, 6.0, 2.0, 2.0, 1.0})) {
+      case 0:
+        return add_site();
+      case 1:
+        // Two things may have to change in step for the pass to go on firing.
+        add_site();
+        return add_site();
+      case 2:
+        return change_dtype();
+      case 3:
+        return change_sizes();
+      case 4:
+        return change_shape();
+      case 5:
+        plan_.respelling = 1;
+        return;
+      case 6:
+        plan_.propose_all = true;
+        return;
+      case 7:
+        (random_.chance(0.7) ? plan_.constant_weights : plan_.constant_inputs) = true;
+        return;
+      default:
+        plan_.computed_inputs = 1;
+    }
+  }
+
   /// These are drawn independently, since half of all bugs need two unusual things at once.
   void draw_whole() {
     if (random_.chance(0.22)) change_dtype();
-    if (random_.chance(0.27) || draft_.vocabulary.constraints.size_multiple > 1) change_sizes();
+    if (random_.chance(draft_.large_size() > 0 ? 0.8 : 0.25) || draft_.vocabulary.constraints.size_multiple > 1)
+      change_sizes();
     if (random_.chance(0.12)) change_shape();
     plan_.symbolic_dims = draft_.swarm.uses_symbols() && random_.chance(0.8);
     plan_.constant_inputs = random_.chance(0.05);
@@ -102,7 +138,10 @@ class Planner {
         if (roles_[operand.id].is_data()) accepted = accepted & runnable_dtypes(*binding.op, i);
       }
     });
-    if (!accepted.empty()) plan_.dtype = {from, draw_common_dtype(random_, accepted)};
+    if (accepted.empty()) return;
+    std::vector<DType> all;
+    std::ranges::copy_if(kAllDTypes, std::back_inserter(all), [&](DType dtype) { return accepted.contains(dtype); });
+    plan_.dtype = {from, random_.chance(0.25) ? random_.pick(all) : draw_common_dtype(random_, accepted)};
   }
 
   DTypeSet runnable_dtypes(const Op& op, size_t operand) const {
@@ -123,6 +162,7 @@ class Planner {
       }
     });
     if (plan_.sizes.empty()) return;
+    if (draft_.large_size() > 0 && draft_.vocabulary.constraints.size_multiple == 1) return enlarge_sizes();
     const double kind = draft_.vocabulary.constraints.size_multiple > 1 ? 1 : random_.unit();
     if (kind < 0.25) {
       std::next(plan_.sizes.begin(), random_.between(0, std::ssize(plan_.sizes) - 1))->second = random_.pick({0, 1, 1});
@@ -132,13 +172,26 @@ class Planner {
     for (auto& [from, to] : plan_.sizes) to = kind < 0.65 ? common : draft_.draw_size(1);
   }
 
+  /// One size becomes large, or all do if that is few enough elements.
+  void enlarge_sizes() {
+    constexpr int64_t kLargestForAll = 16;
+    const int64_t large = draft_.large_size();
+    const bool takes_all = large <= kLargestForAll && random_.chance(0.4);
+    const int64_t chosen = std::next(plan_.sizes.begin(), random_.between(0, std::ssize(plan_.sizes) - 1))->first;
+    // A size that is left out follows those of which it is the product.
+    std::erase_if(plan_.sizes, [&](const auto& size) {
+      return size.first > chosen && size.first % chosen == 0 && random_.chance(0.6);
+    });
+    for (auto& [from, to] : plan_.sizes) to = takes_all || from == chosen ? large : from;
+  }
+
   void change_shape() {
     if (main_.body.params.empty()) return;
     const Type& type = main_.type(random_.chance(0.7) ? main_.body.params.front() : random_.pick(main_.body.params));
     if (!type.has_rank()) return;
     const int rank = static_cast<int>(type.rank());
     const double kind = random_.unit();
-    Shape shape = kind < 0.25   ? draft_.draw_shape(0, 5)
+    Shape shape = kind < 0.25   ? draft_.draw_shape(0, 6)
                   : kind < 0.45 ? draft_.draw_shape(rank, rank)
                                 : perturb_shape(draft_, type.shape());
     plan_.shape = {type.shape(), std::move(shape)};
@@ -242,7 +295,8 @@ class Planting {
         shape[axis] = draft_.name_size(shape[axis].value());
     }
     // The first parameter may be something that the program has computed so far, and so may one that is perturbed.
-    const bool may_reuse = (param == main_.body.params.front() && earlier_ == nullptr) || kind < 1;
+    const bool is_first = param == main_.body.params.front() && earlier_ == nullptr && !draft_.is_mutating;
+    const bool may_reuse = is_first || kind < 1;
     const Var var = may_reuse ? draft_.value_of(dtype, shape, 0, role.domain) : draft_.input(dtype, shape);
     return role.domain == Domain::Any && random.chance(plan_.computed_inputs) ? add_same_type_reader(draft_, var) : var;
   }

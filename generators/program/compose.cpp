@@ -103,6 +103,21 @@ Vars plant_and_decorate(Draft& draft, const Pattern& pattern) {
   return results;
 }
 
+/// The one change is to the pattern or to what surrounds it.
+Vars plant_mutant(Draft& draft, const Pattern& pattern) {
+  const size_t first = draft.bindings().size();
+  const double kind = draft.random.unit();
+  const Planted planted = plant_somehow(draft, pattern, kind < 0.8 ? 1 : 0, nullptr);
+  Vars results = planted.results;
+  if (kind >= 0.96) {
+    std::ranges::copy(plant_somehow(draft, pattern, 1, &planted).results, std::back_inserter(results));
+  } else if (kind >= 0.8) {
+    decorate(draft, first, results);
+  }
+  if (draft.random.chance(0.1)) add_readers(draft, results);
+  return results;
+}
+
 Vars plant_plainly(Draft& draft, const Pattern& pattern) {
   Vars results = plant_somehow(draft, pattern, 0, nullptr).results;
   for (Var& result : results) {
@@ -119,13 +134,14 @@ Vars compose_around(Draft& draft, const Pattern& pattern, int ops) {
   const int context = ops > 0 ? ops - count_ops(pattern.program) - 1 : draft.random.chance(0.06) ? 3 : 0;
   Vars results = context > 1 ? grow(draft, context / 2) : Vars{};
 
-  const Body planted = [&] { return plant_and_decorate(draft, pattern); };
+  const Body planted = [&] { return (draft.is_mutating ? plant_mutant : plant_and_decorate)(draft, pattern); };
   const Body enclosed = [&] {
     std::optional<Vars> inner = try_enclose(draft, planted);
     return inner ? *inner : planted();
   };
   std::optional<Vars> made;
-  if (draft.random.chance(0.35)) made = try_enclose(draft, draft.random.chance(0.25) ? enclosed : planted);
+  if (draft.random.chance(draft.is_mutating ? 0.15 : 0.35))
+    made = try_enclose(draft, draft.random.chance(0.25) ? enclosed : planted);
   if (made && draft.random.chance(0.4)) add_readers(draft, *made);
   if (!made) made = planted();
   if (context <= 0) return *made;

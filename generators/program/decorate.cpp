@@ -23,8 +23,9 @@ class Decorator {
 
   void decorate() {
     const auto weight = [](const auto& choices, double if_any) { return choices.empty() ? 0 : if_any; };
-    const std::array weights{weight(inner_, 3),    weight(inner_, 3),    weight(constants_, 3), weight(constants_, 1.2),
-                             weight(inputs_, 0.6), weight(inputs_, 0.3), weight(operators_, 3), 0.3};
+    const std::array weights{weight(inner_, 3),       weight(inner_, 3),       weight(constants_, 3),
+                             weight(constants_, 1.2), weight(inputs_, 0.6),    weight(inputs_, 0.3),
+                             weight(operators_, 3.5), weight(constants_, 0.8), 0.3};
     switch (random_.weighted(weights)) {
       case 0:
         return add_second_reader(random_.pick(inner_));
@@ -40,6 +41,8 @@ class Decorator {
         return add_result(random_.pick(inputs_));
       case 6:
         return add_twin(draft_.bindings()[random_.pick(operators_)]);
+      case 7:
+        return add_alike_constants(*draft_.type(pick_weight()).constant());
       default:
         return add_result(random_.pick(results_));
     }
@@ -70,16 +73,29 @@ class Decorator {
 
   /// A constant gets a reader with an input, which folding cannot remove.
   void add_second_reader(Var var) {
-    const Type type = draft_.type(var);
-    if (type.constant() != nullptr && random_.chance(0.7)) {
-      Var sum;
-      const auto add = [&] {
-        return static_cast<bool>(sum = draft_.emit("Add", {draft_.input(type.dtype(), type.shape()), var}));
-      };
-      if (draft_.attempt(add)) return add_result(sum);
-    }
+    if (draft_.type(var).constant() != nullptr && random_.chance(0.7) && add_reader_with_input("Add", var)) return;
     if (random_.chance(0.7)) return add_result(add_same_type_reader(draft_, var));
     if (const auto read = add_reader(draft_, var)) add_result(read->front());
+  }
+
+  /// A constant that equals this one but for its dtype, or two that are equal but for the sign of a zero.
+  void add_alike_constants(Tensor value) {
+    if (value.size() == 0) return;
+    if (is_float(value.dtype()) && random_.chance(0.5)) {
+      value = with_element(value, random_.between(0, value.size() - 1), Tensor::scalar(value.dtype(), 0));
+      // Only a division shows the sign.
+      for (const Tensor& each : {value, with_other_zeros(value)}) add_reader_with_input("Div", draft_.constant(each));
+    } else if (const auto other = in_another_dtype(random_, value, draft_.vocabulary.constraints.dtypes)) {
+      add_second_reader(draft_.constant(*other));
+    }
+  }
+
+  bool add_reader_with_input(std::string_view op, Var var) {
+    const Type type = draft_.type(var);
+    return draft_.attempt([&] {
+      add_result(draft_.emit(op, {draft_.input(type.dtype(), type.shape()), var}));
+      return true;
+    });
   }
 
   /// The same operator again: exactly, with equal or nearly equal constants of its own, or with one change.
@@ -94,8 +110,10 @@ class Decorator {
       twin.operands[i] =
           differs ? perturb_constant(draft_, *type.constant(), {}) : draft_.private_constant(*type.constant());
     }
-    const std::optional<Vars> made =
-        kind < 0.6 ? place_exactly(draft_, twin, count) : place_perturbed(draft_, twin, count);
+    std::optional<Vars> made = kind < 0.55  ? place_exactly(draft_, twin, count)
+                               : kind < 0.8 ? place_near_twin(draft_, twin)
+                                            : std::nullopt;
+    if (!made && kind >= 0.55) made = place_perturbed(draft_, twin, count);
     if (!made) return;
     const Var result = random_.chance(0.75) ? made->front() : made->back();
     add_result(random_.chance(0.5) && draft_.type(result).has_rank() ? add_same_type_reader(draft_, result) : result);

@@ -30,7 +30,15 @@ int64_t Draft::size(const Dim& dim) const {
 Sizes Draft::sizes(const Shape& shape) const {
   Sizes result(shape.size());
   std::ranges::transform(shape, result.begin(), [&](const Dim& dim) { return size(dim); });
+  double elements = 1;
+  for (const int64_t length : result) elements *= static_cast<double>(length);
+  if (elements > 8 * kMaxElements) refuse("the shape is too large");
   return result;
+}
+
+int64_t Draft::large_size() const {
+  const int64_t multiple = vocabulary.constraints.size_multiple;
+  return (swarm.large_size + multiple - 1) / multiple * multiple;
 }
 
 int64_t Draft::draw_size(int64_t at_least) {
@@ -59,11 +67,15 @@ void Draft::declare_size(const std::string& name, int64_t size, bool hidden) {
 }
 
 Shape Draft::draw_shape(int min_rank, int max_rank) {
-  const int rank = std::clamp(random.pick({0, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5}), min_rank, max_rank);
+  const int usual = random.pick({0, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 5});
+  const int rank = std::clamp(usual == 5 && random.chance(0.4) ? 6 : usual, min_rank, max_rank);
+  const bool has_large_dim = large_size() > 0 && random.chance(0.6);
+  const int64_t enough = has_large_dim ? 400 : 60;
   Shape shape;
   int64_t elements = 1;
   for (int axis = 0; axis < rank; ++axis) {
-    const int64_t drawn = elements > 60 ? vocabulary.constraints.size_multiple : draw_size(0);
+    const int64_t small = elements > enough ? vocabulary.constraints.size_multiple : draw_size(0);
+    const int64_t drawn = axis == 0 && has_large_dim ? large_size() : small;
     elements *= std::max<int64_t>(drawn, 1);
     shape.push_back(swarm.uses_symbols() && random.chance(0.45) ? name_size(drawn) : Dim(drawn));
   }

@@ -36,6 +36,8 @@ class Draft {
   bool trusting = false;
   /// Take only operators that this edition of the family can express, unless it is 0.
   int edition = 0;
+  /// As `Recipe::is_mutant`.
+  bool is_mutating = false;
 
   /// Main so far. It lacks the bindings of blocks that are still open.
   Function& function() { return function_; }
@@ -55,8 +57,11 @@ class Draft {
 
   /// The dim's size at the witness.
   int64_t size(const Dim& dim) const;
+  /// Refuses a shape that is far too large, before a tensor of it is made.
   Sizes sizes(const Shape& shape) const;
   int64_t draw_size(int64_t at_least);
+  /// The swarm's large size, as the constraints allow it, or 0.
+  int64_t large_size() const;
   /// A named size that has this value at the witness: a new one, or one that is in use.
   Dim name_size(int64_t size);
   /// Brings in a pattern's own named size, unless the name is in use.

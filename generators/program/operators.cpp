@@ -256,7 +256,7 @@ Shape draw_broadcast_shape(Draft& draft, const Shape& shape, bool may_widen) {
     for (size_t axis = 0; axis < own.size(); ++axis) {
       if (shape[axis].is(1) && random.chance(0.6)) own[axis] = draft.draw_size(0);
     }
-    if (own.size() < 5 && random.chance(0.65)) own.insert(own.begin(), random.chance(0.5) ? 1 : draft.draw_size(0));
+    if (own.size() < 6 && random.chance(0.65)) own.insert(own.begin(), random.chance(0.5) ? 1 : draft.draw_size(0));
   } else if (random.chance(0.5)) {
     const auto first = std::ranges::find_if(own, [](const Dim& dim) { return !dim.is(1); });
     own.erase(own.begin(), random.chance(0.6) ? first : own.begin() + random.between(0, std::ssize(own)));

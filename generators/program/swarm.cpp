@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "generators/generator.h"
 
@@ -23,6 +24,10 @@ constexpr std::array<std::pair<Feature, double>, 13> kFeatureChances{{
     {Feature::DataTypes, 0.08},
     {Feature::Effects, 0.1},
 }};
+
+/// Multiples of 8, which kernels and layouts ask for, and sizes just past where a fast path or a narrow type ends.
+constexpr std::array<int64_t, 20> kLargeSizes{8, 8, 8,  16, 16, 16, 24,  32,  32,  64,
+                                              7, 9, 12, 17, 33, 65, 100, 128, 257, 320};
 
 bool is_unary(const Op& op) {
   return op.traits.elementwise && op.operands.size() == 1 && op.operands[0].presence == Presence::Required;
@@ -110,6 +115,8 @@ Swarm::Swarm(Random& random, const Vocabulary& vocabulary) {
 
   for (int count = random.pick({1, 2, 2, 3, 4}); count > 0; --count)
     sizes.push_back(random.pick({2, 2, 2, 3, 3, 3, 4, 4, 5, 6}));
+  if (random.chance(0.03)) sizes.push_back(8);
+  if (random.chance(0.08)) large_size = random.pick(kLargeSizes);
 
   for (const auto& [feature, chance] : kFeatureChances) {
     if (random.chance(chance) && constraints.allows(feature)) features |= 1U << static_cast<int>(feature);
@@ -120,6 +127,16 @@ Swarm::Swarm(Random& random, const Vocabulary& vocabulary) {
   constant_subjects = random.chance(0.2);
   missing_kernels = random.chance(0.02);
   attr_chance = random.pick({0.15, 0.4, 0.7});
+}
+
+void Swarm::take_numbers(Random& random, std::vector<double> given) {
+  constexpr double kLargest = 512;
+  numbers = std::move(given);
+  if (numbers.empty()) return;
+  const double number = random.pick(numbers);
+  if (number < 2 || number > kLargest || number != std::floor(number) || random.chance(0.4)) return;
+  const auto size = static_cast<int64_t>(number);
+  large_size = random.pick({size, size, size + 1, 2 * size});
 }
 
 void Swarm::lean_towards(Random& random, const Vocabulary& vocabulary, std::string_view text) {

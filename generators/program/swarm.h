@@ -41,6 +41,8 @@ struct Swarm {
 
   /// Makes most of its operators those that the text names.
   void lean_towards(Random& random, const Vocabulary& vocabulary, std::string_view text);
+  /// Makes it try these numbers, and a size at or just past one of them.
+  void take_numbers(Random& random, std::vector<double> given);
 
   /// Empty for all.
   std::vector<const Op*> ops;
@@ -48,6 +50,10 @@ struct Swarm {
   std::vector<DType> dtypes;
   /// Most dims are one of these, so they are often equal.
   Sizes sizes;
+  /// A size for a few dims, since all of them at once would be too many elements. Mostly 0, for none.
+  int64_t large_size = 0;
+  /// For constants and attributes.
+  std::vector<double> numbers;
   uint32_t features = 0;
   bool empty_tensors = false;
   bool extreme_values = false;

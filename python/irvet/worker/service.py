@@ -18,6 +18,7 @@ from ..repro.script import repro_script
 from ..targets import user_file
 from ..targets.adapter import Adapter, Failed, Header, OwnFault, Reply, Untranslatable, UsageError
 from .artifacts import Files, LargeParts
+from .coverage import watched
 from .releases import releases_of, too_old
 
 SHOWN_FRAMES = 3
@@ -137,6 +138,12 @@ class Service:
         except BaseException as error:
             refusal = self.adapter.refusal(model, error)
             return {"unsupported": refusal} if refusal else crash_of(error, self.adapter.crash_site), []
+
+    def trace(self, header: Header, parts: list[bytes]) -> Reply:
+        if self.target.startswith("cmd:"):
+            return {"numbers": []}, [b""]
+        watcher = watched(lambda: self.adapter.apply(parts[0], [header["pass"]], True))
+        return {"numbers": sorted(watcher.numbers)}, [watcher.branches()]
 
     def unmet(self, header: Header, parts: list[bytes]) -> Reply:
         return {"unmet": self.adapter.unmet(parts[0])}, []
