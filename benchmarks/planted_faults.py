@@ -1,6 +1,6 @@
 """Plants faults in three models as f32, fused, f16 and int8, and counts those that `irvet check` finds and places.
 
-With `--polygraphy`, that tool compares all layers of the same pairs.
+With `--tools irvet polygraphy`, that tool compares all layers of the same pairs.
 """
 
 import argparse
@@ -30,9 +30,8 @@ class Tally:
     outcomes: collections.Counter[str] = field(default_factory=collections.Counter)
     correct: list[Run] = field(default_factory=list)
     faulty: list[Run] = field(default_factory=list)
-    # The least at which Polygraphy passes each pair.
-    correct_tolerances: list[float] = field(default_factory=list)
-    faulty_tolerances: list[float] = field(default_factory=list)
+    # By model, the least at which Polygraphy passes each pair. The correct one is first.
+    tolerances: dict[str, list[float]] = field(default_factory=dict)
 
 
 def check(name: str, form: str, path: Path, seconds: str) -> tuple[Run, dict[str, Any]]:
@@ -56,12 +55,12 @@ def try_form(name: str, form: str, arguments: argparse.Namespace, tally: Tally) 
     original = onnx.load(model_path(name))
     feeds, names = feeds_for(original), {value for node in original.graph.node for value in node.output}
     correct, faulty = form_path(name, form), form_path(name, form).with_suffix(".faulty.onnx")
-    if arguments.polygraphy:
+    if "polygraphy" in arguments.tools:
         from all_layers import layers_of, least_tolerance
 
         layers = layers_of(model_path(name), feeds)
-        tally.correct_tolerances.append(least_tolerance(layers, layers_of(correct, feeds)))
-    if not arguments.only_faults:
+        tally.tolerances[name] = [least_tolerance(layers, layers_of(correct, feeds))]
+    if "irvet" in arguments.tools and not arguments.only_faults:
         run, result = check(name, form, correct, arguments.time)
         tally.correct.append(run)
         print(f"{name} {form}: {result.get('verdict')} in {run.seconds:.1f} s", flush=True)
@@ -69,13 +68,16 @@ def try_form(name: str, form: str, arguments: argparse.Namespace, tally: Tally) 
     faults = Planter(correct, feeds).faults(BUDGETS[form], random.Random(f"{arguments.seed} {name} {form}"))
     for number, fault in enumerate(itertools.islice(faults, arguments.each)):
         faulty.write_bytes(fault.model.SerializeToString())
+        if "polygraphy" in arguments.tools:
+            tally.tolerances[name].append(least_tolerance(layers, layers_of(faulty, feeds)))
+        if "irvet" not in arguments.tools:
+            continue
         run, result = check(name, form, faulty, arguments.time)
-        is_placed = any(places_of(fault, names) & set(region["values"]) for region in result.get("where", [])[:1])
+        first = [place for region in result.get("where", [])[:1] for place in region["nodes"] + region["values"]]
+        is_placed = not (places_of(fault, names) | {fault.node.name}).isdisjoint(first)
         outcome = "placed" if is_placed else result.get("verdict", "error")
         tally.outcomes[outcome] += 1
         tally.faulty.append(run)
-        if arguments.polygraphy:
-            tally.faulty_tolerances.append(least_tolerance(layers, layers_of(faulty, feeds)))
         if not is_placed:
             kept = faulty.rename(correct.with_suffix(f".missed-{number}.onnx"))
             print(f"  {kept.name}: {fault.kind} of {fault.node.name}, by {fault.moves_by:.2g}: {outcome}", flush=True)
@@ -89,16 +91,22 @@ def cost_of(runs: list[Run]) -> str:
 def print_polygraphy(form: str, models: list[str], tally: Tally) -> None:
     from all_layers import command_line
 
-    tolerance = 1.001 * max(tally.correct_tolerances)
+    def found_at(tolerance: float) -> int:
+        """A model whose correct form fails too tells nothing."""
+        told = [faulty for correct, *faulty in tally.tolerances.values() if correct <= tolerance]
+        return sum(least > tolerance for faulty in told for least in faulty)
+
+    needed = [correct for correct, *_ in tally.tolerances.values()]
+    tolerance = max((1.001 * each for each in needed), key=found_at)
     with tempfile.TemporaryDirectory() as folder:
         runs = [
             command_line(path, form_path(name, form), feeds_for(onnx.load(path)), tolerance, Path(folder))
             for name, path in zip(models, map(model_path, models), strict=True)
         ]
-    found = sum(least > tolerance for least in tally.faulty_tolerances)
+    found = found_at(tolerance)
     alarms = sum(run.code != 0 for run in runs)
     print(f"{form}: Polygraphy at {tolerance:.2g} finds {found}, with {alarms} false alarms, in {cost_of(runs)}")
-    print(f"  each correct model needs {', '.join(f'{least:.2g}' for least in tally.correct_tolerances)}")
+    print(f"  each correct model needs {', '.join(f'{least:.2g}' for least in needed)}")
 
 
 def main() -> None:
@@ -109,7 +117,7 @@ def main() -> None:
     parser.add_argument("--seed", default="1")
     parser.add_argument("--time", default="60", help="seconds for each check")
     parser.add_argument("--only-faults", action="store_true", help="do not check the correct forms")
-    parser.add_argument("--polygraphy", action="store_true")
+    parser.add_argument("--tools", nargs="+", default=["irvet"], choices=["irvet", "polygraphy"])
     arguments = parser.parse_args()
     for form in arguments.forms:
         tally = Tally()
@@ -119,7 +127,7 @@ def main() -> None:
             print(f"{form}: of {len(tally.faulty)} faults {dict(tally.outcomes)}, in {cost_of(tally.faulty)}")
         if tally.correct:
             print(f"{form}: the correct ones exit {[run.code for run in tally.correct]}, in {cost_of(tally.correct)}")
-        if arguments.polygraphy:
+        if "polygraphy" in arguments.tools:
             print_polygraphy(form, arguments.models, tally)
 
 

@@ -11,6 +11,7 @@
 #include "generators/program/swarm.h"
 #include "verifier/check/check.h"
 #include "verifier/ops/proposal.h"
+#include "verifier/support/limits.h"
 
 namespace irvet {
 
@@ -102,6 +103,8 @@ class Draft {
       if (step()) return true;
     } catch (const TypeError&) {
       // A refusal is an ordinary answer to a random proposal.
+    } catch (const PastLimit&) {
+      // So is a long vector that is taken for a shape.
     }
     undo(before);
     return false;

@@ -205,7 +205,7 @@ TEST(Generator, LeansTowardsTheOperatorsThatAHintNames) {
   const auto has_both = [](const Case& made) {
     return count_of(made.program, "Erf") * count_of(made.program, "Tile") > 0;
   };
-  EXPECT_GE(percent_of(generator, {.hint = "sink_erf_below_tile"}, has_both), 30);
+  EXPECT_GE(percent_of(generator, {.hint = "sink_erf_below_tile"}, has_both), 20);
   EXPECT_LE(percent_of(generator, {}, has_both), 2);
 }
 

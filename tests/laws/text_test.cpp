@@ -14,7 +14,8 @@ Type parsed_type(const std::string& text) {
 
 TEST(Text, KeepsDims) {
   expect_law(5'000, [](const Dim& dim) {
-    RC_PRE(!dim.is_constant() || dim.value() >= 0);
+    const bool can_be_a_size = !dim.is_constant() || dim.value() >= 0;
+    RC_PRE(can_be_a_size);
     RC_ASSERT(identical(parsed_type(fmt::format("f32[{}]", to_text(dim))).dim(0), dim));
   });
 }

@@ -142,10 +142,18 @@ TEST(OldOpsets, BeforeSevenOnlyUnchangedOperatorsAreLifted) {
 }
 
 TEST(ValidOddities, ARuntimesOwnOperatorsAreOpaque) {
-  const std::string bytes = model_bytes(13, x_to_y({"2"}, {"2"}) + node("LayerNormalization", "x,x", "y"));
+  const std::string bytes = model_bytes(13, x_to_y({"2"}, {"2"}) + node("Gelu", "x", "y"));
   const OnnxImport extended = import_onnx(bytes, "", OnnxDialect::Extended);
   EXPECT_FALSE(extended.error);
   EXPECT_TRUE(has_op(extended.module, OpKind::Opaque));
+  EXPECT_EQ(fault_of(bytes), "onnx.opset");
+}
+
+TEST(ValidOddities, ARuntimesEarlyLayerNormalizationIsTheStandardOne) {
+  const std::string bytes = model_bytes(13, x_to_y({"2"}, {"2"}) + node("LayerNormalization", "x,x", "y"));
+  const OnnxImport extended = import_onnx(bytes, "", OnnxDialect::Extended);
+  EXPECT_FALSE(extended.error);
+  EXPECT_FALSE(has_op(extended.module, OpKind::Opaque));
   EXPECT_EQ(fault_of(bytes), "onnx.opset");
 }
 

@@ -1,6 +1,7 @@
 """On generated programs, unoptimized ONNX Runtime stays within the tolerance that irvet derives."""
 
 import json
+import os
 from collections import Counter
 
 import numpy as np
@@ -28,9 +29,22 @@ def unoptimized_runtime(model):
     return ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def verdict_on(irvet, runtime, model, inputs):
+def outputs_of(runtime, inputs):
     tensors = [onnx.load_tensor(path) for path in inputs.glob("input_*.pb")]
-    outputs = runtime.run(None, {tensor.name: numpy_helper.to_array(tensor) for tensor in tensors})
+    return runtime.run(None, {tensor.name: numpy_helper.to_array(tensor) for tensor in tensors})
+
+
+def kills_the_runtime(model, inputs):
+    if (child := os.fork()) == 0:
+        try:
+            outputs_of(unoptimized_runtime(model), inputs)
+        finally:
+            os._exit(0)
+    return os.waitpid(child, 0)[1] != 0
+
+
+def verdict_on(irvet, runtime, model, inputs):
+    outputs = outputs_of(runtime, inputs)
     for index, output in enumerate(outputs):
         onnx.save_tensor(numpy_helper.from_array(np.asarray(output)), inputs / f"output_{index}.pb")
     return json.loads(irvet("eval", model, "--inputs", inputs, "--expect", inputs, "--json").stdout).get("verdict")
@@ -48,6 +62,9 @@ def test_onnx_runtime_agrees_on_generated_programs(irvet, tmp_path):
             continue
         inputs = model.parent / "test_data_set_0"
         inputs.mkdir(exist_ok=True)
+        if kills_the_runtime(model, inputs):
+            verdicts["crashed"] += 1
+            continue
         try:
             verdict = verdict_on(irvet, unoptimized_runtime(model), model, inputs)
         except REFUSALS:
@@ -57,4 +74,4 @@ def test_onnx_runtime_agrees_on_generated_programs(irvet, tmp_path):
             # The runtime has bugs of its own, so ONNX's reference gets the deciding vote.
             assert verdict_on(irvet, ReferenceEvaluator(str(model)), model, inputs) == "tested", model
     assert verdicts["tested"] > CASES / 2
-    assert verdicts["violated"] <= CASES / 100
+    assert verdicts["violated"] + verdicts["crashed"] <= CASES / 100

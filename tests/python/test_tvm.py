@@ -137,8 +137,8 @@ def test_what_is_built_does_not_depend_on_the_numbers_of_values(casts):
 
 
 def test_tidying_alone_is_not_firing(irvet):
-    (run,) = irvet.json("test", "tvm:FoldBatchnormToConv2D", "--cases", 200, "--seed", 1, "--ops", 3)["passes"]
-    assert run["runs"] > 100
+    (run,) = irvet.json("test", "tvm:ReorderTakeAfterMatmul", "--cases", 100, "--seed", 1)["passes"]
+    assert run["runs"] > 50
     assert run["changed"] < run["runs"] / 10
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib.util
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass
@@ -31,6 +32,10 @@ def bound_names(statement: ast.stmt) -> set[str]:
 def source_of(module_name: str) -> str:
     """Without importing the module, which may need packages that are not there."""
     spec = importlib.util.find_spec(module_name)
+    assert spec is not None
+    # pytest loads the modules of a plugin's package itself, and keeps no source.
+    if spec.has_location:
+        return Path(str(spec.origin)).read_text(encoding="utf-8")
     return str(spec.loader.get_source(module_name))  # type: ignore[union-attr]
 
 

@@ -40,7 +40,7 @@ class Watcher:
         if package is None:
             return None
         if code not in self.steps:
-            named = [*code.co_consts, *map(frame.f_globals.get, code.co_names)]
+            named: list[Any] = [*code.co_consts, *map(frame.f_globals.get, code.co_names)]
             self.numbers |= {each for each in named if type(each) in (int, float) and 1e-30 < abs(each) < 1e30}
         # One line often holds several conditions. A whole package would take too long to watch so closely.
         frame.f_trace_opcodes = not package
