@@ -82,6 +82,12 @@ bool Planner::Arm::is_shy() const {
   return others.firing_rate(has_aim ? 1 : 0) < kShyRate;
 }
 
+/// A pass that patterns fire well shows its bugs soonest through those, so seeds wait until it has had many of them.
+bool Planner::Arm::wants_seeds() const {
+  constexpr double kRunsOfPatternsAlone = 400;
+  return is_shy() ? !has_aim || total.runs > kRunsOfPatternsAlone / 4 : total.runs > kRunsOfPatternsAlone;
+}
+
 Planner::Planner(Catalog& catalog, const Suite& suite, const CampaignOptions& options)
     : catalog_(catalog), suite_(suite), options_(options), survey_order_(source_count()) {
   for (const Strings& pipeline : suite.pipelines) {
@@ -329,7 +335,7 @@ size_t Planner::draw_source(Random& random, const Arm& arm) const {
 }
 
 double Planner::share_of_mutants(const Arm& arm) {
-  if (arm.corpus.size() == 0) return 0;
+  if (arm.corpus.size() == 0 || !arm.wants_seeds()) return 0;
   if (!arm.corpus.has_fired()) return kMutantsOfNearMisses;
   const double repeats = std::max(0.0, arm.mutants.violated - 5) / (arm.mutants.runs + 20);
   return (arm.is_shy() ? kMutantsOfAShyPass : kMutants) * std::min(1.0, 4 * arm.mutants.firing_rate(1)) /
@@ -340,9 +346,12 @@ double Planner::share_of_mutants(const Arm& arm) {
 void Planner::plan_scouting(Random& random, const Arm& arm, Task& task) const {
   constexpr size_t kEnoughSeeds = 48;
   const bool is_alone = suite_.pool.empty();
+  // A shy pass needs its seeds for their spellings, even before it gets mutants.
+  if (!is_alone && !arm.wants_seeds() && !arm.is_shy()) return;
   const double traced = std::clamp(2 * arm.traced.firing_rate(1), is_alone ? 0.1 : 0.02, is_alone ? 1 : 0.1);
   task.is_traced = arm.is_foreign && !arm.is_native && random.chance(traced);
-  if (task.is_traced || arm.corpus.size() < kEnoughSeeds || random.chance(0.3)) task.scouted = {arm.pipeline.front()};
+  if (task.is_traced || arm.corpus.size() < kEnoughSeeds || random.chance(arm.is_foreign ? 0.3 : 0.02))
+    task.scouted = {arm.pipeline.front()};
 }
 
 Task Planner::plan_aimed(Random& random, int64_t index) {

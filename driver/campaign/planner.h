@@ -62,6 +62,7 @@ class Planner {
 
     /// Whether patterns and random programs seldom make it fire.
     bool is_shy() const;
+    bool wants_seeds() const;
   };
 
   /// What one arm may know of another.
