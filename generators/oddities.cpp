@@ -21,7 +21,7 @@ bool is_rare_dtype(DType dtype) {
 bool is_special_number(DType dtype, Number number) {
   const Number size = std::abs(number);
   if (!is_float(dtype)) return size >= 1 << 24;
-  return number == 0 ? std::signbit(number) : !(size >= 5e-13 && size < 6e4);
+  return number == 0 ? std::signbit(number) : std::isnan(size) || size < 5e-13 || size >= 6e4;
 }
 
 bool has_special_number(const Tensor& tensor) {

@@ -68,7 +68,8 @@ Impact impact_of(Trial& trial, Failure failure) {
     if (std::optional<Failure> plainer = may_rerun ? without(oddity, trial, failure, editions) : std::nullopt) {
       failure = std::move(*plainer);
     } else {
-      impact.needs.emplace_back(to_text(oddity));
+      impact.needs.emplace_back(oddity == Oddity::OldEdition ? "an old " + editions->key
+                                                             : std::string(to_text(oddity)));
     }
   }
   impact.is_ordinary = impact.needs.empty();
