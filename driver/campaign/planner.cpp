@@ -82,7 +82,7 @@ bool Planner::Arm::is_shy() const {
   return others.firing_rate(has_aim ? 1 : 0) < kShyRate;
 }
 
-/// A pass that patterns fire well shows its bugs soonest through those, so seeds wait until it has had many of them.
+/// In a group each pass gets few cases, and one that patterns fire well shows its bugs soonest through those.
 bool Planner::Arm::wants_seeds() const {
   constexpr double kRunsOfPatternsAlone = 400;
   return is_shy() ? !has_aim || total.runs > kRunsOfPatternsAlone / 4 : total.runs > kRunsOfPatternsAlone;
@@ -335,7 +335,7 @@ size_t Planner::draw_source(Random& random, const Arm& arm) const {
 }
 
 double Planner::share_of_mutants(const Arm& arm) {
-  if (arm.corpus.size() == 0 || !arm.wants_seeds()) return 0;
+  if (arm.corpus.size() == 0) return 0;
   if (!arm.corpus.has_fired()) return kMutantsOfNearMisses;
   const double repeats = std::max(0.0, arm.mutants.violated - 5) / (arm.mutants.runs + 20);
   return (arm.is_shy() ? kMutantsOfAShyPass : kMutants) * std::min(1.0, 4 * arm.mutants.firing_rate(1)) /
@@ -361,7 +361,7 @@ Task Planner::plan_aimed(Random& random, int64_t index) {
   // A group's default pipeline aims at each of its passes in turn, or those that fire on anything would steer it.
   const bool is_of_members = is_whole && (arm.pipeline.size() > 1 || !untaught_.empty());
   const Arm& aim = is_of_members ? other_arm(random.pick(arm.pipeline.size() > 1 ? arm.pipeline : suite_.pool)) : arm;
-  const bool is_mutant = random.chance(share_of_mutants(aim));
+  const bool is_mutant = random.chance(suite_.pool.empty() || aim.wants_seeds() ? share_of_mutants(aim) : 0);
   const size_t source = is_mutant ? 0 : users_source(random, aim).value_or(draw_source(random, aim));
 
   Task task{.index = index, .source = static_cast<int>(source) - 1};
