@@ -68,6 +68,13 @@ Target* Catalog::target_of(const std::string& name) {
   return source.empty() ? nullptr : &target(source);
 }
 
+const Target* Catalog::open_target_of(const std::string& family) const {
+  for (const auto& [name, target] : targets_) {
+    if (target && target->family().info().name == family) return target.get();
+  }
+  return nullptr;
+}
+
 const Target* Catalog::kernels_named(const std::string& name) {
   const Target* source = target_of(name);
   return source != nullptr && source->kernels() && source->kernels()->name() == name ? source : nullptr;

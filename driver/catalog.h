@@ -51,6 +51,8 @@ class Catalog {
   /// The target that a pass comes from, or null for one that runs in this process.
   Target* target_of(const std::string& name);
   Target& target(const std::string& name);
+  /// One of that family's that has been started, or null.
+  const Target* open_target_of(const std::string& family) const;
   /// The name under which the pass's target is opened, or empty.
   std::string target_name(const std::string& name) const;
   /// The target whose `TARGET:kernels` this is, or null.

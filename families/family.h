@@ -25,7 +25,7 @@ struct FamilyInfo {
   std::string name;
   /// Of its files, with the dot.
   std::string extension;
-  /// The target whose worker reads, checks and runs its files when no pass is named.
+  /// The targets whose workers can read, check and run its files when no pass is named, the best first, with spaces.
   std::string tools_target;
   /// Whether irvet itself lowers and lifts it. If not, it is hosted: a worker does.
   bool is_native = false;

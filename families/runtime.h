@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,29 @@ enum class RuntimeUse : uint8_t {
   Full,
 };
 
+/// What a runtime saw of one property, when it ran both programs of a pair.
+struct Sighting {
+  std::string property;
+  bool differs = false;
+  /// What differs, or else why it cannot tell. Empty if the property held.
+  std::string detail;
+  std::string site;
+  /// The name of the doubt that covers the difference, or empty.
+  std::string doubt;
+  int64_t elements = 0;
+  int64_t decided = 0;
+};
+
+struct Comparing {
+  /// The name of the budget.
+  std::string_view numerics;
+  Strings waived;
+  /// Whether the evaluator cannot compare the results, so that the runtime must.
+  bool with_values = false;
+  /// Null for those that the family chooses.
+  const Inputs* inputs = nullptr;
+};
+
 /// A target's own way to run programs, with its optimizations off.
 class Runtime {
  public:
@@ -47,6 +71,14 @@ class Runtime {
   /// A result for each set of inputs. A crash or hang is an error. Throws Unsupported if the runtime is not there,
   /// or cannot be given such inputs. A run that is repeated must not depend on those before it.
   virtual std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) = 0;
+
+  /// For a family that has own programs. Nothing for any other, or if the original fails on the inputs.
+  virtual std::vector<Sighting> compare(const Module& /*before*/, const Module& /*after*/,
+                                        const Comparing& /*comparing*/) {
+    return {};
+  }
+  /// The original as the pass was given it, if the family had to convert it first.
+  virtual std::optional<Module> as_given(const Module& /*before*/, const Module& /*after*/) { return std::nullopt; }
 
   /// One run, in which what the runtime does not support is an error too.
   RuntimeResult try_run(const Module& program, const Inputs& inputs) {

@@ -36,6 +36,8 @@ struct PassInfo {
   Strings mentions;
   /// Its target writes every model in a way of its own, so another spelling is not the pass's doing.
   bool always_respells = false;
+  /// The share of its cases whose program its family draws itself. See families/own_program.h.
+  double own_share = 0;
 };
 
 class Pass;

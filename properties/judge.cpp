@@ -1,10 +1,12 @@
 #include "properties/judge.h"
 
+#include "families/own_program.h"
 #include "properties/runs.h"
 #include "properties/same_dtypes.h"
 #include "properties/same_interface.h"
 #include "properties/same_shapes.h"
 #include "properties/same_values.h"
+#include "properties/sightings.h"
 #include "properties/stated_results.h"
 #include "properties/well_typed.h"
 #include "verifier/ir/equality.h"
@@ -53,8 +55,18 @@ void observe(const Module& before, const Module& after, const std::vector<Inputs
   result.typed_after = observe_validity(before, after, inputs, options, result.observations);
   result.changed = !result.typed_after || hash_dataflow(before) != hash_dataflow(*result.typed_after);
   if (!result.typed_after) return;
-  Pair pair{before, *result.typed_after, inputs, options, result.covered};
-  observe_typed(pair, result.observations);
+  const Module& typed = *result.typed_after;
+  const bool asks = options.runtime != nullptr && !is_own_program(before) && !is_own_program(typed);
+  const Module given = asks ? options.runtime->as_given(before, typed).value_or(before) : before;
+  const bool are_lifted = !is_own_program(given) && !is_own_program(typed);
+  if (are_lifted) {
+    Pair pair{given, typed, inputs, options, result.covered};
+    observe_typed(pair, result.observations);
+  } else {
+    append(result.observations, observe_contract(typed, options));
+  }
+  if (!any_convicts(result.observations))
+    append(result.observations, observe_sightings(before, typed, inputs, options, !are_lifted));
   // The hash is of a sample of each large constant.
   result.changed |= any_convicts(result.observations);
 }

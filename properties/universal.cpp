@@ -29,6 +29,8 @@ const std::vector<UniversalProperty>& universal_properties() {
       {Property::kSameSpecials, "An infinity that comes exactly stays what it was"},
       {Property::kSameEffects, "The same effects happen in the same order, with the same values"},
       {Property::kDeterministic, "The pass gives the same result each time"},
+      {Property::kSameAliasing, "No result shares memory with an input or a result that it did not"},
+      {Property::kSameMutation, "Inputs end with the same contents"},
   };
   return properties;
 }

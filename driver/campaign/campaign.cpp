@@ -6,6 +6,7 @@
 #include "driver/campaign/case_maker.h"
 #include "driver/campaign/job.h"
 #include "driver/campaign/ledger.h"
+#include "driver/campaign/own_planner.h"
 #include "driver/campaign/planner.h"
 #include "driver/campaign/process_pool.h"
 #include "driver/campaign/settings.h"
@@ -64,7 +65,8 @@ class Campaign {
   Campaign(Catalog& catalog, const Suite& suite, const CampaignOptions& options)
       : options_(options),
         stop_(options.seconds),
-        planner_(catalog, suite, options),
+        own_planner_(catalog, suite, options),
+        planner_(catalog, own_planner_.rest(), options),
         ledger_(suite, options),
         job_(catalog, suite, options, stop_),
         pool_(options.jobs,
@@ -129,8 +131,8 @@ class Campaign {
     if (planned_ == case_limit_ || stop_.is_due(kSearchShare) || has_seen_enough()) return false;
     const int64_t size = std::min(case_limit_ - planned_, std::clamp(planned_ / 16, kFirstRound, kLargestRound));
     planned_ += size;
-    Round& round = rounds_.emplace_back(
-        Round{planner_.plan(size), std::vector<std::optional<TaskResult>>(size), static_cast<size_t>(size)});
+    Round& round = rounds_.emplace_back(Round{own_planner_.take_share(planner_.plan(size)),
+                                              std::vector<std::optional<TaskResult>>(size), static_cast<size_t>(size)});
 
     const int64_t batch = options_.models.empty() ? std::clamp<int64_t>(size / 8, 1, kLargestBatch) : 1;
     for (int64_t start = 0; start < size; start += batch) {
@@ -143,7 +145,7 @@ class Campaign {
     const Round& round = rounds_.front();
     for (size_t i = 0; i < round.tasks.size(); ++i) {
       if (!round.results[i]) continue;
-      planner_.learn(round.tasks[i], *round.results[i]);
+      if (!own_planner_.learn(round.tasks[i], *round.results[i])) planner_.learn(round.tasks[i], *round.results[i]);
       finish(ledger_.add(round.tasks[i], *round.results[i]));
     }
     rounds_.pop_front();
@@ -221,6 +223,7 @@ class Campaign {
 
   const CampaignOptions& options_;
   StopSignal stop_;
+  OwnPlanner own_planner_;
   Planner planner_;
   Ledger ledger_;
   Job job_;

@@ -72,6 +72,8 @@ struct CampaignOptions {
   int edition = 0;
   /// Whether to start with no stored aims, as for a pass that irvet has never seen.
   bool ignores_aims = false;
+  /// A family's own programs to start from. They are to it what `patterns` are to the generator.
+  std::vector<Module> own_seeds;
 };
 
 struct PassTally {

@@ -58,7 +58,10 @@ const Pattern* CaseMaker::pattern_for(const Task& task, Maker& maker) {
 Case CaseMaker::make(const Task& task) {
   Random random(hash_combine(options_.seed, task.index));
   Case test_case;
-  if (options_.models.empty()) {
+  if (!task.drawn_for.empty()) {
+    OwnPrograms& family = *catalog_.target_of(task.drawn_for)->own_programs();
+    test_case.program = family.draw({task.drawn_for, random.next(), task.seed_program, options_.ops});
+  } else if (options_.models.empty()) {
     Maker& maker = maker_for(task.is_survey ? Strings() : task.pipeline);
     const Pattern* pattern = pattern_for(task, maker);
     const Spelling* spelling = task.spelling.empty() ? nullptr : &task.spelling.front();
@@ -100,6 +103,8 @@ Effort CaseMaker::effort_for(Trial& trial, const Task& task, const Strings& pipe
     return effort;
   }
   const uint64_t lot = hash_combine(options_.seed, ~task.index);
+  constexpr uint64_t kUnrehearsedOneIn = 128;
+  effort.shortcuts.rehearses = !task.drawn_for.empty() && lot % kUnrehearsedOneIn != 0;
   if (!trial.has_slow_runtime(pipeline)) {
     // Loading a result costs more than most passes do, and seldom shows what the checkers and the evaluator do not.
     constexpr uint64_t kLoadedOneIn = 5;

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
+#include "families/own_program.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/hash.h"
 #include "verifier/support/strings.h"
@@ -71,6 +74,26 @@ std::set<uint64_t> features_of(const Module& program, const std::set<const Bindi
           add(i + 1, what);
       }
     });
+  }
+  return features;
+}
+
+std::set<uint64_t> own_features(const Module& before, const Module& after) {
+  std::map<std::string, int> growth;
+  for (const Binding& step : before.main().body.bindings) --growth[operator_of(step)];
+  for (const Binding& step : after.main().body.bindings) ++growth[operator_of(step)];
+  const bool has_lost_any = std::ranges::any_of(growth, [](const auto& entry) { return entry.second < 0; });
+  std::set<uint64_t> features;
+  uint64_t earlier = 0;
+  for (const Binding& step : before.main().body.bindings) {
+    if (has_lost_any && growth[operator_of(step)] >= 0) continue;
+    const uint64_t name = hash_text(operator_of(step));
+    features.insert(hash_combine(std::exchange(earlier, name), name));
+    for (const std::string& mark : split(step.attr<std::string>("node"), ','))
+      features.insert(hash_combine(name, hash_text(mark)));
+    for (const auto& [made, count] : growth) {
+      if (count > 0) features.insert(hash_combine(~name, hash_text(made)));
+    }
   }
   return features;
 }

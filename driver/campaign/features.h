@@ -15,4 +15,7 @@ enum class Feeders : uint8_t { Alike, ByName };
 /// operand, and other readers.
 std::set<uint64_t> features_of(const Module& program, const std::set<const Binding*>& operators, Feeders feeders);
 
+/// The same for a family's own program, from the steps that a pass has removed and those that it has made.
+std::set<uint64_t> own_features(const Module& before, const Module& after);
+
 }  // namespace irvet

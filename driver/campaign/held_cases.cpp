@@ -7,11 +7,16 @@
 #include "driver/campaign/features.h"
 #include "driver/findings/difference.h"
 #include "families/family.h"
+#include "families/own_program.h"
 #include "verifier/support/hash.h"
 
 namespace irvet {
 
 std::vector<uint64_t> features_of(const PipelineOutcome& outcome, const Spelling& spelling) {
+  if (is_own_program(outcome.before)) {
+    const std::set<uint64_t> features = own_features(outcome.before, outcome.after.value_or(outcome.before));
+    return {features.begin(), features.end()};
+  }
   const std::set<const Binding*> touched = touched_bindings(outcome.before, outcome.after.value_or(outcome.before));
   std::set<uint64_t> features = features_of(outcome.before, touched, Feeders::ByName);
   features.insert(hash_combine(0, edition_of(outcome.before, spelling)));

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "driver/campaign/own_planner.h"
 #include "driver/files/case_file.h"
+#include "driver/findings/own_shrink.h"
 #include "passes/context.h"
 #include "verifier/support/strings.h"
 #include "verifier/tensor/workspace.h"
@@ -60,6 +62,15 @@ std::string Job::serve(const std::string& encoded, const Notify& notify) {
     report_lost_workers(work, parse_case_file(hit.case_text, "a shrunk case", true, catalog_.registry().ops).test_case,
                         {hit.case_index, hit.model, hit.is_given});
   }
+  // A family that runs its tool on many programs at once must know them first.
+  for (const Task& task : request.tasks) {
+    if (task.drawn_for.empty() || stop_.is_due(kSearchShare)) continue;
+    try {
+      work.drawn.emplace(task.index, cases_.make(task));
+    } catch (const std::exception&) {
+      work.undrawn.emplace(task.index, std::current_exception());
+    }
+  }
   for (const Task& task : request.tasks) {
     if (!stop_.is_due(kSearchShare)) work.reply.results.push_back(run(work, task));
   }
@@ -76,7 +87,8 @@ TaskResult Job::run(Work& work, const Task& task) {
   };
   Subject subject;
   try {
-    subject.drawn = cases_.make(task);
+    if (work.undrawn.contains(task.index)) std::rethrow_exception(work.undrawn.at(task.index));
+    subject.drawn = task.drawn_for.empty() ? cases_.make(task) : std::move(work.drawn.at(task.index));
     subject.spelled = work.trial.spelled(subject.drawn);
     if (task.is_survey) {
       survey(work, task, subject, task.pipeline, result);
@@ -133,6 +145,7 @@ void Job::attempt(Work& work, const Task& task, Subject& subject, const Strings&
   if ((judgement.held() || has_fired) && std::ranges::count(task.scouted, pipeline.front()) > 0)
     std::ranges::move(scout_.seeds_in(task, {test_case, outcome, pipeline, has_fired}),
                       std::back_inserter(result.seeds));
+  if (has_fired && !task.drawn_for.empty()) result.seeds.push_back(own_seed(outcome, test_case.program, pipeline));
   if (!judgement.violated()) return keep_firing(work.trial, test_case, outcome, pipeline, result);
 
   result.attempts.back().violated = true;
@@ -159,7 +172,9 @@ void Job::keep_firing(Trial& trial, const Case& test_case, const PipelineOutcome
 }
 
 bool Job::report_lost_workers(Work& work, Case test_case, const Triage::Origin& origin) const {
-  const std::vector<LostWorker> all = work.lost_workers.take();
+  std::vector<LostWorker> all = work.lost_workers.take();
+  // A worker that draws programs runs operators on odd operands, so the damage may be its own doing.
+  std::erase_if(all, [&](const LostWorker& lost) { return catalog_.target(lost.target).own_programs() != nullptr; });
   if (options_.ignores_violations) return false;
   for (const LostWorker& lost : all) {
     const Strings blamed{pass_of(catalog_, lost)};
@@ -188,7 +203,7 @@ Case Job::smallest_firing(Trial& trial, const Case& test_case, const std::string
   const auto still_fires = [&](const Case& candidate) {
     return fired(trial.run(candidate, {false, RuntimeUse::None}), {pass});
   };
-  return shrink(test_case, still_fires, options).smallest;
+  return shrink_any(catalog_, test_case, still_fires, options).smallest;
 }
 
 /// Where the target can run a set of passes at once, one call clears all of those that do nothing here.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+#include <map>
 #include <set>
 #include <string>
 
@@ -39,6 +41,9 @@ class Job {
     Triage::Hooks hooks;
     LostWorkers lost_workers;
     Reply reply;
+    /// By task: a family's own programs, or why there is none.
+    std::map<int64_t, Case> drawn;
+    std::map<int64_t, std::exception_ptr> undrawn;
   };
   TaskResult run(Work& work, const Task& task);
   void attempt(Work& work, const Task& task, Subject& subject, const Strings& pipeline, TaskResult& result);

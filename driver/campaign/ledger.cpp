@@ -5,6 +5,7 @@
 
 #include "driver/campaign/stop.h"
 #include "driver/findings/cause.h"
+#include "verifier/support/strings.h"
 
 namespace irvet {
 
@@ -130,11 +131,28 @@ size_t Ledger::enter(const Hit& hit, Resolved resolved) {
   return same - findings_.begin();
 }
 
+void Ledger::refute(const Hit& hit) {
+  const DoubtRow& doubt = row_of(Doubt::Unconfirmed);
+  --figures_.verdicts[static_cast<size_t>(Verdict::Violated)];
+  ++figures_.verdicts[static_cast<size_t>(Verdict::Inconclusive)];
+  ++figures_.doubts[std::string(doubt.name)];
+  figures_.examples.try_emplace(Verdict::Inconclusive,
+                                fmt::format("case {}: {}: a rehearsal broke {}, but the real call does not",
+                                            hit.case_index, join(hit.cause.passes, ","), hit.property));
+  for (const std::string& pass : hit.cause.passes) {
+    PassTally& tally = figures_.tally(pass);
+    tally.judged = std::max(tally.judged, ++tally.undecided);
+  }
+  if (!hit.model.empty()) figures_.add(ModelTally{hit.model, 0, 1, "", std::string(to_text(Verdict::Inconclusive))});
+}
+
 std::vector<Hit> Ledger::add(const Hit& hit, std::optional<Resolved> resolved) {
   Group& group = group_of(hit);
   group.is_resolving = false;
   ++group.resolved;
-  if (resolved) {
+  if (resolved && resolved->is_refuted) {
+    refute(hit);
+  } else if (resolved) {
     const size_t place = enter(hit, std::move(*resolved));
     findings_[place].count += std::exchange(group.more, 0);
     if (std::ranges::count(group.findings, place) == 0) group.findings.push_back(place);

@@ -44,6 +44,7 @@ class Ledger {
   bool needs_exact_key(const Group& group, const Hit& hit) const;
   void place(Hit hit, std::vector<Hit>& fresh);
   size_t enter(const Hit& hit, Resolved resolved);
+  void refute(const Hit& hit);
   void count(const Task& task, const TaskResult& result);
 
   const CampaignOptions& options_;

@@ -24,7 +24,7 @@ IRVET_JSON_ARRAY(PropertySet, universal, others)
 IRVET_JSON_ARRAY(Spelling, choices)
 IRVET_JSON_ARRAY(Seed, pipeline, program, spelling, ops, fires, features, branches, numbers)
 IRVET_JSON_ARRAY(Task, index, pipeline, is_survey, is_plain, source, parent, seed_program, spelling, scouted, is_traced,
-                 reruns, copies, is_medley, hint, avoided, numbers)
+                 reruns, copies, is_medley, hint, avoided, numbers, drawn_for)
 IRVET_JSON_ARRAY(Hit, cause, case_text, original, property, detail, case_index, model, is_given, held_on, is_old, seen)
 IRVET_JSON_ARRAY(HeldCase, text, features)
 IRVET_JSON_ARRAY(Attempt, pipeline, changed, violated)
@@ -34,12 +34,14 @@ IRVET_JSON_ARRAY(Request, tasks, to_resolve, isolate)
 
 inline void to_json(nlohmann::json& json, const Resolved& value) {
   json.push_back(value.key);
+  json.push_back(value.is_refuted);
   if (value.finding) json.push_back(*value.finding);
 }
 
 inline void from_json(const nlohmann::json& json, Resolved& value) {
   json.at(0).get_to(value.key);
-  if (json.size() > 1) value.finding = json.at(1).get<Finding>();
+  json.at(1).get_to(value.is_refuted);
+  if (json.size() > 2) value.finding = json.at(2).get<Finding>();
 }
 
 IRVET_JSON_ARRAY(Reply, results, resolved, lost)

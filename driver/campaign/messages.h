@@ -41,6 +41,8 @@ struct Task {
   std::string hint;
   std::set<Feature> avoided;
   std::vector<double> numbers;
+  /// If the family draws the program itself, the pass to aim it at. `seed_program` is then its parent's source.
+  std::string drawn_for;
 };
 
 /// A violation, shrunk just far enough to guess its cause.
@@ -63,10 +65,12 @@ struct Hit {
   std::set<BugKey> seen;
 };
 
-/// What a hit was shrunk to. It has no finding if its key was among those seen.
+/// What a hit was shrunk to. It has no finding if its key was among those seen, or if it is refuted.
 struct Resolved {
   BugKey key;
   std::optional<Finding> finding;
+  /// Only a rehearsal shows it.
+  bool is_refuted = false;
 };
 
 /// What one pipeline did with a case's program.

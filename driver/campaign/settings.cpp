@@ -35,8 +35,12 @@ std::vector<Pattern> patterns_in(const std::string& folder, const OpRegistry& op
 }
 
 /// A small model is a pattern as it stands.
-void add_patterns_of(const std::string& path, int cuts, Catalog& catalog, Random& random,
-                     std::vector<Pattern>& patterns) {
+void add_patterns_of(const std::string& path, int cuts, Catalog& catalog, Random& random, CampaignOptions& options) {
+  if (std::optional<std::vector<Module>> own = load_own_seeds(path, catalog)) {
+    std::ranges::move(*own, std::back_inserter(options.own_seeds));
+    return;
+  }
+  std::vector<Pattern>& patterns = options.patterns;
   const Case model = load_model(path, catalog).test_case;
   if (is_plantable_whole(model.program)) patterns.push_back({"model", model.program, model.spelling});
   std::ranges::move(cut_patterns(model.program, random, cuts), std::back_inserter(patterns));
@@ -93,10 +97,9 @@ CampaignOptions campaign_options(const CampaignSettings& settings, Catalog& cata
   for (const std::string& folder : settings.pattern_folders)
     std::ranges::move(patterns_in(folder, catalog.registry().ops), std::back_inserter(options.patterns));
   Random random(options.seed);
-  for (const std::string& path : settings.mutated)
-    add_patterns_of(path, kPatternsPerModel, catalog, random, options.patterns);
+  for (const std::string& path : settings.mutated) add_patterns_of(path, kPatternsPerModel, catalog, random, options);
   const std::set<fs::path> seeds = seeds_of(settings.subjects, catalog.worker_options().folder);
-  for (const fs::path& path : seeds) add_patterns_of(path, kPatternsPerSeed, catalog, random, options.patterns);
+  for (const fs::path& path : seeds) add_patterns_of(path, kPatternsPerSeed, catalog, random, options);
   options.mutates_models = !settings.mutated.empty() || !seeds.empty();
   options.given_patterns = options.patterns.size();
   if (settings.edition) options.edition = checked_edition(*settings.edition, settings);

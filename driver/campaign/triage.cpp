@@ -5,6 +5,7 @@
 #include "driver/files/case_file.h"
 #include "driver/findings/cause.h"
 #include "verifier/ir/analysis.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -114,12 +115,19 @@ ShrunkFailure Triage::narrowed(const Failure& failure, const Hit& hit, bool stru
 Resolved Triage::resolve(const Hit& hit) {
   const int tries = is_unrepeatable(hit.cause) ? 0 : 5;
   Failure failure{parse_case_file(hit.case_text, "a shrunk case", true, trial_.catalog().registry().ops).test_case};
+  const bool is_own = is_own_program(failure.test_case.program);
   const bool is_slow = trial_.has_slow_runtime(failure.test_case.pipeline);
   for (int tried = 0; tried < tries && !failure.outcome.judgement.violated(); ++tried) {
     failure.outcome =
-        trial_.run(failure.test_case, {.runtime = is_slow && tried == 0 ? RuntimeUse::Confirming : RuntimeUse::Full});
+        trial_.run(failure.test_case, {.rerun = !is_own || hit.property == Property::kDeterministic,
+                                       .runtime = is_slow && tried == 0 ? RuntimeUse::Confirming : RuntimeUse::Full});
+    // Then it is the rehearsal that differs, and not the pass that fails by chance.
+    if (is_own && !failure.outcome.judgement.violated() &&
+        trial_.run(failure.test_case, {.shortcuts = {.rehearses = true}}).judgement.violated())
+      break;
   }
   if (!failure.outcome.judgement.violated()) {
+    if (is_own) return {.key = hit.cause, .is_refuted = true};
     failure.outcome = {
         .judgement = {Verdict::Violated, hit.property, hit.detail + "\nit did not fail again when the case was rerun",
                       hit.cause.symptom.site},
@@ -179,7 +187,8 @@ Finding Triage::finding_of(const ShrunkFailure& reduction, const Hit& hit) {
 void Triage::offer_draft(const Failure& failure, const Hit& hit) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
-  if (!hooks_.on_draft || start < next_draft_) return;
+  // What a rehearsal shows is not fit to be saved.
+  if (!hooks_.on_draft || start < next_draft_ || is_own_program(failure.test_case.program)) return;
   hooks_.on_draft(finding_of({.smallest = failure, .finished = false}, hit));
   next_draft_ = Clock::now() + std::max<Clock::duration>(std::chrono::seconds(2), 10 * (Clock::now() - start));
 }

@@ -55,6 +55,8 @@ Case Trial::spelled(const Case& test_case) {
   for (const std::string& name : test_case.pipeline) {
     const Target* target = catalog_.target_of(name);
     if (target == nullptr) continue;
+    if (is_own_program(test_case.program) && !target->family().wrote(test_case.program))
+      throw Unsupported("{} takes no program of {}", name, test_case.program.source()->format);
     result.program = target->spell(test_case.program, test_case.spelling);
     break;
   }
@@ -62,6 +64,7 @@ Case Trial::spelled(const Case& test_case) {
 }
 
 PipelineOutcome Trial::run(const Case& test_case, Effort effort) {
+  effort.shortcuts.rehearses &= is_own_program(test_case.program);
   const ShortcutScope scope(effort.shortcuts);
   TestOptions options = options_;
   options.rerun &= effort.rerun;
@@ -94,7 +97,7 @@ Effort effort_to_repeat(const Judgement& violation) {
   const RuntimeUse needed = is_refusal ? RuntimeUse::Full : RuntimeUse::Comparing;
   return {violation.property == Property::kDeterministic,
           violation.needs_runtime ? needed : RuntimeUse::None,
-          {.no_control = true, .short_timeout = violation.property == Property::kTerminates}};
+          {.no_control = true, .short_timeout = violation.property == Property::kTerminates, .rehearses = true}};
 }
 
 bool Trial::has_slow_runtime(const Strings& pipeline) {

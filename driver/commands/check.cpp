@@ -87,6 +87,22 @@ void add_coverage(const PairJudgement& pair, const JudgeOptions& options, bool s
   }
 }
 
+bool are_of_two_families(const Module& before, const Module& after) {
+  return before.source() != nullptr && after.source() != nullptr && before.source()->format != after.source()->format;
+}
+
+/// An exporter names the inputs and results in its own way, so they are matched by their places.
+Module with_names_of(const Module& original, const Module& exported) {
+  const Function& model = original.main();
+  Function main = exported.main();
+  if (main.body.params.size() == model.body.params.size()) {
+    for (size_t i = 0; i < main.body.params.size(); ++i)
+      main.vars[main.body.params[i].id].name = model.vars[model.body.params[i].id].name;
+  }
+  if (main.body.results.size() == model.body.results.size()) main.result_names = model.result_names;
+  return exported.with_function(std::move(main)).with_source(exported.shared_source());
+}
+
 /// Shows how far the judge has come, and keeps its time.
 class CheckProgress {
  public:
@@ -139,7 +155,9 @@ class CheckCommand : public Command {
     CheckProgress progress(seconds_);
     const TestOptions test = contract_.options(registry());
     Case before = load_model(before_path_, catalog).test_case;
-    const UncheckedModel after = load_unchecked_model(after_path_, catalog);
+    UncheckedModel after = load_unchecked_model(after_path_, catalog);
+    if (are_of_two_families(before.program, after.program))
+      after.program = with_names_of(before.program, after.program);
     inputs_.add_to(before, catalog);
 
     JudgeOptions options{test.numerics.value_or(Numerics::Rounding), test.waived};
@@ -199,6 +217,8 @@ class CheckCommand : public Command {
     };
     const Family* family = before.source() != nullptr ? find_family(before.source()->format) : &default_family();
     if (family == nullptr || (!is_foreign(before) && !is_foreign(after))) return false;
+    // No runtime takes both programs of a pair from two families, so the evaluator alone judges it.
+    if (are_of_two_families(before, after)) return false;
     if (const Target* target = tools_target(catalog, *family)) {
       options.runtime = target->runtime();
       options.tools = target->tools();

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "driver/files/inputs.h"
 #include "driver/files/model.h"
@@ -49,6 +50,13 @@ Range in_dtype(Range range, DType dtype) {
 void declare_worker_flags(CLI::App& app, WorkerOptions& options) {
   app.add_option("--python", options.python,
                  "The interpreter that has the target. Default: the one beside irvet, else python3");
+  app.add_option_function<std::string>(
+      "--opt",
+      [&options](const std::string& tool) {
+        // A worker may run in another folder.
+        options.tool = tool.find('/') == std::string::npos ? tool : std::filesystem::absolute(tool).string();
+      },
+      "Your compiler's *-opt program, whose passes are to be tested");
   add_number(app, "--pass-timeout", options.pass_timeout,
              "Seconds that a pass may take. Default: 5, and more for a large model");
   add_number(app, "--pass-memory", options.pass_memory,

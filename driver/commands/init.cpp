@@ -28,6 +28,7 @@ class InitCommand : public Command {
     if (with_workflow && passes_.empty() && std::filesystem::exists(kConfigFile)) {
       existing.emplace(kConfigFile, registry());
       if (workers_.python.empty()) workers_.python = existing->workers.python;
+      if (workers_.tool.empty()) workers_.tool = existing->workers.tool;
       passes_ = existing->passes;
     }
     if (passes_.empty()) passes_ = default_passes();
@@ -39,7 +40,7 @@ class InitCommand : public Command {
     workflow_.reports = existing ? existing->reports : "irvet-reports";
     auto [files, steps] = with_workflow ? workflow_files(workflow_, catalog) : WorkflowFiles();
     if (!existing) {
-      files[kConfigFile] = new_config(passes_);
+      files[kConfigFile] = new_config(passes_, tool_from_here());
       steps.emplace_back("irvet ci --update-baseline");
     }
     steps.emplace_back("commit the files");
@@ -59,6 +60,12 @@ class InitCommand : public Command {
   }
 
  private:
+  std::string tool_from_here() const {
+    const std::filesystem::path tool = workers_.tool;
+    const std::filesystem::path within = tool.lexically_relative(std::filesystem::current_path());
+    return tool.is_absolute() && *within.begin() != ".." ? "./" + within.string() : tool.string();
+  }
+
   Strings default_passes() const {
     Strings own = names_of(registry().passes);
     std::erase_if(own,

@@ -6,6 +6,7 @@
 #include "driver/campaign/stop.h"
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
+#include "driver/findings/own_shrink.h"
 #include "driver/findings/report.h"
 #include "generators/inputs.h"
 #include "verifier/ir/analysis.h"
@@ -53,8 +54,12 @@ class ShrinkCommand : public Command {
   Output run(bool /*json*/) override {
     if (passes_.empty() == predicate_.empty()) throw InputError("give either --passes or --predicate");
     Catalog catalog = new_catalog();
+    if (!passes_.empty()) catalog.pipeline(passes_);
     Case model = load_model(model_path_, catalog).test_case;
-    const Family* family = native_family(model.program.source());
+    const Source* source = model.program.source();
+    const Family* family = source != nullptr ? find_family(source->format) : nullptr;
+    if (family != nullptr && !family->info().is_native && tools_target(catalog, *family)->own_programs() == nullptr)
+      family = nullptr;
     const std::string extension = family != nullptr ? family->info().extension : ".ir";
     if (out_.empty()) out_ = "shrunk" + extension;
     if (fs::exists(out_) && fs::equivalent(out_, model_path_))
@@ -67,15 +72,15 @@ class ShrinkCommand : public Command {
     const StopSignal stop(seconds_);
     int shown_ops = count_ops(model.program);
     const auto keep = [&](const Case& best) {
-      save_model(out_, best.program, best.spelling);
+      save_model(out_, best.program, best.spelling, &catalog);
       if (std::exchange(shown_ops, count_ops(best.program)) != count_ops(best.program))
         fmt::print(stderr, "irvet: {:.1f} s, {} ops\n", stop.elapsed(), shown_ops);
     };
     const ShrinkOptions options{
         .max_attempts = INT64_MAX, .should_stop = [&] { return stop.is_due(); }, .on_progress = keep};
     Output output;
-    const Shrunk shrunk =
-        passes_.empty() ? under_predicate(model, extension, options) : under_passes(catalog, model, options, output);
+    const Shrunk shrunk = passes_.empty() ? under_predicate(catalog, model, extension, options)
+                                          : under_passes(catalog, model, options, output);
     keep(shrunk.smallest);
 
     output.text += fmt::format("shrunk from {} ops to {}{}; written to {}\n", count_ops(model.program), shown_ops,
@@ -105,10 +110,11 @@ class ShrinkCommand : public Command {
     return {.smallest = reduction.smallest.test_case, .finished = reduction.finished};
   }
 
-  Shrunk under_predicate(const Case& model, const std::string& extension, ShrinkOptions options) const {
+  Shrunk under_predicate(Catalog& catalog, const Case& model, const std::string& extension,
+                         ShrinkOptions options) const {
     const ScratchFile scratch{fmt::format("{}.{}.candidate{}", out_, getpid(), extension)};
     const auto status_on = [&](const Case& candidate) {
-      save_model(scratch.path, candidate.program, candidate.spelling);
+      save_model(scratch.path, candidate.program, candidate.spelling, &catalog);
       return run_predicate(predicate_, scratch.path);
     };
     const Exit failure = status_on(model);
@@ -126,7 +132,7 @@ class ShrinkCommand : public Command {
       }
     };
     options.spelling = extension != ".ir";
-    return shrink(model, still_fails, options);
+    return shrink_any(catalog, model, still_fails, options);
   }
 
   std::string model_path_;

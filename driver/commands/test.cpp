@@ -34,6 +34,7 @@ class TestCommand : public Command {
     settings_.subjects = {passes_};
     settings_.numerics = contract_.numerics;
     settings_.waived = contract_.waived;
+    const Suite suite = catalog.suite(passes_);
     CampaignOptions options = run_.options(settings_, catalog);
     options.test.solver = {contract_.dump_folder};
     for (const Case& model : options.models) options.sizes.merge(shapes_.sizes(model.program));
@@ -42,7 +43,6 @@ class TestCommand : public Command {
     options.test.inputs = {.ranges = ranges_.ranges(options.models), .sizes = options.sizes};
     options.only_surveys = !aims_path_.empty();
     options.ignores_aims = ignores_aims_;
-    const Suite suite = catalog.suite(passes_);
     reports_.default_to("irvet-findings");
     if (!run_.served) reports_.require_writable();
     reports_.keep_findings_of(options);

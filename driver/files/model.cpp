@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "driver/files/inputs.h"
 #include "driver/files/reading.h"
@@ -9,6 +10,7 @@
 #include "verifier/ir/analysis.h"
 #include "verifier/support/files.h"
 #include "verifier/support/mapped_file.h"
+#include "verifier/support/strings.h"
 #include "verifier/text/text.h"
 
 namespace irvet {
@@ -136,18 +138,46 @@ UncheckedModel load_unchecked_model(const std::string& path, Catalog& catalog) {
 UncheckedModel load_unchecked_model(const std::string& path) { return ModelReader(standard_ops()).unchecked(path); }
 
 const Target* tools_target(Catalog& catalog, const Family& family) {
-  try {
-    return &catalog.target(family.info().tools_target);
-  } catch (const InputError&) {
-    if (!family.info().is_native || !catalog.worker_options().python.empty()) throw;
-    return nullptr;
+  // A hosted family's targets are slow to start, and each can do what the others can.
+  if (const Target* open = family.info().is_native ? nullptr : catalog.open_target_of(family.info().name)) return open;
+  std::exception_ptr first_error;
+  for (const std::string& name : split(family.info().tools_target, ' ')) {
+    try {
+      return &catalog.target(name);
+    } catch (const InputError&) {
+      if (!first_error) first_error = std::current_exception();
+    }
   }
+  if (!family.info().is_native || !catalog.worker_options().python.empty()) std::rethrow_exception(first_error);
+  return nullptr;
 }
 
-void save_model(const std::string& path, const Module& program, const Spelling& spelling) {
+std::optional<std::vector<Module>> load_own_seeds(const std::string& path, Catalog& catalog) {
+  std::set<std::string> files{path};
+  if (fs::is_directory(path)) {
+    for (const auto& entry : fs::recursive_directory_iterator(path)) files.insert(entry.path());
+  }
+  std::optional<std::vector<Module>> seeds;
+  for (const std::string& file : files) {
+    const Family* family = family_of_file(file);
+    if (family == nullptr || family->info().is_native || fs::is_directory(file)) continue;
+    const Target* tools = file == path ? tools_target(catalog, *family) : catalog.open_target_of(family->info().name);
+    if (tools == nullptr || tools->own_programs() == nullptr) continue;
+    if (!seeds) seeds.emplace();
+    const Bytes bytes = file == path ? map_model(file) : map_file(file);
+    std::ranges::move(naming(file, [&] { return tools->own_programs()->seeds_in(bytes); }), std::back_inserter(*seeds));
+  }
+  if (seeds && seeds->empty()) throw InputError("{} has no program that irvet can run, and so start from", path);
+  return seeds;
+}
+
+void save_model(const std::string& path, const Module& program, const Spelling& spelling, Catalog* catalog) {
   const Family* family = family_of_file(path);
-  const bool is_native = family != nullptr && family->info().is_native;
-  write_file(path, is_native ? family->saved(*family->source_of(program, spelling), {}) : to_file_text(program));
+  if (family != nullptr && family->info().is_native)
+    return write_file(path, family->saved(*family->source_of(program, spelling), {}));
+  const Target* tools = family != nullptr && catalog != nullptr ? tools_target(*catalog, *family) : nullptr;
+  if (tools == nullptr || tools->own_programs() == nullptr) return write_file(path, to_file_text(program));
+  write_file(path, tools->family().saved(*tools->family().source_of(program, spelling), tools->context()));
 }
 
 Strings param_names(const Module& program) {

@@ -39,8 +39,12 @@ UncheckedModel load_unchecked_model(const std::string& path, Catalog& catalog);
 /// The target that has a family's tools. Null if a native family finds no interpreter, and none was asked for.
 const Target* tools_target(Catalog& catalog, const Family& family);
 
-/// Writes the file of a native family if the path has its ending, and the text form otherwise.
-void save_model(const std::string& path, const Module& program, const Spelling& spelling = {});
+/// The programs in a file, or in a folder of such files, of a family that has own programs. Nothing for any other path.
+std::optional<std::vector<Module>> load_own_seeds(const std::string& path, Catalog& catalog);
+
+/// Writes a family's file if the path has its ending, and the text form otherwise. A hosted one takes a catalog.
+void save_model(const std::string& path, const Module& program, const Spelling& spelling = {},
+                Catalog* catalog = nullptr);
 
 /// The default family's files of tensors, by name: `PREFIX_N` and its ending. Tensors that are left out get no file.
 std::vector<std::pair<std::string, std::string>> tensor_files(const std::string& prefix, const Strings& names,

@@ -34,6 +34,7 @@ bool symptom_tells_cause(const PipelineOutcome& outcome) {
   const Symptom symptom = symptom_of(outcome);
   if (symptom.property == Property::kNoCrash)
     return !symptom.site.starts_with("SIG") && !symptom.site.starts_with("exit");
+  if (symptom.property == Property::kSameAliasing) return true;
   // With no result to compare, every operator counts as touched, and the target's own words say more.
   const bool is_targets_verdict =
       !outcome.after && outcome.unlifted && native_family(outcome.unlifted.get()) == nullptr;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "driver/findings/graph.h"
+#include "families/own_program.h"
 #include "verifier/eval/evaluate.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
@@ -50,7 +51,7 @@ std::vector<std::array<std::string, 4>> differing_values(const PipelineOutcome& 
   const std::optional<Inputs>& inputs = outcome.judgement.inputs;
   const std::optional<Inputs> matched =
       inputs && outcome.after ? inputs_for(*outcome.after, outcome.before, *inputs) : std::nullopt;
-  if (!matched) return {};
+  if (!matched || is_own_program(outcome.before) || is_own_program(*outcome.after)) return {};
   const Evaluation was = evaluate(outcome.before, *inputs, {.arithmetic = {.bounds = numerics}});
   const Evaluation now = evaluate(*outcome.after, *matched);
   std::vector<std::array<std::string, 4>> rows;

@@ -5,6 +5,8 @@
 
 #include "driver/files/case_file.h"
 #include "driver/findings/key.h"
+#include "driver/findings/own_shrink.h"
+#include "families/own_program.h"
 #include "passes/foreign/worker.h"
 #include "properties/regions/regions.h"
 #include "verifier/check/check.h"
@@ -58,6 +60,11 @@ Failure from_guilty_pass(Trial& trial, Failure failure) {
   if (outcome.culprit != Culprit::Pass || outcome.blamed.size() != 1 || failure.test_case.pipeline.size() < 2)
     return failure;
   if (std::ranges::count(failure.test_case.pipeline, outcome.blamed.front()) == 0) return failure;
+
+  if (is_own_program(failure.test_case.program)) {
+    std::optional<Failure> alone = with_pipeline(trial, failure, outcome.blamed);
+    return alone ? std::move(*alone) : failure;
+  }
 
   Case candidate{outcome.before.with_source(nullptr), {}, outcome.blamed, failure.test_case.spelling};
   const Source* source = outcome.before.source();
@@ -130,6 +137,17 @@ Failure with_its_inputs(Failure failure) {
   return failure;
 }
 
+OwnFailure own_failure(Trial& trial, const Failure& failure) {
+  const PipelineOutcome& outcome = failure.outcome;
+  const Judgement& judgement = outcome.judgement;
+  return {outcome.before,
+          outcome.blamed,
+          judgement.property,
+          judgement.detail,
+          to_text(trial.numerics_of(outcome.blamed)),
+          judgement.inputs ? &*judgement.inputs : nullptr};
+}
+
 bool fails_alike(const PipelineOutcome& a, const PipelineOutcome& b) {
   return a.judgement.violated() && a.blamed == b.blamed && symptom_of(a) == symptom_of(b);
 }
@@ -150,6 +168,7 @@ bool repeats(Trial& trial, const Failure& failure) {
 std::vector<Case> beginnings_of(const Case& test_case) {
   const Module& program = test_case.program;
   std::vector<Case> beginnings;
+  if (is_own_program(program)) return beginnings;
   for (const Binding& binding : program.main().body.bindings) {
     if (binding.kind() == OpKind::Const || binding.results.empty()) continue;
     Function main = program.main();
@@ -190,7 +209,9 @@ ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options
   // The runtime and the control are first asked only about the smallest case, and about each one if they then disagree.
   const Effort quick = effort_to_repeat(judgement);
   const Effort confirmed{quick.rerun, std::max(quick.runtime, RuntimeUse::Confirming)};
-  for (Effort effort : {quick, confirmed}) {
+  const bool is_own = is_own_program(start.program);
+  const bool rehearses = is_own && fails_alike(trial.run(start, quick), failure.outcome);
+  for (Effort effort : is_own && !rehearses ? std::vector{confirmed} : std::vector{quick, confirmed}) {
     const auto still_fails = [&](const Case& candidate) {
       Failure smaller{candidate, trial.run(candidate, effort)};
       // A hang that lies near this bug would be waited for again and again.
@@ -200,9 +221,11 @@ ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options
       if (guide.is_far_enough && guide.is_far_enough(smaller)) far_enough = std::move(smaller);
       return true;
     };
-    const Shrunk shrunk = shrink(start, still_fails, options);
+    const Shrunk shrunk = shrink_any(trial.catalog(), start, still_fails, options);
     if (far_enough) return {.smallest = std::move(*far_enough), .is_far_enough = true};
-    const Failure smallest{shrunk.smallest, trial.run(shrunk.smallest, confirmed)};
+    // The real call is dear, and most rough cases prove to be repeats.
+    const Failure smallest{shrunk.smallest,
+                           trial.run(shrunk.smallest, rehearses && options.structure_only ? quick : confirmed)};
     if (fails_alike(smallest.outcome, failure.outcome)) {
       const std::optional<Failure> control = without_passes(trial, smallest);
       return {(control ? patiently(trial, *control) : std::nullopt).value_or(smallest), shrunk.finished};

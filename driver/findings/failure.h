@@ -50,4 +50,7 @@ struct Guide {
 /// Shrinks the case for as long as it fails alike.
 ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options, const Guide& guide = {});
 
+/// As a family that has own programs is told of it.
+OwnFailure own_failure(Trial& trial, const Failure& failure);
+
 }  // namespace irvet

@@ -75,6 +75,10 @@ void add_targets_files(Finding& finding, Trial& trial, const Failure& failure, N
   const Target* target = target_at_fault(trial.catalog(), failure);
   if (target == nullptr || !target->family().wrote(outcome.before)) return;
   const Family& family = target->family();
+  if (OwnPrograms* own = target->own_programs()) {
+    finding.files.merge(own->files(own_failure(trial, failure)));
+    return;
+  }
   for (const auto& [stem, source] : {std::pair("before", outcome.before.source()), {"after", result_source(outcome)}}) {
     if (source != nullptr) finding.files[stem + family.info().extension] = family.saved(*source, target->context());
   }
@@ -128,16 +132,19 @@ void name_apart(std::vector<Finding>& findings, std::set<std::string> taken) {
 }
 
 std::string title_of(const Finding& finding) {
-  static const std::map<std::string, std::string> kSymptoms{{Property::kSameValues, "gives wrong values"},
-                                                            {Property::kSameSpecials, "gives wrong values"},
-                                                            {Property::kSameShapes, "changes a shape"},
-                                                            {Property::kSameDtypes, "changes a dtype"},
-                                                            {Property::kSameInterface, "changes the interface"},
-                                                            {Property::kWellFormed, "makes an invalid program"},
-                                                            {Property::kWellTyped, "makes an ill-typed program"},
-                                                            {Property::kRuns, "makes a program that does not run"},
-                                                            {Property::kNoCrash, "crashes"},
-                                                            {Property::kTerminates, "hangs"}};
+  static const std::map<std::string, std::string> kSymptoms{
+      {Property::kSameValues, "gives wrong values"},
+      {Property::kSameSpecials, "gives wrong values"},
+      {Property::kSameMutation, "leaves other values in an input"},
+      {Property::kSameAliasing, "makes tensors share memory"},
+      {Property::kSameShapes, "changes a shape"},
+      {Property::kSameDtypes, "changes a dtype"},
+      {Property::kSameInterface, "changes the interface"},
+      {Property::kWellFormed, "makes an invalid program"},
+      {Property::kWellTyped, "makes an ill-typed program"},
+      {Property::kRuns, "makes a program that does not run"},
+      {Property::kNoCrash, "crashes"},
+      {Property::kTerminates, "hangs"}};
   const auto symptom = kSymptoms.find(finding.property);
   return fmt::format("{} {}{}",
                      finding.key.passes.empty() ? "the target, with no pass," : join(finding.key.passes, " with "),

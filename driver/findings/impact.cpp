@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/findings/key.h"
+#include "driver/findings/own_shrink.h"
 #include "generators/oddities.h"
 #include "verifier/support/property.h"
 #include "verifier/support/strings.h"
@@ -59,7 +60,12 @@ int Impact::rank() const { return (is_silent ? 6 : 0) + (is_default ? 5 : 0) + (
 Impact impact_of(Trial& trial, Failure failure) {
   failure = on_its_inputs(std::move(failure));
   const std::string property = symptom_of(failure.outcome).property;
-  Impact impact{.is_silent = property == Property::kSameValues || property == Property::kSameEffects};
+  Impact impact{.is_silent = property == Property::kSameValues || property == Property::kSameEffects ||
+                             property == Property::kSameMutation};
+  if (is_own_program(failure.test_case.program)) {
+    OwnImpact own = own_programs_of(trial.catalog(), failure.test_case).impact(own_failure(trial, failure));
+    return {own.is_default, impact.is_silent, own.needs.empty(), std::move(own.needs)};
+  }
   const Editions* editions = editions_for(trial.catalog(), failure.test_case.pipeline);
   // Each run of a hang takes the whole time-out, and the shrinker has tried the plainer choices.
   const bool may_rerun = property != Property::kTerminates;

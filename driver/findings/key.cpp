@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "driver/findings/difference.h"
+#include "families/own_program.h"
 #include "properties/runs.h"
 #include "verifier/check/check.h"
 #include "verifier/ir/analysis.h"
@@ -65,9 +66,12 @@ Strings touched_ops(const PipelineOutcome& outcome) {
   Names carrying;
   std::set<const Binding*> touched = touched_bindings(outcome.before, outcome.after.value_or(Module()));
   // Then the change is in constants or in the order of inputs, and any operator may be the one that it matters to.
-  if (touched.empty()) touched = touched_bindings(outcome.before, Module());
-  for (const Binding* binding : touched)
-    (binding->is("Identity") ? carrying : is_holder(binding->name()) ? holding : computing).insert(binding->name());
+  // A pass may also have been given an own program in another form than the one that is outlined.
+  if (touched.empty() || is_own_program(outcome.before)) touched = touched_bindings(outcome.before, Module());
+  for (const Binding* binding : touched) {
+    const std::string& name = operator_of(*binding);
+    (binding->is("Identity") ? carrying : is_holder(name) ? holding : computing).insert(name);
+  }
   const Names& ops = !computing.empty() ? computing : !holding.empty() ? holding : carrying;
   return {ops.begin(), ops.end()};
 }
@@ -105,12 +109,17 @@ Strings marks_of(const Failure& failure, const Strings& ops) {
     for_each_binding(function->body, [&](const Binding& binding) {
       const bool is_touched = std::ranges::binary_search(ops, binding.name());
       if (is_holder(binding.name()) && !is_touched) marks.insert("nesting");
+      if (is_own_step(binding)) {
+        for (std::string& mark : split(binding.attr<std::string>("node"), ',')) {
+          if (!mark.empty()) marks.insert(std::move(mark));
+        }
+      }
       if (binding.kind() != OpKind::Tensor) return;
       if (is_touched) add_operator_marks(*function, binding, marks);
       if (!is_touched && !binding.is("Identity")) marks.insert("with " + binding.name());
     });
   }
-  add_interface_marks(program.main(), marks);
+  if (!is_own_program(program)) add_interface_marks(program.main(), marks);
   // Only a foreign pass sees the spelling.
   if (failure.outcome.before.source() != nullptr) {
     for (const auto& [key, value] : failure.test_case.spelling.choices) marks.insert(key);
@@ -151,7 +160,8 @@ Symptom symptom_of(const PipelineOutcome& outcome) {
   if (property == Property::kNoCrash && judgement.site.starts_with("exit"))
     return {property, judgement.site + last_words(outcome)};
   const std::string filed = filed_under(property);
-  return {filed, filed == Property::kSameShapes || filed == Property::kSameValues ? "" : judgement.site};
+  const bool is_of_results = filed == Property::kSameShapes || filed == Property::kSameValues;
+  return {filed, is_of_results && !is_own_program(outcome.before) ? "" : judgement.site};
 }
 
 bool BugKey::operator<(const BugKey& other) const {

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "driver/version.h"
+#include "families/own_program.h"
 #include "properties/regions/regions.h"
 #include "properties/values/divergence.h"
 #include "verifier/ir/analysis.h"
@@ -94,7 +95,7 @@ std::optional<std::string> printed_pair(const Target& target, const PipelineOutc
   report += labelled("before", shown(*before));
   if (const Source* after = result_source(outcome)) report += labelled("after", shown(printed(*after).value_or("")));
   report += labelled("", judgement.detail);
-  if (has_op(outcome.before, OpKind::Opaque))
+  if (has_op(outcome.before, OpKind::Opaque) && !is_own_program(outcome.before))
     report += labelled("", "irvet cannot lift this module, so the target's own checker and runtime judged it");
   return report;
 }

@@ -22,7 +22,7 @@ bool is_written_by_irvet(const fs::path& name) {
   constexpr std::array<std::string_view, 4> kNames{"case.ir", "report.txt", "repro.py", "data.npz"};
   for (const Family* family : families()) {
     const std::string& extension = family->info().extension;
-    if (name == "before" + extension || name == "after" + extension) return true;
+    if (name == "before" + extension || name == "after" + extension || name == "repro" + extension) return true;
   }
   constexpr std::array<std::string_view, 3> kTensors{"input_", "output_", "tolerance_"};
   const std::string stem = name.stem();

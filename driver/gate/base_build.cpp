@@ -81,6 +81,9 @@ BaseBuild::BaseBuild(const std::string& path, const GateConfig& config, Catalog&
     checkouts = checkouts_of(fs::canonical(path), workers_.folder);
     if (checkouts.base == checkouts.head) throw InputError("--base {}: that is this very checkout", path);
     workers_.folder = checkouts.base_folder;
+    if (const fs::path within = fs::weakly_canonical(workers_.tool).lexically_relative(checkouts.head);
+        workers_.tool.starts_with('/') && *within.begin() != "..")
+      workers_.tool = checkouts.base / within;
     holds_head_ = *checkouts.head.lexically_relative(checkouts.base).begin() != "..";
     for (const fs::path& folder : {checkouts.base, checkouts.base_folder}) {
       if (!fs::exists(folder / ".venv/bin/python")) continue;

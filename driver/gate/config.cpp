@@ -43,29 +43,10 @@ Contract amended(Contract contract, const TomlTable& table, const Registry& regi
 
 GateConfig::GateConfig(const std::string& file, const Registry& registry)
     : path(file), file_(TomlTable::read(file, kConfigVersion)) {
-  file_.allow({"version",
-               "passes",
-               "seed",
-               "cases",
-               "time",
-               "ops",
-               "jobs",
-               "models",
-               "patterns",
-               "mutate",
-               "numerics",
-               "waive",
-               "python",
-               "pass_timeout",
-               "baseline",
-               "regressions",
-               "out",
-               "reports",
-               "min_decided",
-               "contracts",
-               "pass_memory",
-               "ops_files",
-               choosable_editions().key});
+  file_.allow({"version", "passes",      "seed",         "cases",       "time",        "ops",
+               "jobs",    "models",      "patterns",     "mutate",      "numerics",    "waive",
+               "python",  "opt",         "pass_timeout", "baseline",    "regressions", "out",
+               "reports", "min_decided", "contracts",    "pass_memory", "ops_files",   choosable_editions().key});
   const fs::path folder = fs::path(path).parent_path();
   const auto place = [&](const std::string& key, const char* usual) {
     return (folder / file_.text(key).value_or(usual)).string();
@@ -104,6 +85,8 @@ GateConfig::GateConfig(const std::string& file, const Registry& registry)
              .folder = folder,
              .pass_memory = file_.number("pass_memory")};
   if (workers.python.find('/') != std::string::npos) workers.python = folder / workers.python;
+  workers.tool = file_.text("opt").value_or("");
+  if (workers.tool.find('/') != std::string::npos) workers.tool = fs::absolute(folder / workers.tool);
   baseline = place("baseline", "irvet-baseline.toml");
   regressions = file_.text("regressions") ? existing("regressions").front() : place("regressions", "irvet-regressions");
   out = place("out", "irvet-findings");
@@ -137,14 +120,14 @@ std::vector<Suite> GateConfig::suites(Catalog& catalog) const {
   return all;
 }
 
-std::string new_config(const Strings& passes) {
+std::string new_config(const Strings& passes, const std::string& tool) {
   const std::string& extension = default_family().info().extension;
   return fmt::format(R"(# What `irvet ci` tests. Paths are from this file's folder.
 version = {}
 
 # Each is tested apart, as by `irvet test`: a pass, a comma-separated pipeline, a group, FILE.py:NAME or cmd:COMMAND.
 passes = {}
-
+{}
 # With a fixed seed and count, a run repeats. A nightly job can go further with --seed and --time.
 seed = 1
 cases = {}
@@ -183,9 +166,9 @@ baseline = "irvet-baseline.toml"
 # waive = ["same-dtypes"]
 # idempotent = true
 )",
-                     kConfigVersion, toml_list(passes), kDefaultCases, kDefaultMinDecided, choosable_editions().key,
-                     choosable_editions().plainest, extension, extension,
-                     toml_text(is_users_target(passes.front()) ? passes.front() : "NAME"));
+                     kConfigVersion, toml_list(passes), tool.empty() ? "" : "opt = " + toml_text(tool) + "\n",
+                     kDefaultCases, kDefaultMinDecided, choosable_editions().key, choosable_editions().plainest,
+                     extension, extension, toml_text(is_users_target(passes.front()) ? passes.front() : "NAME"));
 }
 
 }  // namespace irvet

@@ -43,6 +43,6 @@ class GateConfig {
 };
 
 /// The text of a new file, with a comment on every key.
-std::string new_config(const Strings& passes);
+std::string new_config(const Strings& passes, const std::string& tool);
 
 }  // namespace irvet

@@ -37,7 +37,13 @@ void Gate::report(const Failure& failure, const Triage::Origin& origin, RunRecor
   if (is_one_of_many && reported_.contains(kind)) return;
   Triage triage(trial_, this);
   for (Hit& hit : triage.hits(failure, origin)) {
-    Finding finding = triage.resolve(hit).finding.value();
+    Resolved resolved = triage.resolve(hit);
+    if (resolved.is_refuted) {
+      record.problems.push_back(
+          {"undecided", failure.test_case.pipeline.back(), "a stored case fails on some runs only"});
+      continue;
+    }
+    Finding& finding = resolved.finding.value();
     finding.reason = reason;
     recognise(finding);
     if (finding.standing == Standing::New && !finding.held_on.empty()) reported_.insert(kind);
@@ -88,7 +94,8 @@ void Gate::replay_regressions(const std::string& folder, RunRecord& record) {
 /// A faulty rewrite is right on some programs, and its fix may be to leave those alone too.
 bool Gate::went_with_a_fix(const Replay& witness, const std::string& pass) const {
   std::set<std::string, std::less<>> ops;
-  for_each_binding(witness.failure.test_case.program, [&](const Binding& binding) { ops.emplace(binding.name()); });
+  for_each_binding(witness.failure.test_case.program,
+                   [&](const Binding& binding) { ops.emplace(operator_of(binding)); });
   const auto is_its_fix = [&](const KnownCase& known) {
     const BugKey& key = known.key;
     return !known.stored.text.empty() && replays_.at(known.stored.text).fate == Fate::Holds &&

@@ -14,18 +14,28 @@ namespace {
 
 constexpr const char* kNoReason = "Not looked at yet";
 
-std::vector<Pattern> patterns_of(const std::vector<Finding>& findings, const Suite& suite, const OpRegistry& ops) {
+/// Programs near which to look for more.
+struct Starts {
   std::vector<Pattern> patterns;
+  std::vector<Module> own;
+
+  void add(const std::string& name, const Module& program) {
+    if (is_own_program(program)) own.push_back(program);
+    if (!has_op(program, OpKind::Opaque)) patterns.push_back({name, program.with_source(nullptr)});
+  }
+  int64_t size() const { return std::ssize(patterns) + std::ssize(own); }
+};
+
+Starts starts_of(const std::vector<Finding>& findings, const Suite& suite, const OpRegistry& ops) {
+  Starts starts;
   for (const Finding& finding : findings) {
     const auto blames = [&](const Strings& pipeline) {
       return finding.key.passes.empty() || std::ranges::find_first_of(pipeline, finding.key.passes) != pipeline.end();
     };
-    if (std::ranges::none_of(suite.pipelines, blames) || finding.is_private() || !finding.files.contains("case.ir"))
-      continue;
-    const Module program = stored_case(finding.files.at("case.ir"), ops).program;
-    if (!has_op(program, OpKind::Opaque)) patterns.push_back({finding.key.id(), program.with_source(nullptr)});
+    if (std::ranges::any_of(suite.pipelines, blames) && !finding.is_private() && finding.files.contains("case.ir"))
+      starts.add(finding.key.id(), stored_case(finding.files.at("case.ir"), ops).program);
   }
-  return patterns;
+  return starts;
 }
 
 KnownCase case_of(const Finding& finding) {
@@ -176,8 +186,8 @@ class Update {
     constexpr int kOfAHeldCase = 12;
     const auto record = [&](StoredCase& stored, int count) {
       const Case& test_case = gate_.replay(stored.text).failure.test_case;
-      stored.variants =
-          has_op(test_case.program, OpKind::Opaque) ? "" : record_variants(gate_.trial(), test_case, count);
+      const bool has_variants = is_own_program(test_case.program) || !has_op(test_case.program, OpKind::Opaque);
+      stored.variants = !has_variants ? "" : record_variants(gate_.trial(), test_case, count);
     };
     for (KnownBug& bug : next_.known) {
       for (KnownCase& known : bug.cases) {
@@ -209,13 +219,13 @@ void explore(Catalog& catalog, const Suite& suite, CampaignOptions options, Camp
   constexpr int64_t kFewestRepeats = 300;
   constexpr int64_t kCasesBesideModels = 1000;
   constexpr double kSecondsBesideModels = 10;
-  std::vector<Pattern> patterns = patterns_of(run.findings, suite, catalog.registry().ops);
+  Starts starts = starts_of(run.findings, suite, catalog.registry().ops);
   // A pass that seldom fired has shown too few cases that hold, and too few of its bugs.
   constexpr int64_t kFewFirings = 50;
   for (const auto& [pass, text] : run.witnesses) {
     const auto has_it = [&, &name = pass](const Strings& pipeline) { return std::ranges::count(pipeline, name) > 0; };
     if (std::ranges::any_of(suite.pipelines, has_it) && run.tally(pass).changed < kFewFirings)
-      patterns.push_back({pass, stored_case(text, catalog.registry().ops).program.with_source(nullptr)});
+      starts.add(pass, stored_case(text, catalog.registry().ops).program);
   }
   options.remote = nullptr;
   const auto search = [&] {
@@ -224,7 +234,8 @@ void explore(Catalog& catalog, const Suite& suite, CampaignOptions options, Camp
         .findings = more.findings, .witnesses = more.witnesses, .interrupted = more.interrupted, .held = more.held});
   };
   options.seed = hash_combine(options.seed, 1);
-  options.patterns.insert(options.patterns.end(), patterns.begin(), patterns.end());
+  options.patterns.insert(options.patterns.end(), starts.patterns.begin(), starts.patterns.end());
+  options.own_seeds = starts.own;
   if (!options.models.empty()) {
     options.models.clear();
     options.model_names.clear();
@@ -233,11 +244,11 @@ void explore(Catalog& catalog, const Suite& suite, CampaignOptions options, Camp
     options.seconds = kSecondsBesideModels;
     return search();
   }
-  if (patterns.empty()) return;
-  options.patterns = patterns;
+  if (starts.size() == 0) return;
+  options.patterns = starts.patterns;
   options.own_patterns_only = true;
-  options.cases = std::max(kFewestCases, kCasesForEach * std::ssize(patterns));
-  options.most_repeats = std::max(kFewestRepeats, kRepeatsForEach * std::ssize(patterns));
+  options.cases = std::max(kFewestCases, kCasesForEach * starts.size());
+  options.most_repeats = std::max(kFewestRepeats, kRepeatsForEach * starts.size());
   search();
 }
 

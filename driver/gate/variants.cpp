@@ -2,6 +2,7 @@
 
 #include "driver/campaign/case_maker.h"
 #include "driver/files/case_file.h"
+#include "driver/findings/own_shrink.h"
 #include "verifier/support/hash.h"
 #include "verifier/text/text.h"
 
@@ -19,8 +20,28 @@ struct Variants {
   std::string digest;
 };
 
+Variants own_variants_of(Catalog& catalog, const Case& test_case, size_t count) {
+  const std::string parent = test_case.program.source()->bytes.copy();
+  Variants variants;
+  variants.cases.resize(count);
+  uint64_t digest = hash_text(parent);
+  for (size_t i = 0; i < count; ++i) {
+    try {
+      const Module variant =
+          own_programs_of(catalog, test_case).draw({.seed = hash_combine(hash_text(parent), i), .parent = parent});
+      digest = hash_combine(digest, hash_text(variant.source()->bytes));
+      variants.cases[i] = Case{variant, {}, test_case.pipeline};
+    } catch (const Unsupported&) {
+      digest = hash_combine(digest, i);
+    }
+  }
+  variants.digest = fmt::format("{:08x}", digest >> 32);
+  return variants;
+}
+
 /// They depend on the program and on what the passes need, and not on the passes' names.
 Variants variants_of(Catalog& catalog, const Case& test_case, size_t count) {
+  if (is_own_program(test_case.program)) return own_variants_of(catalog, test_case, count);
   const Constraints constraints = constraints_for(catalog, test_case.pipeline);
   const Generator generator(constraints, catalog.registry().ops);
   const Pattern pattern{"stored", test_case.program.with_source(nullptr)};

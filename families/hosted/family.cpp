@@ -5,6 +5,7 @@
 
 #include "families/hosted/program_json.h"
 #include "families/link.h"
+#include "families/own_program.h"
 #include "families/pass_failure.h"
 #include "verifier/composites/composite.h"
 #include "verifier/ir/analysis.h"
@@ -37,7 +38,8 @@ Module lift_texts(const std::string& whole, const std::string& signature, Source
   }
   if (signature.empty()) throw Unsupported(reason);
   Function main = parse_module(signature).main();
-  if (!whole.empty()) main.body.bindings.back().attrs.set("domain", std::string(kSuspectDomain));
+  if (!whole.empty() && !is_own_step(main.body.bindings.back()))
+    main.body.bindings.back().attrs.set("domain", std::string(kSuspectDomain));
   return checked(Module(std::move(main))).with_source(std::move(source));
 }
 
@@ -122,6 +124,11 @@ std::unique_ptr<Family> hosted_family(FamilyInfo info, Language language) {
 
 Module hosted_program(const std::string& family, const std::string& text, std::string_view file) {
   return lift_texts(text, "", recipe_of_file(family, file), standard_ops());
+}
+
+Module hosted_result(const Source& earlier, const Strings& passes, const WorkerReply& lifted, const OpRegistry& ops) {
+  return lift_texts(lifted.parts.at(0).copy(), lifted.parts.at(1).copy(),
+                    recipe(earlier.format, earlier.bytes.copy(), passes), ops);
 }
 
 }  // namespace irvet

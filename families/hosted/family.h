@@ -17,4 +17,7 @@ std::unique_ptr<Family> hosted_family(FamilyInfo info, Language language = {});
 /// A program of a family that was lifted and saved outside a worker. Throws Unsupported if the text is of no use.
 Module hosted_program(const std::string& family, const std::string& text, std::string_view file);
 
+/// The program that these passes make of an earlier one, from the texts that the worker has lifted it to.
+Module hosted_result(const Source& earlier, const Strings& passes, const WorkerReply& lifted, const OpRegistry& ops);
+
 }  // namespace irvet

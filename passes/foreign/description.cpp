@@ -66,6 +66,8 @@ TargetDescription read_description(const json& reply, const Conditions& own, Con
                                 .reference_name = reply.at("reference"),
                                 .has_slow_runtime = reply.at("slow_runtime"),
                                 .control_rewrites = reply.at("control_rewrites")};
+  description.has_own_programs = reply.at("has_own_programs");
+  description.slowness = reply.at("slowness");
   description.constraints.newest_edition = reply.at("newest_edition");
   if (const json& removed = reply.at("control_removes"); !removed.is_null())
     description.control_removes = removed.get<Strings>();
@@ -77,7 +79,8 @@ TargetDescription read_description(const json& reply, const Conditions& own, Con
                                   .prepared_by = spec.at("requires"),
                                   .cost = spec.at("cost"),
                                   .mentions = spec.at("mentions"),
-                                  .always_respells = description.runs_sets});
+                                  .always_respells = description.runs_sets,
+                                  .own_share = spec.at("own_share")});
     if (spec.at("in_group")) description.group.push_back(spec.at("name"));
   }
   for (const json& kernel : reply.at("missing_kernels")) {

@@ -32,6 +32,9 @@ struct TargetDescription {
   /// A second implementation, if the runtime is the target itself and so is worth testing. Else empty.
   std::string reference_name;
   bool has_slow_runtime = false;
+  bool has_own_programs = false;
+  /// The time that one call of it may take, over the usual.
+  double slowness = 1;
   /// Whether a run with no pass rewrites some programs.
   bool control_rewrites = false;
   /// The only operators that such a run may remove from live, straight-line code, if that is known.

@@ -29,6 +29,10 @@ void map_large_parts(WorkerReply& reply) {
 
 }  // namespace
 
+nlohmann::json described(const std::string& name, const Tensor& tensor) {
+  return {{"name", name}, {"dtype", to_text(tensor.dtype())}, {"shape", tensor.shape()}};
+}
+
 WorkerReply ask(Worker& worker, const nlohmann::json& header, std::vector<std::string_view> parts, double timeout,
                 double megabytes) {
   const std::string text = header_text(header, parts);

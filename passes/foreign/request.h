@@ -18,6 +18,9 @@ inline constexpr double kPatientTimeout = 300;
 WorkerReply ask(Worker& worker, const nlohmann::json& header, std::vector<std::string_view> parts,
                 double timeout = kPatientTimeout, double megabytes = INFINITY);
 
+/// Lists a tensor for a request, whose parts must then hold its elements.
+nlohmann::json described(const std::string& name, const Tensor& tensor);
+
 /// For requests that are not under test.
 class PatientLink : public Link {
  public:

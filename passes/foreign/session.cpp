@@ -33,11 +33,6 @@ void add_files(const Source& source, json& header, std::vector<std::string_view>
   }
 }
 
-/// Lists a tensor for a request, whose parts must then hold its elements.
-json described(const std::string& name, const Tensor& tensor) {
-  return {{"name", name}, {"dtype", to_text(tensor.dtype())}, {"shape", tensor.shape()}};
-}
-
 Tensor tensor_in(const WorkerReply& reply, size_t position) {
   const json& listed = reply.header.at("outputs").at(position);
   return Tensor::from_bytes(parse_dtype(listed.value("dtype", "")).value(), listed.at("shape").get<Sizes>(),
@@ -101,9 +96,24 @@ Session::Session(const std::string& target, const WorkerOptions& options, OpRegi
 
 Session::~Session() = default;
 
+OwnPrograms* Session::open_own_programs(OwnSession::OwnName own_name) {
+  if (description_.has_own_programs) own_.emplace(worker_, family_->info().name, ops_, std::move(own_name));
+  return own_ ? &*own_ : nullptr;
+}
+
+std::vector<Sighting> Session::compare(const Module& before, const Module& after, const Comparing& comparing) {
+  constexpr double kRunsOfAComparison = 4;
+  if (!own_ || before.source() == nullptr) return {};
+  return own_->compare(before, after, comparing, kRunsOfAComparison * default_timeout(before, *before.source()));
+}
+
+std::optional<Module> Session::as_given(const Module& before, const Module& after) {
+  return own_ ? own_->as_given(before, after) : std::nullopt;
+}
+
 std::optional<Module> Session::transform(Worker& worker, const Strings& passes, const Module& module,
                                          const SourcePtr& source, double timeout, bool again) {
-  json header{{"verb", "apply"}, {"passes", passes}, {"again", again}};
+  json header{{"verb", "apply"}, {"passes", passes}, {"again", again}, {"rehearses", ShortcutScope::taken().rehearses}};
   std::vector<std::string_view> parts{source->bytes};
   add_files(*source, header, parts);
   WorkerReply reply = ask(worker, header, std::move(parts), timeout,
@@ -139,7 +149,8 @@ bool Session::control_gives(const Module& result, const Module& module, const So
 Module Session::apply(const Strings& passes, const Module& module, bool by_form) {
   const SourcePtr source = family_->source_of(module);
   const Shortcuts shortcuts = ShortcutScope::taken();
-  const double timeout = shortcuts.timeout(options_.pass_timeout.value_or(default_timeout(module, *source)));
+  const double usual = description_.slowness * default_timeout(module, *source);
+  const double timeout = shortcuts.timeout(options_.pass_timeout.value_or(usual));
   const bool again = last_source_.lock() == source && last_passes_ == passes;
   last_source_ = again ? nullptr : source;
   last_passes_ = passes;

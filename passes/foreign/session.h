@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "passes/foreign/description.h"
+#include "passes/foreign/own_session.h"
 #include "passes/foreign/target.h"
 #include "passes/foreign/worker.h"
 
@@ -22,6 +23,8 @@ class Session : public Runtime {
   const FamilyContext& context() const { return context_; }
   /// Null if the family has none.
   FormatTools* tools() const { return tools_.get(); }
+  /// Null if the family has none.
+  OwnPrograms* open_own_programs(OwnSession::OwnName own_name);
 
   /// As Pass::transform. What the target does with no pass at all is not the passes' doing, so if they add nothing to
   /// that, the module comes back untouched. With `by_form`, another spelling is something.
@@ -37,6 +40,8 @@ class Session : public Runtime {
   std::vector<RuntimeResult> run(const Module& program, const std::vector<Inputs>& inputs) override;
   /// `verb` is `run`, or `run_reference` for the second implementation.
   std::vector<RuntimeResult> run(const char* verb, const Module& program, const std::vector<Inputs>& inputs);
+  std::vector<Sighting> compare(const Module& before, const Module& after, const Comparing& comparing) override;
+  std::optional<Module> as_given(const Module& before, const Module& after) override;
 
  private:
   /// Nothing if the program comes back as it went.
@@ -56,6 +61,7 @@ class Session : public Runtime {
   std::unique_ptr<Family> hosted_;
   const Family* family_ = nullptr;
   std::unique_ptr<FormatTools> tools_;
+  std::optional<OwnSession> own_;
   /// Has another hash seed, and takes the second of two like calls in a row: the one that checks `deterministic`.
   std::unique_ptr<Worker> twin_;
   Strings last_passes_;

@@ -11,6 +11,8 @@ struct Shortcuts {
   bool no_control = false;
   /// Wait only a short while, since a hang is run into dozens of times.
   bool short_timeout = false;
+  /// Let the family prepare the program in a quick way of its own, in place of the way that its users take.
+  bool rehearses = false;
 
   double timeout(double seconds) const {
     constexpr double kShare = 0.05;

@@ -60,6 +60,7 @@ class WorkerTarget : public Target {
   WorkerTarget(std::string name, const WorkerOptions& options, const OpRegistry& ops)
       : name_(std::move(name)), session_(std::make_shared<Session>(name_, options, ops)) {
     const TargetDescription& description = session_->description();
+    own_programs_ = session_->open_own_programs([this](const std::string& pass) { return own_name(pass); });
     std::map<std::string, PassPtr> by_own_name;
     for (PassInfo info : description.passes) {
       const std::string own = std::exchange(info.name, full_name(info.name));
@@ -97,6 +98,7 @@ class WorkerTarget : public Target {
   PassPtr kernels() const override { return kernels_; }
   Runtime* reference() const override { return reference_.get(); }
   FormatTools* tools() const override { return session_->tools(); }
+  OwnPrograms* own_programs() const override { return own_programs_; }
   const Family& family() const override { return session_->family(); }
   const FamilyContext& context() const override { return session_->context(); }
 
@@ -143,6 +145,7 @@ class WorkerTarget : public Target {
   Passes passes_;
   Passes group_;
   Passes default_pipeline_;
+  OwnPrograms* own_programs_ = nullptr;
   PassPtr whole_;
   PassPtr kernels_;
   std::unique_ptr<Runtime> reference_;

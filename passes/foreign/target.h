@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "families/family.h"
+#include "families/own_program.h"
 #include "generators/constraints.h"
 #include "passes/pass.h"
 
@@ -28,6 +29,8 @@ struct WorkerOptions {
   std::optional<double> pass_memory;
   /// Variables to set for workers, each as `NAME=value`.
   Strings environment;
+  /// The `*-opt` program, for a target that tests any such program. Empty for the one that the target finds.
+  std::string tool;
 };
 
 /// A target that irvet has an adapter for.
@@ -86,6 +89,8 @@ class Target {
   virtual Runtime* reference() const = 0;
   /// Null if the family has none.
   virtual FormatTools* tools() const = 0;
+  /// Null if the family has none.
+  virtual OwnPrograms* own_programs() const = 0;
 
   /// That of its sources.
   virtual const Family& family() const = 0;

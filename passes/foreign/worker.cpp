@@ -56,7 +56,9 @@ Strings last_lines(const Descriptor& file) {
 }
 
 /// Jobs are processes, so libraries get one thread each. A fixed hash seed makes a run repeatable.
-Strings worker_environment(Strings variables, int hash_seed) {
+Strings worker_environment(const WorkerOptions& options, int hash_seed) {
+  Strings variables = options.environment;
+  variables.push_back("IRVET_OPT=" + options.tool);
   variables.insert(variables.end(), {fmt::format("PYTHONHASHSEED={}", hash_seed), "OMP_NUM_THREADS=1",
                                      "OPENBLAS_NUM_THREADS=1", "ORT_DISABLE_TELEMETRY=1"});
   return variables;
@@ -97,7 +99,7 @@ class Worker::Server {
     try {
       process_ = Process::spawn(
           {.command = {is_path ? std::filesystem::absolute(python).string() : python, "-u", "-c", boot, target},
-           .environment = worker_environment(options.environment, hash_seed),
+           .environment = worker_environment(options, hash_seed),
            .folder = options.folder,
            .descriptors = {{STDOUT_FILENO, output_.get()},
                            {STDERR_FILENO, output_.get()},

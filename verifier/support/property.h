@@ -15,6 +15,8 @@ struct Property {
   static constexpr const char* kSameValues = "same-values";
   static constexpr const char* kSameSpecials = "same-specials";
   static constexpr const char* kSameEffects = "same-effects";
+  static constexpr const char* kSameAliasing = "same-aliasing";
+  static constexpr const char* kSameMutation = "same-mutation";
   static constexpr const char* kDeterministic = "deterministic";
   static constexpr const char* kIdempotent = "idempotent";
 };

@@ -19,7 +19,7 @@ from ..worker.service import open_adapter, summary_of
 from .imports import INTERPRETER, is_released, is_system_program
 
 # Their classes hold a user's pass, and are not the pass.
-FRAMEWORKS = ("onnx_ir", "onnxscript", "tvm", "tvm_ffi")
+FRAMEWORKS = ("onnx_ir", "onnxscript", "torch", "tvm", "tvm_ffi")
 
 
 def file_of(member: Any) -> str | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import json
 import re
@@ -17,7 +16,8 @@ from ..targets.declared import Predicates
 from ..worker.tensors import DTYPE_NAMES, DTYPES, arrays_in, reply_with
 from .hosted_family import HostedFamily
 
-KEPT_PROGRAMS = 48
+KEPT_PROGRAMS = 256
+KEPT_BYTES = 1 << 30
 # A family in a user's file has no exception of irvet's to raise.
 GAPS = (Untranslatable, NotImplementedError)
 
@@ -109,7 +109,8 @@ class HostedAdapter(Adapter):
         self.hosted = family
         self.make_pass = functools.cache(make_pass)
         self.predicates = Predicates()
-        self.recent: dict[bytes, Made] = {}
+        # By recipe, and by whether its passes were rehearsed.
+        self.recent: dict[tuple[bytes, bool], Made] = {}
         # As a runtime.
         self.name = family.name
         self.is_slow = family.is_slow
@@ -123,31 +124,47 @@ class HostedAdapter(Adapter):
             raise Failed(f"it returned {type(result).__name__}, and not {kind.__name__}", "wrong result")
         return Made(self.hosted, result)
 
+    def given(self, recipe: bytes, name: str) -> bytes:
+        """The recipe of what a pass takes, where that is the program in another form."""
+        return recipe
+
+    def keep(self, recipe: bytes, made: Made) -> Made:
+        if len(self.recent) >= KEPT_PROGRAMS or len(recipe) * len(self.recent) > KEPT_BYTES:
+            del self.recent[next(iter(self.recent))]
+        self.recent[self.key_of(recipe)] = made
+        return made
+
+    def key_of(self, recipe: bytes) -> tuple[bytes, bool]:
+        return recipe, self.rehearses and recipe.count(b"\0") > 2
+
     def made(self, recipe: bytes) -> Made:
-        if recipe not in self.recent:
-            kind, *earlier, last, _ = recipe.split(b"\0")
-            if earlier:
-                made = self.run_pass(last.decode(), self.made(recipe[: -len(last) - 1]))
-            elif kind == b"program":
-                made = lowered(self.hosted, last)
-            else:
-                made = loaded(self.hosted, last if kind == b"saved" else bytes.fromhex(last.decode()))
-            if len(self.recent) >= KEPT_PROGRAMS:
-                del self.recent[next(iter(self.recent))]
-            self.recent[recipe] = made
-        return self.recent[recipe]
+        if kept := self.recent.get(self.key_of(recipe)):
+            return kept
+        kind, *earlier, last, _ = recipe.split(b"\0")
+        if earlier:
+            name = last.decode()
+            return self.keep(recipe, self.run_pass(name, self.made(self.given(recipe[: -len(last) - 1], name))))
+        if kind == b"program":
+            return self.keep(recipe, lowered(self.hosted, last))
+        return self.keep(recipe, loaded(self.hosted, last if kind == b"saved" else bytes.fromhex(last.decode())))
 
     def apply(self, data: bytes, passes: list[str], again: bool) -> Reply:
         (name,) = passes
+        if self.rehearses:
+            return self.apply_to_kept(data, name, again)
         # A pass can spoil the program that it is given, so a failure counts only on one that is built anew.
-        with contextlib.suppress(Exception):
+        try:
             if "malformed" not in (reply := self.apply_to_kept(data, name, again))[0]:
                 return reply
+        except Untranslatable:
+            raise
+        except Exception:
+            pass
         self.recent.clear()
         return self.apply_to_kept(data, name, again)
 
     def apply_to_kept(self, data: bytes, name: str, again: bool) -> Reply:
-        before, after = self.made(data), self.made(data + name.encode() + b"\0")
+        before, after = self.made(self.given(data, name)), self.made(data + name.encode() + b"\0")
         if again and not after.was_made_twice:
             second = self.run_pass(name, before)
             after.was_made_twice = second.is_same_as(after)

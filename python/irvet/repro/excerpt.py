@@ -18,7 +18,7 @@ class Excerpt:
 
 
 def bound_names(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.FunctionDef):
+    if isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
         return {statement.name}
     if isinstance(statement, ast.Assign):
         return {target.id for target in statement.targets if isinstance(target, ast.Name)}
@@ -44,6 +44,7 @@ def excerpt(module_name: str, *roots: str) -> Excerpt:
     statements = ast.parse(source).body
     wanted: set[str] = set()
     more = set(roots)
+    kept: list[ast.stmt] = []
     while more:
         wanted |= more
         kept = [statement for statement in statements if bound_names(statement) & wanted]
@@ -55,8 +56,11 @@ def excerpt(module_name: str, *roots: str) -> Excerpt:
             relative = "." * statement.level + str(statement.module)
             other = importlib.util.resolve_name(relative, module_name.rpartition(".")[0])
             result += excerpt(other, *(bound_names(statement) & wanted))
+        elif isinstance(statement, ast.ImportFrom):
+            names = [alias for alias in statement.names if (alias.asname or alias.name) in wanted]
+            result.imports.append(ast.unparse(ast.ImportFrom(statement.module, names, 0)))
         else:
-            part = result.imports if isinstance(statement, (ast.Import, ast.ImportFrom)) else result.definitions
+            part = result.imports if isinstance(statement, ast.Import) else result.definitions
             # A definition's own segment leaves its decorators out.
             first = min([statement.lineno, *(node.lineno for node in getattr(statement, "decorator_list", []))])
             part.append("\n".join(source.splitlines()[first - 1 : statement.end_lineno]))

@@ -62,6 +62,8 @@ class PassSpec:
     cost: float = 1
     # Operators that its code names.
     mentions: list[str] = field(default_factory=list)
+    # The share of its cases whose program the family draws itself.
+    own_share: float = 0
 
 
 @dataclass
@@ -85,6 +87,10 @@ class Description:
     control_removes: list[str] | None = None
     # Those that `Adapter.unmet` checks, each with its summary.
     conditions: dict[str, str] = field(default_factory=dict)
+    # Whether the adapter is an OwnAdapter.
+    has_own_programs: bool = False
+    # The time that one call may take, over the usual.
+    slowness: float = 1
 
 
 def form_passes(names: str) -> list[PassSpec]:
@@ -92,7 +98,10 @@ def form_passes(names: str) -> list[PassSpec]:
 
 
 class Adapter:
-    """A family's subclass also has a method `answer_VERB(data)` for each question that its C++ half asks."""
+    """A family's subclass also has a method `answer_VERB(data)` for each question that its C++ half asks.
+
+    One that needs the request's header too is `serve_VERB(header, parts)`.
+    """
 
     # The module that a `repro.py` is cut from, and its check of a pair for each property that is not about values.
     checks: ClassVar[str]
@@ -101,6 +110,8 @@ class Adapter:
     def __init__(self, module_name: str, description: Description) -> None:
         self.module = sys.modules[module_name]
         self.description = description
+        # As in passes/foreign/shortcuts.h, for the request that is being answered.
+        self.rehearses = False
 
     def family(self) -> Header:
         """Its name, and for a hosted one what it can express."""

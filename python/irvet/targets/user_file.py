@@ -91,7 +91,9 @@ class UserPasses:
         self.file = stem + ".py"
         self.is_importable = is_importable
         members = members_of(value)
-        if not members or not all(callable(member) or hasattr(member, "apply_to_model") for member in members):
+        if not members or not all(
+            callable(member) or {"apply", "apply_to_model"} & {*dir(member)} for member in members
+        ):
             raise UsageError(f"{target} is not a function, a pass, or a list of them")
         beside = vars(module) if module else getattr(inspect.unwrap(members[0]), "__globals__", {})
         self.own_family = beside.get(FAMILY_VARIABLE)

@@ -15,7 +15,7 @@ from typing import Any
 
 SITE_FOLDERS = ("site-packages", "dist-packages")
 # Their branches tell of the model, and not of what the pass makes of it.
-LIBRARIES = {"google", "ml_dtypes", "mpmath", "numpy", "onnx", "onnx_ir", "sympy", "tvm", "tvm_ffi"}
+LIBRARIES = {"google", "ml_dtypes", "mpmath", "numpy", "onnx", "onnx_ir", "sympy", "torch", "tvm", "tvm_ffi"}
 OWN_FOLDER = os.path.dirname(os.path.dirname(sys._getframe().f_code.co_filename)) + "/"
 STANDARD_FOLDER = sysconfig.get_path("stdlib")
 

@@ -92,6 +92,7 @@ class Service:
         header = json.loads(request[0])
         try:
             parts = self.files.parts_of(header, request[1:], self.adapter)
+            self.adapter.rehearses = header.get("rehearses", False)
             reply, parts = getattr(self, header["verb"], self.ask_family)(header, parts)
             reply, parts = self.large_parts.by_path(reply, parts)
         except Untranslatable as gap:
@@ -149,7 +150,8 @@ class Service:
         return {"unmet": self.adapter.unmet(parts[0])}, []
 
     def ask_family(self, header: Header, parts: list[bytes]) -> Reply:
-        reply: Reply = getattr(self.adapter, "answer_" + header["verb"])(*parts)
+        serve = getattr(self.adapter, "serve_" + header["verb"], None)
+        reply: Reply = serve(header, parts) if serve else getattr(self.adapter, "answer_" + header["verb"])(*parts)
         return reply
 
     def pack(self, header: Header, parts: list[bytes]) -> Reply:

@@ -1,0 +1,194 @@
+"""Runs two forms eagerly, and compares their results, their inputs afterwards, and what shares memory."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+from ...targets.adapter import Untranslatable
+from ..hosted import first_line
+from ..own.adapter import Comparing
+from ..own.values import BUDGET_UNITS, Result, Shaken, Sighting, compare_values, differing_types
+from .drawing.tensors import draw_tensor
+from .forms import Form
+from .shaking import Shaker, unit_of
+
+DRAWN_SETS = ("normal", "small", "unit", "normal", "large", "positive")
+UNRUNNABLE = "_inductor_lowering_function"
+
+
+class Run(NamedTuple):
+    results: list[Result]
+    inputs: list[Result]
+    # Pairs of places among the inputs and then the results.
+    shared: set[tuple[int, int]]
+
+
+def result_from(name: str, tensor: Any) -> Result:
+    dense = tensor.detach().to_dense().resolve_conj().resolve_neg()
+    if dense.is_complex() or (dense.is_floating_point() and dense.dtype not in (torch.half, torch.float)):
+        dense = dense.to(torch.cdouble if dense.is_complex() else torch.double)
+    return Result(name, str(tensor.dtype).removeprefix("torch."), dense.numpy(), unit_of(tensor.dtype))
+
+
+def bytes_under(tensor: Any) -> Any:
+    size = tensor.itemsize
+    shape, strides = [*tensor.shape, size], [*(size * stride for stride in tensor.stride()), 1]
+    return torch.arange(tensor.untyped_storage().nbytes()).as_strided(shape, strides, size * tensor.storage_offset())
+
+
+def overlap(first: Any, second: Any) -> bool:
+    """Whether a write to one could show in the other. Two parts of one buffer need not."""
+    if not all(tensor.numel() and tensor.layout == torch.strided for tensor in (first, second)):
+        return False
+    is_one_buffer = first.untyped_storage()._cdata == second.untyped_storage()._cdata
+    return is_one_buffer and bool(torch.isin(bytes_under(first), bytes_under(second)).any())
+
+
+def observe(form: Any, inputs: Sequence[Any], shaker: Any = None) -> Run:
+    copies = [tensor.clone() for tensor in inputs]
+    if shaker is None:
+        returned = form(*copies)
+    else:
+        with shaker:
+            returned = form(*copies)
+    results = [torch.as_tensor(each) for each in tree_leaves(returned) if each is not None]
+    tensors = [*copies, *results]
+    pairs = ((first, second) for second in range(len(copies), len(tensors)) for first in range(second))
+    shared = {(first, second) for first, second in pairs if overlap(tensors[first], tensors[second])}
+    return Run(
+        [result_from(f"result {place}", tensor) for place, tensor in enumerate(results)],
+        [result_from(f"input {place}", tensor) for place, tensor in enumerate(copies)],
+        shared,
+    )
+
+
+def gist_of(message: str) -> str:
+    return " ".join(re.findall(r"\b[a-z]{2,}\b", message)[:6])
+
+
+def other_sizes(given: Form, after: Form, rng: random.Random) -> Iterator[list[Any]]:
+    """Tracing and passes narrow the symbols without a word, so only sizes that their guards allow are run."""
+    fakes = after.fakes or given.fakes
+    for growth in (1, 3, 14):
+        shapes = [
+            [size + growth * (dim in dims) for dim, size in enumerate(tensor.shape)]
+            for tensor, dims in zip(given.examples, given.symbolic)
+        ]
+        inputs = [like(tensor, shape, rng, "normal") for tensor, shape in zip(given.examples, shapes)]
+        if not fakes or fakes[0].fake_mode.shape_env.evaluate_guards_for_args(fakes, inputs):
+            yield inputs
+
+
+def like(example: Any, shape: Sequence[int], rng: random.Random, kind: str) -> Any:
+    """Integers may be indices, so they are drawn from the example's own."""
+    if example.is_floating_point() or not example.numel():
+        return draw_tensor(rng, shape, example.dtype, kind)
+    generator = torch.Generator().manual_seed(rng.getrandbits(32))
+    return example.reshape(-1)[torch.randint(example.numel(), list(shape), generator=generator)]
+
+
+def input_sets(given: Form, after: Form, comparing: Comparing) -> Iterator[Sequence[Any]]:
+    if comparing.inputs is not None:
+        yield tensors_from(comparing.inputs, given.examples)
+        return
+    rng = random.Random(0)
+    yield given.examples
+    for kind in DRAWN_SETS if given.names is not None else ():
+        yield [like(tensor, tensor.shape, rng, kind) for tensor in given.examples]
+    if given.symbolic:
+        yield from other_sizes(given, after, rng)
+
+
+def tensors_from(arrays: Sequence[Any], examples: Sequence[Any]) -> list[Any]:
+    """One of bf16 comes as its bits."""
+    return [torch.from_numpy(array.copy()).view(example.dtype) for array, example in zip(arrays, examples)]
+
+
+class Pair:
+    """The runs of both programs on one set of inputs."""
+
+    def __init__(self, original: Form, given: Form, inputs: Sequence[Any], was: Run, comparing: Comparing) -> None:
+        self.original, self.given, self.inputs, self.was, self.comparing = original, given, inputs, was, comparing
+        self.shaken: dict[int, tuple[Run | None, bool]] = {}
+
+    def shake(self, seed: int, part: str) -> Shaken:
+        if seed not in self.shaken:
+            numerics = self.comparing.numerics
+            shaker = Shaker(seed, None if numerics == "exact" else BUDGET_UNITS[numerics])
+            try:
+                self.shaken[seed] = observe(self.given, self.inputs, shaker), shaker.is_open
+            except Exception:
+                self.shaken[seed] = None, shaker.is_open
+        run, is_open = self.shaken[seed]
+        return Shaken(run and getattr(run, part), is_open)
+
+    def values(self, was: Run, now: Run, part: str) -> Sighting:
+        numerics, waived = self.comparing.numerics, self.comparing.waived if part == "results" else ()
+        expected, actual = getattr(was, part), getattr(now, part)
+        seen = differing_types(expected, actual, waived) or compare_values(
+            expected, actual, lambda seed: self.shake(seed, part), numerics, waived
+        )
+        if part == "inputs":
+            seen.property, seen.elements, seen.decided = "same-mutation", 0, 0
+            seen.detail = seen.detail if seen.differs else ""
+        return seen
+
+    def sharing(self, allowed: set[tuple[int, int]], now: Run) -> Sighting:
+        if not (new := sorted(now.shared - allowed)):
+            return Sighting("same-aliasing")
+        names = [each.name for each in (*now.inputs, *now.results)]
+        detail = f"{names[new[0][1]]} now shares memory with {names[new[0][0]]}"
+        return Sighting("same-aliasing", True, detail, names[new[0][0]].split()[0], at=(0, new[0], 0))
+
+    def sightings(self, was: Run, now: Run) -> list[Sighting]:
+        parts = ("results", "inputs") if self.comparing.with_values else ("inputs",)
+        seen = [self.values(was, now, part) for part in parts]
+        return [*seen, self.sharing(was.shared, now)] if len(was.results) == len(now.results) else seen
+
+    def judge(self, now: Run) -> list[Sighting]:
+        seen = [each for each in self.sightings(self.was, now) if each.property not in self.comparing.waived]
+        if self.original is self.given or not any(each.differs for each in seen):
+            return seen
+        # A conversion may lose some of what the original did, and a pass may bring that back.
+        first = observe(self.original, self.inputs)
+        if len(first.results) != len(now.results):
+            return seen
+        wrong = {
+            each.property
+            for each in self.sightings(first._replace(shared=first.shared | self.was.shared), now)
+            if each.differs
+        }
+        return [each if each.property in wrong or not each.differs else Sighting(each.property) for each in seen]
+
+
+def failure_to_run(after: Form, error: Exception) -> Sighting:
+    nodes = after.module.graph.nodes if hasattr(after.module, "graph") else []
+    if isinstance(error, Untranslatable) or any(hasattr(node.target, UNRUNNABLE) for node in nodes):
+        raise Untranslatable(f"irvet cannot run the result: {first_line(error)}") from error
+    message = f"{type(error).__name__}: {first_line(error)[:300]}"
+    return Sighting("runs", True, f"the original runs, but the result raises {message}", gist_of(first_line(error)))
+
+
+def compare(original: Form, given: Form, after: Form, comparing: Comparing) -> tuple[list[Sighting], Sequence[Any]]:
+    """With the inputs of the last run, which are those that show a violation."""
+    seen: list[Sighting] = []
+    inputs: Sequence[Any] = given.examples
+    for inputs in input_sets(given, after, comparing):
+        try:
+            was = observe(given, inputs)
+        except Exception:
+            continue
+        try:
+            now = observe(after, inputs)
+        except Exception as error:
+            return [failure_to_run(after, error)], inputs
+        seen += [*Pair(original, given, inputs, was, comparing).judge(now), Sighting("runs")]
+        if any(map(Sighting.convicts, seen)):
+            break
+    return seen, inputs

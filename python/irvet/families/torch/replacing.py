@@ -1,0 +1,62 @@
+"""Passes that put something else in the place of each call of one operator."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from ...targets.adapter import PassSpec
+from .drawing.calls import overloads_of
+from .drawing.draft import Aim
+from .forms import Form
+
+
+class Replacing(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, table: Mapping[Any, Any]) -> None:
+        super().__init__()
+        self.table, self.has_replaced = table, False
+
+    def __torch_function__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = self.table[op](*args, **kwargs or {}) if op in self.table else NotImplemented
+        self.has_replaced |= result is not NotImplemented
+        return op(*args, **kwargs or {}) if result is NotImplemented else result
+
+
+class Replaced:
+    """A program that runs with the replacements."""
+
+    def __init__(self, form: Form, table: Mapping[Any, Any], text: str) -> None:
+        self.form, self.mode, self.text = form, Replacing(table), text
+
+    def __call__(self, *inputs: Any) -> Any:
+        with self.mode:
+            return self.form(*inputs)
+
+    def has_replaced(self) -> bool:
+        self(*(tensor.clone() for tensor in self.form.examples))
+        return self.mode.has_replaced
+
+
+def by_operator(table: Mapping[Any, Any]) -> dict[str, dict[Any, Any]]:
+    """Those of ATen's overloads that irvet can call, by the operator's name."""
+    grouped: dict[str, dict[Any, Any]] = {}
+    for op, entry in table.items():
+        if isinstance(op, torch._ops.OpOverload) and op.namespace == "aten" and op in overloads_of(op.overloadpacket):
+            grouped.setdefault(op.overloadpacket.__name__, {})[op] = entry
+    return {name: dict(sorted(grouped[name].items(), key=lambda item: str(item[0]))) for name in sorted(grouped)}
+
+
+def spec_for(name: str, ops: Mapping[Any, Any], summary: str) -> PassSpec:
+    first = next(iter(ops))
+    operator = first.overloadpacket.__name__
+    is_random = torch.Tag.nondeterministic_seeded in first.tags and "attention" not in operator
+    is_unset = "empty" in operator or operator.startswith("resize")
+    is_for_a_gpu = operator.startswith(("cudnn", "miopen"))
+    return PassSpec(name, summary, in_group=not (is_random or is_unset or is_for_a_gpu))
+
+
+def aim_at(ops: Mapping[Any, Any], views: float) -> Aim:
+    return Aim(ops=list(ops), is_one_call=True, views=views, fills=0, traces=False)

@@ -1,0 +1,125 @@
+"""Runs ATen calls with other roundings, to see how far a correct run may move each result."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from ..own.values import SHAKE_UNITS
+from .program import mapped
+
+# They move, choose or step, and round nothing, so they settle a tie as every correct run does.
+EXACT = set(
+    """
+    abs neg sign relu clamp clamp_min clamp_max hardtanh maximum minimum fmax fmin amax amin aminmax where masked_fill
+    threshold hardshrink heaviside floor ceil trunc clone copy cat stack flip roll repeat index index_select gather take
+    embedding constant_pad_nd tril triu select_scatter slice_scatter as_strided_scatter diagonal_scatter nan_to_num
+    zeros ones zeros_like ones_like new_zeros new_ones _unsafe_view _unsafe_index
+    """.split()
+)
+# They are accurate beside their own result, where others are so beside their operands, or beside 1.
+ARITHMETIC = set(
+    "add sub rsub mul div reciprocal sqrt rsqrt exp _to_copy convert_element_type full full_like scalar_tensor".split()
+)
+# Which of two equal elements they name is not specified.
+CHOOSING = set("sort topk kthvalue median nanmedian mode max min cummax cummin argsort".split())
+# Nor is which of two writes to one element lasts.
+SCATTERING = set("scatter index_put index_copy put _unsafe_index_put max_unpool2d max_unpool3d".split())
+CASTS = ("_to_copy", "convert_element_type", "copy")
+UNSET = ("empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "empty_permuted")
+
+
+@functools.cache
+def unit_of(dtype: Any) -> float:
+    return float(torch.finfo(dtype).eps / 2) if dtype.is_floating_point or dtype.is_complex else 0.0
+
+
+def tensors_in(arguments: Any) -> list[Any]:
+    return [each for each in tree_leaves(arguments) if isinstance(each, torch.Tensor)]
+
+
+def is_rounded(tensor: Any) -> bool:
+    return bool(unit_of(tensor.dtype)) and tensor.layout == torch.strided
+
+
+def has_equal_elements(tensor: Any) -> bool:
+    return bool(tensor.nan_to_num().unique().numel() < tensor.numel())
+
+
+def writes_twice(op: Any, args: Any, kwargs: Any) -> bool:
+    if kwargs.get("reduce") or (len(args) > 3 and args[3] is True):
+        return False
+    indices = [each for each in tensors_in(args[1:]) if each.dtype in (torch.int64, torch.int32)]
+    return bool(indices) and (has_equal_elements(indices[0]) or bool((indices[0] < 0).any()))
+
+
+def leaves_its_range(source: Any, dtype: Any) -> bool:
+    if not source.is_floating_point() or unit_of(dtype) or dtype == torch.bool:
+        return False
+    limits = torch.iinfo(dtype)
+    return not bool(((source.double() > limits.min - 1) & (source.double() < limits.max)).all())
+
+
+class Shaker(TorchDispatchMode):  # type: ignore[misc]
+    supports_higher_order_operators = True
+
+    def __init__(self, seed: int, least_unit: float | None) -> None:
+        """With no unit it moves nothing, and only watches for what is left open."""
+        super().__init__()
+        self.generator = torch.Generator().manual_seed(seed)
+        self.least_unit = least_unit
+        self.is_open = False
+
+    def moved(self, tensor: Any, floor: float = 0) -> Any:
+        if self.least_unit is None or not is_rounded(tensor):
+            return tensor
+        unit = SHAKE_UNITS * max(unit_of(tensor.dtype), self.least_unit)
+        wide = tensor.to(torch.cdouble if tensor.is_complex() else torch.double)
+        noise = torch.rand(tensor.shape, generator=self.generator, dtype=wide.dtype)
+        noise = 2 * noise - (1 + 1j if tensor.is_complex() else 1)
+        # An underflow may be flushed, except in f16.
+        least = torch.finfo(tensor.dtype).tiny * (2.0**-9 if tensor.dtype == torch.half else 1)
+        step = noise * ((wide.abs() + floor) * unit + least * (floor > 0 or wide != 0))
+        return torch.where(wide.isfinite(), wide + step, wide).to(tensor.dtype)
+
+    def watch(self, name: str, op: Any, args: Any, kwargs: Any, results: list[Any]) -> None:
+        operands = [each for each in tensors_in([args, kwargs]) if is_rounded(each)]
+        for is_special in (torch.isnan, torch.isinf):
+            is_made = any(is_special(each).any() for each in filter(is_rounded, results))
+            self.is_open |= is_made and bool(operands) and not any(is_special(each).any() for each in operands)
+        self.is_open |= name in UNSET or (torch.Tag.nondeterministic_seeded in op.tags and "attention" not in name)
+        self.is_open |= name in CHOOSING and len(results) > 1 and has_equal_elements(args[0])
+        self.is_open |= name in SCATTERING and writes_twice(op, args, kwargs)
+        if results and (name in CASTS or "dtype" in kwargs):
+            self.is_open |= any(leaves_its_range(each, results[0].dtype) for each in operands)
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if not hasattr(op, "_schema") or op.is_view:
+            return op(*args, **kwargs)
+        name = op.overloadpacket.__name__.removesuffix("_")
+        pristine = mapped([args, kwargs], torch.clone, torch.Tensor)
+        result = op(*args, **kwargs)
+        results = tensors_in(result)
+        self.watch(name, op, pristine[0], pristine[1], results)
+        if name in EXACT or (name.endswith("_copy") and name != "_to_copy") or not any(map(is_rounded, results)):
+            return result
+        moved_args, moved_kwargs = mapped(pristine, self.moved, torch.Tensor)
+        try:
+            others = tensors_in(op(*moved_args, **moved_kwargs))
+        except Exception:
+            others = results
+        sizes = [
+            each.abs().nan_to_num(0, 0, 0).double().mean()
+            for each in tensors_in([pristine, results])
+            if each.numel() and is_rounded(each)
+        ]
+        floor = 0.0 if name in ARITHMETIC else float(max([1, *sizes]))
+        for tensor, other in zip(results, others):
+            if tensor.shape == other.shape and 0 not in tensor.stride():
+                tensor.copy_(self.moved(other, floor))
+        return result

@@ -1,0 +1,182 @@
+"""PyTorch's ONNX exporter. Each pass exports the calls of one operator, and ONNX Runtime runs them."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+import onnx
+import onnx.reference
+import onnx_ir
+import onnxruntime
+import onnxscript
+import torch
+from torch.onnx._internal.exporter import _core, _decomp, _fx_passes, _ir_passes, _registration
+
+from ....repro.excerpt import Excerpt
+from ....targets.adapter import PassSpec, Untranslatable
+from ...hosted import first_line
+from ...own.adapter import Comparing
+from ...own.values import Sighting
+from ..adapter import VERSION, TorchAdapter, quieten
+from ..dialects import exported
+from ..forms import Form
+from ..passes import TorchPass
+from ..program import mapped
+from ..recording import record
+from ..replacing import Replaced, aim_at, by_operator, spec_for
+from ..snippets import Snippet
+
+SUMMARY = "PyTorch's ONNX exporter, operator by operator"
+PACKAGES = "torch==2.16.0 onnx==1.24.0 onnxruntime==1.32.0 onnxscript==0.7.2"
+OPSET = 20
+# ONNX has no such operator for that dtype, or ONNX Runtime no kernel.
+BEYOND_ONNX = re.compile(
+    "NOT_IMPLEMENTED|Type Error: Type '.*' of input|implemented|support|bfloat16|Type Error: Data in"
+)
+
+
+def session_of(model: Any) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def run_on(session: Any, model: Any, *inputs: Any) -> list[Any]:
+    feeds = {each.name: tensor.contiguous().numpy() for each, tensor in zip(model.graph.input, inputs)}
+    return [
+        torch.tensor(part) for each in session.run(None, feeds) for part in (each if type(each) is list else [each])
+    ]
+
+
+def through_onnx(program: Any, inputs: Any, optimize: bool = False) -> Any:
+    model = torch.onnx.export(exported(program, inputs), optimize=optimize, verbose=False).model_proto
+    return functools.partial(run_on, session_of(model), model)
+
+
+@functools.cache
+def registry() -> Any:
+    return _registration.ONNXRegistry.from_torchlib(opset_version=OPSET)
+
+
+@functools.cache
+def tables() -> tuple[dict[Any, Any], set[Any]]:
+    translated = set(_decomp.get_onnx_implemented_overloads(registry()))
+    return _decomp.create_onnx_friendly_decomposition_table(translated), translated
+
+
+def rehearsed_export(function: Any, inputs: list[Any]) -> Any:
+    module = record(function, inputs, *tables())
+    _fx_passes.insert_type_promotion_nodes(module)
+    model = onnx_ir.Model(onnx_ir.Graph([], [], nodes=[], name="main", opset_imports={"": OPSET}), ir_version=10)
+    _core._translate_fx_graph(
+        module.graph, model, graph_like=model.graph, owned_graphs={}, lower="at_conversion", registry=registry()
+    )
+    _ir_passes.add_opset_imports(model)
+    return onnx_ir.to_proto(model)
+
+
+def real_export(function: Any, inputs: list[Any]) -> Any:
+    return _core.export(exported(function, inputs), registry=registry(), optimize=False, verbose=False).model_proto
+
+
+class Exported(Replaced):
+    def __init__(self, form: Form, ops: list[Any], rehearses: bool, name: str) -> None:
+        super().__init__(form, {op: functools.partial(self.run_call, op) for op in ops}, f"{form.content} with {name}")
+        self.export = rehearsed_export if rehearses else real_export
+        self.models: dict[str, Any] = {}
+        self.make_session = session_of
+
+    def model_of(self, op: Any, arguments: Any, tensors: list[Any]) -> Any:
+        def call(*inputs: Any) -> Any:
+            given = iter(inputs)
+            args, kwargs = mapped(arguments, lambda _: next(given), torch.Tensor)
+            return op(*args, **kwargs)
+
+        key = repr([op, mapped(arguments, lambda tensor: (tensor.shape, tensor.dtype), torch.Tensor)])
+        if key not in self.models:
+            try:
+                self.models[key] = self.export(call, tensors)
+            except Exception as error:
+                raise Untranslatable(f"the exporter refuses it: {first_line(error.__cause__ or error)}") from error
+        return self.models[key]
+
+    def run_call(self, op: Any, *args: Any, **kwargs: Any) -> Any:
+        tensors: list[Any] = []
+        mapped([args, kwargs], tensors.append, torch.Tensor)
+        results = torch.utils._pytree.tree_leaves(op(*args, **kwargs))
+        if any(tensor.is_complex() or tensor.dtype == torch.bfloat16 for tensor in [*tensors, *results]):
+            raise Untranslatable("ONNX Runtime takes no complex or bf16 input")
+        model = self.model_of(op, [args, kwargs], [tensor.contiguous() for tensor in tensors])
+        try:
+            results = run_on(self.make_session(model), model, *tensors)
+        except Exception as error:
+            if BEYOND_ONNX.search(str(error)):
+                raise Untranslatable(f"ONNX Runtime cannot run it: {first_line(error)}") from error
+            raise RuntimeError(re.sub(r"^.*? : \w+ : (\w+ : )?", "", first_line(error))) from None
+        return results[0] if len(op._schema.returns) == 1 and "List" not in str(op._schema.returns[0].type) else results
+
+    def listing(self) -> str:
+        self.try_to_run()
+        return "\n".join(
+            re.sub(r"\[node_\w+\] ", "", onnx.printer.to_text(model.graph)) for model in self.models.values()
+        )
+
+    def try_to_run(self) -> bool:
+        """False if the program has no such call."""
+        try:
+            return self.has_replaced()
+        except RuntimeError:
+            return True
+
+
+class Translation(TorchPass):
+    usual = Snippet("through_onnx(program, inputs, optimize=True)", __name__)
+
+    def __init__(self, spec: PassSpec, entries: dict[Any, Any]) -> None:
+        super().__init__(spec, None, functools.partial(aim_at, entries, 0))
+        self.ops = list(entries)
+        spec.waives = ["same-aliasing"]
+
+    def run(self, form: Form, rehearses: bool) -> Form:
+        result = Exported(form, self.ops, rehearses, self.spec.name)
+        return form.holding(result) if result.try_to_run() else form
+
+    def script(self) -> tuple[Excerpt, str]:
+        call = Snippet("through_onnx(gm, inputs)", __name__)
+        return call.source(), call.code
+
+
+class Exporter(TorchAdapter):
+    def warm_up(self) -> None:
+        real_export(torch.sin, [torch.ones(2)])
+        session_of(rehearsed_export(torch.sin, [torch.ones(2)]))
+        super().warm_up()
+
+    def compare(self, original: Form, given: Form, after: Form, comparing: Comparing) -> list[Sighting]:
+        """A difference is the exporter's only if ONNX's own evaluator does not get the model right either."""
+        seen = super().compare(original, given, after, comparing)
+        if not any(map(Sighting.convicts, seen)) or not isinstance(after.subject, Exported):
+            return seen
+        after.subject.make_session = onnx.reference.ReferenceEvaluator
+        try:
+            second = super().compare(original, given, after, comparing)
+        except Untranslatable:
+            return seen
+        finally:
+            after.subject.make_session = session_of
+        for sighting in seen if not any(each.differs for each in second) else ():
+            sighting.doubt = "kernel-differs" if sighting.differs else ""
+        return seen
+
+
+def open_target(name: str) -> TorchAdapter:
+    quieten()
+    functional = {op: None for op in tables()[1] if hasattr(op, "_schema") and not op._schema.is_mutable}
+    passes = [
+        Translation(spec_for(op, entries, f"The translation of aten.{op}"), entries)
+        for op, entries in by_operator(functional).items()
+    ]
+    return Exporter(__name__, f"{VERSION} with onnxscript {onnxscript.__version__}", passes, [])
