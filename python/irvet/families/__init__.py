@@ -10,7 +10,7 @@ import importlib.util
 from types import ModuleType
 
 # The last takes the passes that no other claims.
-NAMES = ("relax", "torch", "onnx")
+NAMES = ("relax", "mlir", "torch", "onnx")
 
 
 def families() -> list[ModuleType]:

@@ -140,7 +140,7 @@ class Draft:
         is_weight = not want.is_data and self.chance(self.aim.weights)
         try:
             return self.add(Value(tensor=self.elements(want, dtype), is_weight=is_weight))
-        except RuntimeError as error:
+        except (RuntimeError, TypeError) as error:
             raise Invalid from error
 
     def view(self, want: Want, dtype: Any) -> Value:

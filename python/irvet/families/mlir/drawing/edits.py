@@ -1,0 +1,250 @@
+"""Rebuilds a function with a change: one thing at random, or each that makes it smaller."""
+
+from __future__ import annotations
+
+import contextlib
+import random
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Optional
+
+import numpy as np
+
+from ....targets.adapter import Untranslatable
+from ..attributes import DTYPES, as_element, constant, dense_text, is_float
+from ..comparison import fitting_sizes, inputs_at
+from ..meaning.machine import Invalid, require, short_name
+from ..program import CONSTANTS, Program, constant_name, steps_of
+from ..syntax import Op, Type, Value, copied, parse
+from .draft import FAILURES, Draft, kind_of, shape_of
+from .numbers import draw_constant
+from .programs import DIALECTS, Aim, chain, finished
+
+# Gets an operation's place and its copy, which is not yet in the draft. Gives what stands for its result, if not that.
+Edit = Callable[[int, Op], Optional[Value]]
+TRIES = 10
+MOST_OPS = 16
+MOST_OF_A_KIND = 16
+
+
+def keep(place: int, op: Op) -> None:
+    return None
+
+
+def dialect_of(function: Op) -> str:
+    names = {op.name.partition(".")[0] for op in function.walk()}
+    return next((name for name in DIALECTS if name in names), "linalg")
+
+
+class Editor:
+    def __init__(self, program: Program, function: Op, rng: random.Random) -> None:
+        self.function, self.rng, self.dialect = function, rng, DIALECTS[dialect_of(function)]
+        *self.ops, last = function.block().ops
+        self.outputs = last.operands
+        self.shapes = fitting_sizes(program, function)[0]
+        self.samples = inputs_at(function, self.shapes, 3)
+        self.draft = Draft(rng, self.dialect)
+
+    def replay(self, edit: Edit, outputs: Sequence[Value] | None = None, keeps_types: bool = False) -> list[Value]:
+        """Every type is static afterwards, unless they are kept."""
+        self.draft = draft = Draft(self.rng, self.dialect)
+        known: dict[Value, Value] = {}
+        for param, sample in zip(self.function.block().params, self.samples):
+            kind = param.type if keeps_types or param.type.shape is None else Type(param.type.element, sample.shape)
+            draft.params.append(known.setdefault(param, draft.holding(Value(kind), sample)))
+        for place, op in enumerate(self.ops):
+            twin = copied(op, known)
+            if (other := edit(place, twin)) is not None:
+                known[op.results[0]] = other
+                continue
+            draft.append(twin)
+            for old, new in zip(op.results, twin.results) if keeps_types else ():
+                new.type = old.type
+        return [known[output] for output in (self.outputs if outputs is None else outputs)]
+
+    def new_input(self, like: Value) -> Value:
+        """Of its type, dynamic dims included."""
+        require(like.type.shape is not None)
+        made = self.draft.param(shape_of(like), like.type.element)
+        made.type = like.type
+        return made
+
+
+def retyped(program: Program, pattern: str, replacement: str) -> Program:
+    body = re.sub(pattern, replacement, program.content)
+    return Program(body, parsed=parse(body))
+
+
+def with_element(program: Program, old: str, new: str) -> Program:
+    """Constants are written anew, and attributes that steer keep their types."""
+    copy = retyped(program, "^$", "")
+    for op in copy.walk():
+        if op.name in CONSTANTS and op.results[0].type.element == old and op.results[0].type.shape is not None:
+            with np.errstate(all="ignore"):
+                op.attrs[constant_name(op)] = dense_text(as_element(constant(op.attrs[constant_name(op)]), new), new)
+        elif op.name in CONSTANTS or op.name == "tosa.clamp":
+            require(op.results[0].type.element != old)
+        for value in op.results + [param for region in op.regions for block in region for param in block.params]:
+            value.type = value.type._replace(element=new) if value.type.element == old else value.type
+    copy.sizes = program.sizes
+    return copy
+
+
+def one_mutation(editor: Editor, aim: Aim) -> Program:
+    rng = editor.rng
+    chosen, way = (
+        rng.randrange(len(editor.ops)),
+        rng.choice(["redraw", "redraw", "operand", "operand", "insert", "append"]),
+    )
+    names = aim.some_names(rng, editor.dialect)
+
+    def edit(place: int, op: Op) -> Value | None:
+        draft, tensors = editor.draft, [each for each in op.operands if each.type.shape is not None]
+        if place != chosen or way == "append":
+            return None
+        if op.name in CONSTANTS:
+            kind = op.results[0].type
+            require(kind.shape is not None and kind.shape != (1,))
+            return draft.constant(draw_constant(rng, kind.shape or (), kind.element), kind.element)  # type: ignore[arg-type]
+        if way == "redraw":
+            own = [short_name(op)] * (short_name(op) in editor.dialect.drawers and draft.chance(0.7))
+            return draft.then(tensors[0], own or names)
+        old = rng.choice(tensors[:2] if op.name.startswith("tosa") else tensors)
+        require(old.sample.shape != (1,) or not op.name.startswith("tosa"))
+        new = draft.then(old, names) if way == "insert" else draft.like(old)
+        require(new.type == old.type)
+        op.operands[op.operands.index(old)] = new
+        return None
+
+    outputs = editor.replay(edit)
+    if way == "append" or len(editor.ops) < 2:
+        require(len(editor.ops) < MOST_OPS)
+        outputs[0] = chain(editor.draft, outputs[0], names, 1)
+    # The evaluator does not check element types as a verifier does.
+    require(all(agrees_in_type(op, editor.ops) for op in editor.draft.pruned(outputs)[1]))
+    return finished(editor.draft, outputs)
+
+
+def agrees_in_type(op: Op, originals: Sequence[Op]) -> bool:
+    alike = [each for each in originals if (each.name, each.attrs) == (op.name, op.attrs)]
+    elements = [value.type.element for value in op.operands]
+    return not alike or any(elements == [value.type.element for value in each.operands] for each in alike)
+
+
+def mutate(program: Program, aim: Aim, rng: random.Random) -> Program:
+    for _ in range(TRIES):
+        with contextlib.suppress(*FAILURES):
+            parent = program
+            old = rng.choice([value.type.element for op in program.walk() for value in op.results])
+            if rng.random() < 0.12 and dialect_of(program.entries[0]) == "stablehlo" and old != "i1":
+                parent = with_element(
+                    program,
+                    old,
+                    rng.choice([each for each in DIALECTS["stablehlo"].elements if kind_of(each) == kind_of(old)]),
+                )
+            mutant = one_mutation(Editor(parent, parent.entries[0], rng), aim)
+            if mutant.body != program.body:
+                return mutant
+    raise Untranslatable("irvet found no change to the program")
+
+
+def measure(program: Program) -> tuple[int, ...]:
+    steps, block = steps_of(program), program.entries[0].block()
+    marks = sum(len(list(marks)) for _, marks in steps)
+    return len(steps), len(block.ops[-1].operands), marks, len(program.content)
+
+
+def structure_edits(editor: Editor) -> Iterator[tuple[Edit, Sequence[Value] | None]]:
+    places = [
+        place
+        for place, op in enumerate(editor.ops)
+        if op.operands and op.results and op.results[0].type.shape is not None
+    ]
+    spaced = places[:: 1 + len(places) // MOST_OF_A_KIND]
+
+    def as_inputs(chosen: Sequence[int]) -> Edit:
+        def edit(place: int, op: Op) -> Value | None:
+            if place not in chosen or len(op.results) > 1:
+                return None
+            kind = op.results[0].type
+            editor.draft.append(op)
+            op.results[0].type = kind
+            return editor.new_input(op.results[0])
+
+        return edit
+
+    def bypassing(chosen: int, operand: int) -> Edit:
+        def edit(place: int, op: Op) -> Value | None:
+            require(place != chosen or op.operands[operand].type == op.results[0].type)
+            return op.operands[operand] if place == chosen else None
+
+        return edit
+
+    for count in (1, 2):
+        for last in spaced[count - 1 :]:
+            yield as_inputs(places[: places.index(last) + 1 - count]), editor.ops[last].results[:1]
+    for output in editor.outputs if len(editor.outputs) > 1 else ():
+        yield keep, [output]
+    for place in spaced:
+        yield keep, editor.ops[place].results[:1]
+        yield as_inputs([place]), None
+        yield from ((bypassing(place, operand), None) for operand in range(min(3, len(editor.ops[place].operands))))
+    for place in [place for place, op in enumerate(editor.ops) if op.name in CONSTANTS][:MOST_OF_A_KIND]:
+        yield as_inputs([place]), None
+
+
+def without_inner_ops(program: Program) -> Iterator[Program]:
+    """Each has an operation of a body replaced by one of its operands."""
+    outer = len(program.entries[0].block().ops)
+    for number, op in enumerate(program.walk()):
+        is_inner = number and op not in program.entries[0].block().ops and len(op.results) == 1 and outer < MOST_OPS
+        for operand in range(len(op.operands)) if is_inner else ():
+            if op.operands[operand].type == op.results[0].type:
+                copy = retyped(program, "^$", "")
+                gone = list(copy.walk())[number]
+                for each in list(copy.walk()):
+                    each.operands = [
+                        gone.operands[operand] if value is gone.results[0] else value for value in each.operands
+                    ]
+                    for block in (block for region in each.regions for block in region):
+                        block.ops = [inner for inner in block.ops if inner is not gone]
+                copy.sizes = program.sizes
+                yield copy
+
+
+def plainer_programs(program: Program) -> Iterator[Program]:
+    elements = {value.type.element for op in program.walk() for value in op.results + op.operands}
+    for old in sorted(elements & set(DTYPES) - {"f32", "i32", "index"}):
+        with contextlib.suppress(Invalid, Untranslatable):
+            yield with_element(program, old, "f32" if is_float(old) else "i32")
+    for size in sorted({int(each) for each in re.findall(r"(?<=[<x])\d+(?=x)", program.content)}, reverse=True)[:6]:
+        for smaller in sorted({1, 2, size - 1} & set(range(1, size))):
+            yield retyped(program, rf"(?<=[<x]){size}(?=x)", str(smaller))
+
+
+def smaller_programs(program: Program, structure_only: bool) -> Iterator[Program]:
+    def rebuilt(
+        source: Program, function: Op, edit: Edit, outputs: Sequence[Value] | None, keeps_types: bool
+    ) -> Iterator[Program]:
+        with contextlib.suppress(*FAILURES):
+            editor = editors.get(function) or editors.setdefault(function, Editor(source, function, random.Random(0)))
+            results = editor.replay(edit, outputs, keeps_types)
+            yield editor.draft.finished(results)
+
+    editors: dict[Op, Editor] = {}
+    candidates: list[Program] = []
+    for function in program.entries:
+        candidates += rebuilt(program, function, keep, None, False)
+        candidates += rebuilt(program, function, keep, None, True)
+        for edit, outputs in (
+            structure_edits(editors[function]) if function in editors and len(program.entries) == 1 else ()
+        ):
+            candidates += rebuilt(program, function, edit, outputs, True)
+    for other in [*without_inner_ops(program), *(() if structure_only else plainer_programs(program))]:
+        candidates += rebuilt(other, other.entries[0], keep, None, "?" in other.body)
+    size, seen = measure(program), {program.content}
+    for candidate in candidates:
+        if candidate.body not in seen and measure(candidate) < size:
+            seen.add(candidate.body)
+            candidate.is_shrunk = True
+            yield candidate

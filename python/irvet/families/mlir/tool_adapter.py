@@ -1,0 +1,140 @@
+"""The passes of an `*-opt` program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...targets.adapter import Failed, PassSpec, Untranslatable, UsageError
+from ..own.adapter import Comparing, Failure
+from ..own.values import Sighting
+from . import EXTENSION, comparison
+from .adapter import MlirAdapter, gist_of, installed_tools
+from .drawing.programs import DIALECTS, Aim
+from .lit import lit_test
+from .program import Program
+from .tool import Job, Outcome, Tool
+
+FOLDING = "canonicalize"
+KEPT_OUTCOMES = 2048
+LARGEST_BATCH = 48
+# By a part of a pass's name: the operations that it is for, where its words do not say.
+FAVOURED = {
+    "-named$|-named\\.|decompositions": "conv|pool|matmul|transpose",
+    "to-tensor": "reshape|slice|pad|concat",
+    "scf|control-flow": "^(cond_if|if|case|while|scatter)$",
+    "specialize|morph|categorize": "contraction|elementwise|convolution|pooling",
+    "generalize": "matmul|transpose|broadcast|reduce|fill",
+    "subset": "_slice",
+    "preprocessing$": "gather|scatter|dot|conv|batch_norm",
+}
+# A full conversion gives up on these, which other passes are to have lowered.
+AVOIDED = {
+    "^tosa-to-linalg(\\.|$)": "conv|pool|matmul|transpose|cond_if|scatter",
+    "^tosa-to-linalg-named": "transpose_conv",
+}
+
+
+def aim_for(name: str, dialects: list[str]) -> Aim:
+    """The first dialect in a pass's name is the one that it takes. With none there, what fires will tell."""
+    own = re.search("stablehlo|tosa|linalg|tensor|global-opt|dispatch|preprocessing", name)
+    named = [own[0] if own[0] in DIALECTS else "linalg"] if own else []
+    words = [word.removesuffix("s") for word in re.split("[-.]", name.partition("-to-")[0]) if len(word) > 2]
+    favoured = [each for part, each in FAVOURED.items() if re.search(part, name)] or [f"^{word}" for word in words]
+    avoided = next((re.compile(each) for part, each in AVOIDED.items() if re.search(part, name)), None)
+    return Aim(
+        [each for each in named if each in dialects] or dialects, re.compile("|".join(favoured) or "^$"), avoided
+    )
+
+
+class ToolAdapter(MlirAdapter):
+    def __init__(self, module_name: str, tool: Tool, group: str, version: str = "") -> None:
+        """`group` matches the passes that keep a program's meaning and interface. `PASS.FLAG` runs one with that flag."""
+        self.tool = tool
+        summaries = {
+            f"{name}{flag and '.'}{flag}": summary
+            for name, (summary, flags) in tool.passes().items()
+            for flag in ["", *flags]
+        }
+        self.dialects = [name for name in DIALECTS if name in tool.dialects]
+        if not self.dialects:
+            raise UsageError(f"{tool.name} has none of the dialects that irvet writes: {', '.join(DIALECTS)}")
+        self.pipelines: dict[str, str] = {}
+        self.find_pipelines([name for name in summaries if re.fullmatch(group, name)])
+        specs = [PassSpec(name, summary, in_group=name in self.pipelines) for name, summary in summaries.items()]
+        super().__init__(module_name, version or tool.version, specs, [FOLDING] * (FOLDING in summaries))
+        self.expected: list[Job] = []
+        self.outcomes: dict[Job, Outcome] = {}
+
+    def find_pipelines(self, names: list[str]) -> None:
+        written = {re.sub(r"\.(.*)", r"{\1=true}", name): name for name in names}
+        self.pipelines |= {written[text]: pipeline for text, pipeline in self.tool.pipelines_for(list(written)).items()}
+
+    def job_for(self, name: str, program: Program) -> Job:
+        if name not in self.pipelines:
+            self.find_pipelines([name])
+        if name not in self.pipelines:
+            raise Untranslatable(f"{self.tool.name} runs {name} neither on a module nor on a func.func")
+        return Job(program.body, self.pipelines[name])
+
+    def readers(self) -> Iterator[Tool]:
+        yield self.tool
+        yield from (tool for tool in installed_tools() if tool.path != self.tool.path)
+
+    def aim_of(self, name: str) -> Aim:
+        return aim_for(name, self.dialects)
+
+    def expect(self, name: str, programs: list[Program]) -> None:
+        jobs = [self.job_for(name, program) for program in programs]
+        self.expected = (jobs if len(jobs) > 1 else self.expected + jobs)[-KEPT_OUTCOMES:]
+
+    def outcome_of(self, job: Job) -> Outcome:
+        if len(self.outcomes) > KEPT_OUTCOMES:
+            self.outcomes.clear()
+        if not self.rehearses and job not in self.expected:
+            return self.tool.run_alone(job)
+        if job not in self.outcomes and job in self.expected:
+            start = self.expected.index(job)
+            batch = list(dict.fromkeys(self.expected[start : start + LARGEST_BATCH]))
+            del self.expected[start : start + LARGEST_BATCH]
+            self.outcomes |= self.tool.run_together(batch)
+        if job not in self.outcomes:
+            self.outcomes[job] = self.tool.run_alone(job)
+        return self.outcomes[job]
+
+    def folded(self, name: str, program: Program) -> Outcome | None:
+        """Most passes run every folder, whose faults are then those of the pass that does nothing else."""
+        if name.partition(".")[0] == FOLDING or FOLDING not in self.pipelines:
+            return None
+        return self.outcome_of(self.job_for(FOLDING, program))
+
+    def transformed(self, name: str, program: Program) -> Program:
+        outcome = self.outcome_of(self.job_for(name, program))
+        if outcome.kind == "refused":
+            raise Untranslatable(f"{self.tool.name} refuses it: {outcome.message}")
+        folded = self.folded(name, program) if outcome.kind != "done" else None
+        if folded and folded.kind == outcome.kind and gist_of(folded.message) == gist_of(outcome.message):
+            raise Untranslatable(f"{FOLDING} alone fails on it alike")
+        if outcome.kind == "crashed":
+            site = f"{outcome.text} {gist_of(outcome.message)}".strip()
+            raise Failed(f"it was killed by {outcome.text}\n{outcome.message}".strip(), site)
+        return Program(outcome.text, fault=outcome.message if outcome.kind == "invalid" else None, maker=name)
+
+    def compare(self, original: Program, given: Program, after: Program, comparing: Comparing) -> list[Sighting]:
+        seen = super().compare(original, given, after, comparing)
+        broken = next((each for each in seen if each.convicts()), None)
+        folded = self.folded(after.maker, given) if broken and after.maker else None
+        if broken and folded and folded.kind == "done":
+            others = comparison.compare(given, Program(folded.text), comparing)
+            if any(each.convicts() and each.detail == broken.detail for each in others):
+                return [Sighting(broken.property, detail=f"{FOLDING} alone gives the same wrong result")]
+        return seen
+
+    def files(self, failure: Failure) -> dict[str, str]:
+        files = super().files(failure)
+        if len(failure.passes) == 1:
+            wrong = None if failure.property in ("no-crash", "terminates", "well-formed") else self.pair_of(failure)[2]
+            heading = f"{self.description.version}, {failure.passes[0]} breaks {failure.property}\n{failure.detail}"
+            pipeline = self.pipelines[failure.passes[0]]
+            files[f"repro{EXTENSION}"] = lit_test(self.tool.name, pipeline, heading, files[f"before{EXTENSION}"], wrong)
+        return files
