@@ -63,6 +63,8 @@ struct OwnImpact {
 class OwnPrograms {
  public:
   virtual ~OwnPrograms() = default;
+  /// How many cases it runs for about the price of one, if all are drawn first.
+  virtual int cases_at_once() const = 0;
   /// Throws Unsupported if the seed gives none.
   virtual Module draw(const Drawing& drawing) = 0;
   /// Those in a user's file that can be parents.

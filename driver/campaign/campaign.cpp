@@ -129,12 +129,14 @@ class Campaign {
 
   bool open_round() {
     if (planned_ == case_limit_ || stop_.is_due(kSearchShare) || has_seen_enough()) return false;
-    const int64_t size = std::min(case_limit_ - planned_, std::clamp(planned_ / 16, kFirstRound, kLargestRound));
+    const int64_t least = own_planner_.least_batch();
+    const int64_t size =
+        std::min(case_limit_ - planned_, std::clamp(planned_ / 16, std::max(kFirstRound, 2 * least), kLargestRound));
     planned_ += size;
     Round& round = rounds_.emplace_back(Round{own_planner_.take_share(planner_.plan(size)),
                                               std::vector<std::optional<TaskResult>>(size), static_cast<size_t>(size)});
 
-    const int64_t batch = options_.models.empty() ? std::clamp<int64_t>(size / 8, 1, kLargestBatch) : 1;
+    const int64_t batch = options_.models.empty() ? std::max(least, std::min(size / 8, kLargestBatch)) : 1;
     for (int64_t start = 0; start < size; start += batch) {
       queue_.push_back({{round.tasks.begin() + start, round.tasks.begin() + std::min(size, start + batch)}});
     }

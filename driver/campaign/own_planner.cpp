@@ -35,6 +35,7 @@ OwnPlanner::OwnPlanner(Catalog& catalog, const Suite& suite, const CampaignOptio
                          name);
     }
     if (arm.share < 1) arm.share = share_beside_patterns(arm.share, options);
+    least_batch_ = catalog.target_of(arm.aimed_at.front())->own_programs()->cases_at_once();
     arm_of_[pipeline] = arms_.size();
     arms_.push_back(std::move(arm));
   }

@@ -18,6 +18,8 @@ class OwnPlanner {
 
   /// The part of the suite that generated programs can test. It is never empty.
   const Suite& rest() const { return rest_; }
+  /// The fewest cases that one request should have.
+  int64_t least_batch() const { return least_batch_; }
   /// Puts cases of its own in the place of some of these.
   std::vector<Task> take_share(std::vector<Task> tasks);
   /// False for a task that is not its own.
@@ -51,6 +53,7 @@ class OwnPlanner {
   std::vector<Arm> arms_;
   std::map<Strings, size_t> arm_of_;
   size_t taken_ = 0;
+  int64_t least_batch_ = 1;
 };
 
 /// An own program that fired, as a parent.

@@ -159,7 +159,7 @@ bool repeats(Trial& trial, const Failure& failure) {
   const Case test_case = with_its_inputs(failure).test_case;
   for (int run = 0; run < kReruns; ++run) {
     // A pass that reads stray memory finds the same there until its process changes.
-    if (run == 1) Worker::start_afresh();
+    if (run == 1 && !is_own_program(test_case.program)) Worker::start_afresh();
     if (!fails_alike(trial.run(test_case, effort_to_repeat(judgement)), failure.outcome)) return false;
   }
   return true;

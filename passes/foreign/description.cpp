@@ -67,6 +67,7 @@ TargetDescription read_description(const json& reply, const Conditions& own, Con
                                 .has_slow_runtime = reply.at("slow_runtime"),
                                 .control_rewrites = reply.at("control_rewrites")};
   description.has_own_programs = reply.at("has_own_programs");
+  description.cases_at_once = reply.at("cases_at_once");
   description.slowness = reply.at("slowness");
   description.constraints.newest_edition = reply.at("newest_edition");
   if (const json& removed = reply.at("control_removes"); !removed.is_null())

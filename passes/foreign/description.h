@@ -35,6 +35,7 @@ struct TargetDescription {
   bool has_own_programs = false;
   /// The time that one call of it may take, over the usual.
   double slowness = 1;
+  int cases_at_once = 1;
   /// Whether a run with no pass rewrites some programs.
   bool control_rewrites = false;
   /// The only operators that such a run may remove from live, straight-line code, if that is known.

@@ -13,9 +13,14 @@ class OwnSession : public OwnPrograms {
  public:
   using OwnName = std::function<std::string(const std::string& pass)>;
 
-  OwnSession(Worker& worker, std::string family, const OpRegistry& ops, OwnName own_name)
-      : worker_(worker), family_(std::move(family)), ops_(ops), own_name_(std::move(own_name)) {}
+  OwnSession(Worker& worker, std::string family, const OpRegistry& ops, OwnName own_name, int cases_at_once)
+      : worker_(worker),
+        family_(std::move(family)),
+        ops_(ops),
+        own_name_(std::move(own_name)),
+        cases_at_once_(cases_at_once) {}
 
+  int cases_at_once() const override { return cases_at_once_; }
   Module draw(const Drawing& drawing) override;
   std::vector<Module> seeds_in(std::string_view file) override;
   std::vector<Module> smaller(const Module& own, const std::string& pass, bool structure_only) override;
@@ -33,6 +38,7 @@ class OwnSession : public OwnPrograms {
   std::string family_;
   const OpRegistry& ops_;
   OwnName own_name_;
+  int cases_at_once_;
 };
 
 }  // namespace irvet

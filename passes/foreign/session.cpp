@@ -97,7 +97,8 @@ Session::Session(const std::string& target, const WorkerOptions& options, OpRegi
 Session::~Session() = default;
 
 OwnPrograms* Session::open_own_programs(OwnSession::OwnName own_name) {
-  if (description_.has_own_programs) own_.emplace(worker_, family_->info().name, ops_, std::move(own_name));
+  if (description_.has_own_programs)
+    own_.emplace(worker_, family_->info().name, ops_, std::move(own_name), description_.cases_at_once);
   return own_ ? &*own_ : nullptr;
 }
 

@@ -91,6 +91,8 @@ class Description:
     has_own_programs: bool = False
     # The time that one call may take, over the usual.
     slowness: float = 1
+    # How many own programs it would rather be told of before it runs the first.
+    cases_at_once: int = 1
 
 
 def form_passes(names: str) -> list[PassSpec]:

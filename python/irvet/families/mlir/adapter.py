@@ -160,7 +160,7 @@ class MlirAdapter(OwnAdapter):
         aim = self.aim_of(str(name))
         with contextlib.suppress(Untranslatable):
             if parent is not None:
-                return parent if parent.is_shrunk and rng.random() < 0.1 else mutate(parent, aim, rng)
+                return mutate(parent, aim, rng)
         return draw_program(aim, rng, ops)
 
     def seeds_in(self, file: bytes) -> Iterable[Program]:
@@ -172,9 +172,7 @@ class MlirAdapter(OwnAdapter):
                     with contextlib.suppress(*FAILURES):
                         editor = Editor(whole, function, random.Random(0))
                         results = editor.replay(keep, keeps_types=True)
-                        seed = editor.draft.finished(results)
-                        seed.is_shrunk = True
-                        yield seed
+                        yield editor.draft.finished(results)
 
     def smaller(self, program: Program, structure_only: bool) -> Iterable[Program]:
         return smaller_programs(program, structure_only)

@@ -16,7 +16,7 @@ from ..own.adapter import Comparing
 from ..own.values import BUDGET_UNITS, Result, Shaken, Sighting, compare_values, differing_types
 from .attributes import DTYPES, UNITS, constant, dtype_of
 from .drawing.numbers import KINDS, draw_array
-from .meaning.machine import Invalid, Machine, static_shape
+from .meaning.machine import MOST_STEPS_OF_A_FILE, Invalid, Machine, static_shape
 from .program import CONSTANTS, Program, constant_name
 from .syntax import Op, Type
 
@@ -29,6 +29,7 @@ MOST_SHOWN = 64
 @np.errstate(all="ignore")
 def run(program: Program, function: Op, inputs: Sequence[Any], machine: Machine | None = None) -> list[Result]:
     machine = machine or Machine(program.functions)
+    machine.most_steps = MOST_STEPS_OF_A_FILE if program.is_given else machine.most_steps
     try:
         arrays = machine.call(function, inputs)
     except (ValueError, TypeError, IndexError, KeyError, AttributeError, RecursionError, StopIteration) as error:

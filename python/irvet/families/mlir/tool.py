@@ -27,7 +27,7 @@ class Job(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    # `done`; `invalid` for a result that the verifier rejects; `refused` for an input that it or the pass does; `crashed`.
+    # `done`; `invalid` if the verifier rejects the result; `refused` if it or the pass rejects the input; `crashed`.
     kind: str
     text: str = ""
     message: str = ""

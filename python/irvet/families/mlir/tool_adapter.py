@@ -17,7 +17,9 @@ from .tool import Job, Outcome, Tool
 
 FOLDING = "canonicalize"
 KEPT_OUTCOMES = 2048
-LARGEST_BATCH = 48
+LARGEST_BATCH = 64
+# Of a shrinker's candidates, most of which are never asked for.
+CANDIDATES_AT_ONCE = 12
 # By a part of a pass's name: the operations that it is for, where its words do not say.
 FAVOURED = {
     "-named$|-named\\.|decompositions": "conv|pool|matmul|transpose",
@@ -49,7 +51,7 @@ def aim_for(name: str, dialects: list[str]) -> Aim:
 
 class ToolAdapter(MlirAdapter):
     def __init__(self, module_name: str, tool: Tool, group: str, version: str = "") -> None:
-        """`group` matches the passes that keep a program's meaning and interface. `PASS.FLAG` runs one with that flag."""
+        """`group` matches the passes that keep a program's meaning and interface. `PASS.FLAG` has a flag on."""
         self.tool = tool
         summaries = {
             f"{name}{flag and '.'}{flag}": summary
@@ -63,7 +65,9 @@ class ToolAdapter(MlirAdapter):
         self.find_pipelines([name for name in summaries if re.fullmatch(group, name)])
         specs = [PassSpec(name, summary, in_group=name in self.pipelines) for name, summary in summaries.items()]
         super().__init__(module_name, version or tool.version, specs, [FOLDING] * (FOLDING in summaries))
-        self.expected: list[Job] = []
+        self.description.cases_at_once = LARGEST_BATCH
+        # The batches that are likely to be asked for.
+        self.expected: list[list[Job]] = []
         self.outcomes: dict[Job, Outcome] = {}
 
     def find_pipelines(self, names: list[str]) -> None:
@@ -85,19 +89,28 @@ class ToolAdapter(MlirAdapter):
         return aim_for(name, self.dialects)
 
     def expect(self, name: str, programs: list[Program]) -> None:
-        jobs = [self.job_for(name, program) for program in programs]
-        self.expected = (jobs if len(jobs) > 1 else self.expected + jobs)[-KEPT_OUTCOMES:]
+        if len(programs) == 1 and not programs[0].is_shrunk:
+            if not self.expected or len(self.expected[-1]) >= LARGEST_BATCH:
+                self.expected.append([])
+            self.expected[-1].append(self.job_for(name, programs[0]))
+            return
+        names = dict.fromkeys([name, FOLDING] if FOLDING in self.pipelines else [name])
+        for start in range(0, len(programs), CANDIDATES_AT_ONCE):
+            some = programs[start : start + CANDIDATES_AT_ONCE]
+            self.expected.append([self.job_for(each, program) for program in some for each in names])
+        self.expected = [*self.expected[-LARGEST_BATCH:], []]
 
     def outcome_of(self, job: Job) -> Outcome:
         if len(self.outcomes) > KEPT_OUTCOMES:
             self.outcomes.clear()
-        if not self.rehearses and job not in self.expected:
+        batch = next((batch for batch in reversed(self.expected) if job in batch), None)
+        if not self.rehearses and batch is None:
             return self.tool.run_alone(job)
-        if job not in self.outcomes and job in self.expected:
-            start = self.expected.index(job)
-            batch = list(dict.fromkeys(self.expected[start : start + LARGEST_BATCH]))
-            del self.expected[start : start + LARGEST_BATCH]
-            self.outcomes |= self.tool.run_together(batch)
+        if job not in self.outcomes and batch is not None:
+            self.expected.remove(batch)
+            self.outcomes |= self.tool.run_together(
+                [each for each in dict.fromkeys(batch) if each not in self.outcomes]
+            )
         if job not in self.outcomes:
             self.outcomes[job] = self.tool.run_alone(job)
         return self.outcomes[job]

@@ -155,6 +155,8 @@ class TorchAdapter(OwnAdapter):
             for rehearses in (True, False):
                 comparison.compare(form, form, converted(form, dialect, rehearses), Comparing())
         comparison.observe(form, form.examples, Shaker(0, 0))
+        for each in self.passes.values():
+            _ = each.aim
 
     def form_for(self, name: str) -> str:
         dialect = self.passes[name].dialect if name in self.passes else None
@@ -175,7 +177,7 @@ class TorchAdapter(OwnAdapter):
             return form_of(draw_program(self.passes[name].aim if name is not None else Aim(), rng, ops))
         if name is None:
             spellings = sorted({value.spelling for value in parent.program.calls()} - {""})
-            return form_of(mutate(parent.program, Aim(spellings=spellings, traces=False), rng))
+            return form_of(mutate(parent.program, Aim(spellings=spellings, traces=0), rng))
         aim = self.passes[name].aim
         try:
             return form_of(mutate(parent.program, aim, rng))

@@ -81,7 +81,7 @@ def other_sizes(given: Form, after: Form, rng: random.Random) -> Iterator[list[A
             for tensor, dims in zip(given.examples, given.symbolic)
         ]
         inputs = [like(tensor, shape, rng, "normal") for tensor, shape in zip(given.examples, shapes)]
-        if not fakes or fakes[0].fake_mode.shape_env.evaluate_guards_for_args(fakes, inputs):
+        if not fakes or fakes[0].fake_mode.shape_env.evaluate_guards_for_args(fakes, inputs, ignore_static=False):
             yield inputs
 
 

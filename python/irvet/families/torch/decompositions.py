@@ -51,7 +51,7 @@ def is_a_refusal(error: BaseException) -> bool:
 
 class Decomposition(TorchPass):
     def __init__(self, spec: PassSpec, kind: str, entries: dict[Any, Any]) -> None:
-        super().__init__(spec, None, functools.partial(aim_at, entries, 0.12))
+        super().__init__(spec, None, functools.partial(aim_at, entries, 0.2))
         self.entries = entries
         self.packet = next(iter(entries)).overloadpacket
         self.table_code, usual = TABLES[kind]
@@ -92,5 +92,5 @@ def decompositions() -> Iterator[Decomposition]:
             first = next(iter(entries))
             is_in_both = all(other.get(op) is entry for other in tables.values() for op, entry in entries.items())
             # Functionalization leaves few in-place calls, and a gradient's operands vary little.
-            spec.cost = (2 if is_in_both else 1) * (8 if first._schema.is_mutable or is_backward(first) else 1)
+            spec.cost = (2.5 if is_in_both else 0.7) * (8 if first._schema.is_mutable or is_backward(first) else 1)
             yield Decomposition(spec, kind, entries)

@@ -42,6 +42,8 @@ __all__ = ["FakeTensorUpdater", "cse_pass", "group_batch_fusion", "reinplace"]
 FREEZING = (("freezing", True), ("enable_linear_binary_folding", True))
 # Their results are random, or need fbgemm, or a layout that only generated code gives them.
 UNJUDGED = re.compile("rand|gumbel|dropout|mkldnn|^convolution$|^linear$|group_linear|linear_bias|reshape_linear")
+# A pass that every user runs gets more of the cases.
+STOCK_COST = 0.3
 COMPILE = Snippet("torch.compile(program)", __name__)
 
 
@@ -156,7 +158,10 @@ class Functionalize(GraphPass):
 
 def make(name: str, dialect: Dialect, call: Snippet, *roots: Any, is_stock: bool = False, **aim: Any) -> GraphPass:
     is_torch_level = TORCH in dialect.lineage()
-    spec = PassSpec(name, in_group=not UNJUDGED.search(name), cost=10 if "sfdp" in name else 1)
+    spec = PassSpec(
+        name, in_group=not UNJUDGED.search(name), cost=12 if "sfdp" in name else STOCK_COST if is_stock else 1.5
+    )
+    spec.cost = min(spec.cost, 0.5) if FROZEN in dialect.lineage() else spec.cost
     if "sfdp" in name:
         # The fused kernel gives 0 for a row in which all is masked.
         spec.waives = ["same-specials"]
@@ -258,14 +263,16 @@ def freezing_passes() -> Iterator[GraphPass]:
 
 
 def fx_passes() -> Iterator[GraphPass]:
-    writing = Aim(ops=flat(f"{VIEWS} {WRITES} split t"), views=0.2, fills=0.02, traces=False)
-    yield Functionalize(PassSpec("functionalize"), TRACED, lambda: writing, code("functionalized(gm, fakes)"))
+    writing = Aim(ops=flat(f"{VIEWS} {WRITES} split t"), views=0.2, fills=0.02, traces=0)
+    yield Functionalize(
+        PassSpec("functionalize", cost=STOCK_COST), TRACED, lambda: writing, code("functionalized(gm, fakes)")
+    )
     cse = code("cse_pass.CSEPass(cse_pass.get_CSE_banned_ops())(gm).graph_module")
     # To merge two results is its job.
     yield (merging := make("CSEPass", FUNCTIONAL, cse, twins=0.9, ops=flat(POINTWISE)))
     merging.spec.waives = ["same-aliasing"]
     inplace = flat(f"{POINTWISE} {VIEWS} slice_scatter select_scatter add_")
-    yield make("reinplace", FUNCTIONAL, code("reinplace.reinplace(gm, *ones_for(gm))"), ops=inplace, traces=False)
+    yield make("reinplace", FUNCTIONAL, code("reinplace.reinplace(gm, *ones_for(gm))"), ops=inplace, traces=0)
     yield make("eliminate_dead_code", TRACED, code("gm.graph.eliminate_dead_code()"), ops=writing.ops)
 
 

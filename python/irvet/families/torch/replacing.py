@@ -59,4 +59,4 @@ def spec_for(name: str, ops: Mapping[Any, Any], summary: str) -> PassSpec:
 
 
 def aim_at(ops: Mapping[Any, Any], views: float) -> Aim:
-    return Aim(ops=list(ops), is_one_call=True, views=views, fills=0, traces=False)
+    return Aim(ops=list(ops), is_one_call=True, views=views, fills=0, traces=0)

@@ -29,6 +29,8 @@ ARITHMETIC = set(
 CHOOSING = set("sort topk kthvalue median nanmedian mode max min cummax cummin argsort".split())
 # Nor is which of two writes to one element lasts.
 SCATTERING = set("scatter index_put index_copy put _unsafe_index_put max_unpool2d max_unpool3d".split())
+# Their kernels hold a constant in f32, whatever the dtype.
+IN_F32 = ("hardsigmoid_backward", "hardswish_backward")
 CASTS = ("_to_copy", "convert_element_type", "copy")
 UNSET = ("empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "empty_permuted")
 
@@ -119,6 +121,7 @@ class Shaker(TorchDispatchMode):  # type: ignore[misc]
             if each.numel() and is_rounded(each)
         ]
         floor = 0.0 if name in ARITHMETIC else float(max([1, *sizes]))
+        floor *= 2.0**29 if name in IN_F32 and results[0].dtype == torch.double else 1
         for tensor, other in zip(results, others):
             if tensor.shape == other.shape and 0 not in tensor.stride():
                 tensor.copy_(self.moved(other, floor))

@@ -92,7 +92,7 @@ class UserPass(TorchPass):
         dialect = dialect_for(a_pass, self.takes, spec.needs, aim)
         aim.spellings = (aim.spellings or SPELLINGS) if dialect is TORCH else ()
         aim.weights = aim.weights or 0.2
-        aim.traces = dialect.name != "edge"
+        aim.traces = 0 if dialect.name == "edge" else 0.05
         aim.named = operators_in(str(getattr(a_pass, "__name__", type(a_pass).__name__)))
         spec.own_share = OWN_SHARE
         super().__init__(spec, dialect, lambda: aim)

@@ -9,7 +9,7 @@ from ..syntax import Type, Value
 from .draft import Draft
 
 UNARY = {
-    True: "arith.negf math.absf math.exp math.tanh math.floor math.ceil math.sqrt math.log math.round math.rsqrt math.erf".split(),
+    True: ["arith.negf", *(f"math.{name}" for name in "absf exp tanh floor ceil sqrt log round rsqrt erf".split())],
     False: ["math.absi"],
 }
 BINARY = {

@@ -1,4 +1,4 @@
-"""The dialects arith and math, on scalars and tensors alike. An integer has no sign but the one that an operation reads."""
+"""The dialects arith and math, on scalars and tensors alike. An integer has the sign that an operation reads."""
 
 from __future__ import annotations
 

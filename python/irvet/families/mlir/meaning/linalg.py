@@ -65,6 +65,8 @@ def loop_sizes(maps: list[AffineMap], operands: tuple[Any, ...]) -> list[int]:
 
 def structured(machine: Machine, op: Op, *operands: Any) -> list[Any]:
     """The loops that every result has are run at once, and the others in turn."""
+    if machine.is_vectorized and not any(each.type.shape for each in op.operands):
+        return machine.run(op.block(), operands)
     if not op.results or machine.is_vectorized:
         raise Untranslatable("irvet runs linalg only on tensors, and not within itself")
     maps, first_result = maps_of(op, operands), len(operands) - len(op.results)

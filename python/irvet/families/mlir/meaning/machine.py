@@ -16,7 +16,9 @@ from ..syntax import Block, Op, Type, Value
 # How an operation on floats rounds: not at all, beside its result, or beside its operands and 1.
 EXACT, ARITHMETIC, FUNCTION = range(3)
 MEANINGS: dict[str, tuple[Callable[..., Any], int]] = {}
-MOST_STEPS = 200_000
+# A changed program may loop for ever.
+MOST_STEPS = 5_000
+MOST_STEPS_OF_A_FILE = 1_000_000
 
 
 class Invalid(Exception):
@@ -63,7 +65,7 @@ class Machine:
         self.indices: list[Any] = []
         self.is_open = False
         self.made_up: list[str] = []
-        self.steps = 0
+        self.steps, self.most_steps = 0, MOST_STEPS
         # Within a region that is run on all elements at once, a value has a shape that its type does not say.
         self.is_vectorized = False
 
@@ -139,8 +141,8 @@ class Machine:
 
     def run(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
         self.steps += len(block.ops)
-        if self.steps > MOST_STEPS:
-            raise Untranslatable(f"it takes more than {MOST_STEPS} steps")
+        if self.steps > self.most_steps:
+            raise Untranslatable(f"it takes more than {self.most_steps} steps")
         for param, argument in zip(block.params, arguments):
             self.define(param, argument, "a block")
         *ops, last = block.ops

@@ -35,7 +35,9 @@ means("unrealized_conversion_cast", "builtin")(lambda machine, op, *operands: li
 means("concat", "tensor")(lambda machine, op, *parts: concatenated(parts, integer(op, "dim")))
 means("dim", "tensor")(lambda machine, op, x, axis: x.shape[int(axis)])
 means("rank", "tensor")(lambda machine, op, x: x.ndim)
-means("from_elements", "tensor")(lambda machine, op, *xs: np.array(xs).reshape(static_shape(op.results[0].type)))
+means("from_elements", "tensor")(
+    lambda machine, op, *xs: np.array(xs).reshape(static_shape(op.results[0].type) or xs[0].shape)
+)
 means("splat", "tensor")(lambda machine, op, x, *sizes: np.full(shape_from(op, sizes), x))
 means("reshape", "tensor")(lambda machine, op, x, shape: reshaped(x, shape.tolist()))
 means("shape_of", "shape")(lambda machine, op, x: np.array(x.shape, np.int64))
@@ -61,6 +63,8 @@ def empty(machine: Machine, op: Op, *sizes: Any) -> Any:
 
 @means("extract", "tensor")
 def extract(machine: Machine, op: Op, x: Any, *indices: Any) -> Any:
+    if not indices:
+        return x
     is_outside = np.zeros((), bool)
     for index, size in zip(indices, x.shape):
         is_outside = is_outside | (index < 0) | (index >= size)

@@ -10,7 +10,8 @@ import torch
 
 from ..program import Value, mapped
 from .draft import Draft, Invalid, Want
-from .fitting import UNCHECKED, Fitted, Fitting, fitter_for
+from .fitting import Fitted, Fitting, fitter_for
+from .preconditions import UNCHECKED
 from .tensors import REAL_SCALARS, draw_dtype
 
 # A wrong one says nothing of a pass on a CPU.
@@ -152,20 +153,7 @@ def one_attempt(draft: Draft, op: Any, given: Fitted) -> Value:
         else:
             args += [*pending, drawn]
             pending = []
-    written = args[0] if op._schema.is_mutable and args else None
-    if isinstance(written, Value) and not may_write(written):
-        raise Invalid
     return draft.call(op, *args, **kwargs)
-
-
-def may_write(value: Value) -> bool:
-    """Not a weight, and no element twice, which eager does not always refuse."""
-    base = value
-    while base.target is not None and base.operands() and (base.name == "getitem" or base.target.is_view):
-        if base.name in ("expand", "as_strided") or (base.name == "unfold" and base.args[2] > base.args[3]):
-            return False
-        base = base.operands()[0]
-    return not base.is_weight
 
 
 def draw_call(draft: Draft, ops: list[Any], given: Fitted | None = None, tries: int = 8) -> Value:

@@ -12,7 +12,8 @@ from typing import Any
 import torch
 
 from ..program import Program, Value, evaluate
-from .tensors import draw_dtype, draw_kind, draw_scalar, draw_tensor
+from .preconditions import is_allowed
+from .tensors import FLOATS, draw_dtype, draw_kind, draw_scalar, draw_tensor
 
 aten = torch.ops.aten
 MOST_ELEMENTS = 20_000
@@ -49,8 +50,8 @@ class Aim:
     # The share of programs in which the same calls are made side by side.
     twins: float = 0.03
     writes: bool = True
-    # Whether a program may have symbolic sizes or control flow.
-    traces: bool = True
+    # The share of programs with symbolic sizes or control flow, each of which costs ten others.
+    traces: float = 0.015
 
 
 @dataclass
@@ -74,6 +75,7 @@ class Draft:
         self.aim = aim
         self.values: list[Value] = []
         self.dtype = draw_dtype(rng) if aim.is_one_call or rng.random() < 0.6 else torch.float32
+        self.dtype = rng.choice(FLOATS) if aim.weights > 0.5 and rng.random() < 0.8 else self.dtype
         self.kind = draw_kind(rng)
         # With one size for all dims, nearly any operands fit each other, and a wrong dim gives no error.
         self.only_size = rng.choice([2, 2, 3, 4]) if rng.random() < 0.3 else None
@@ -87,6 +89,11 @@ class Draft:
         return self.only_size or (0 if self.chance(0.008) else self.rng.choice(SIZES))
 
     def scalar(self) -> Any:
+        """Sometimes an element of an operand, so that a comparison meets a tie."""
+        last = self.values[-1].tensor if self.values else None
+        if last is not None and last.numel() and not last.is_complex() and self.chance(0.25):
+            element = last.flatten()[self.rng.randrange(last.numel())].item()
+            return element if not isinstance(element, float) else round(element, 3) if math.isfinite(element) else 1.0
         return draw_scalar(self.rng, self.dtype, self.aim.numbers)
 
     def tensors(self) -> list[Value]:
@@ -94,6 +101,8 @@ class Draft:
 
     def add(self, value: Value) -> Value:
         try:
+            if not is_allowed(value):
+                raise Invalid
             result = evaluate(value).result
         except Exception as error:
             raise Invalid from error

@@ -12,11 +12,10 @@ import torch
 
 from ..program import Value
 from .draft import Draft, Invalid, Want
+from .preconditions import UNCHECKED
 from .tensors import FLOATS
 
 Fitted = dict[str, Any]
-# Eager trusts its own callers with these, and reads or writes out of bounds if their operands do not belong together.
-UNCHECKED = re.compile(r".*backward.*|(_|native_).*(norm|unsafe|flash|trilinear|upsample|alias|prelu).*|max_unpool.*")
 FITTERS: list[tuple[re.Pattern[str], Callable[[Fitting], Fitted]]] = []
 
 
@@ -91,10 +90,6 @@ class Fitting:
 
 def fits(names: str) -> Callable[[Callable[[Fitting], Fitted]], None]:
     return lambda fitter: FITTERS.append((re.compile(f"_*(unsafe_)?({names})(_copy)?_?"), fitter))
-
-
-def is_unchecked(value: Value) -> bool:
-    return value.target is not None and bool(UNCHECKED.fullmatch(value.name))
 
 
 @functools.cache

@@ -12,8 +12,8 @@ from ..spelling import SPELLINGS, named_arguments
 from .calls import draw_call, overloads_of, params_of
 from .draft import SIZES, Aim, Draft, Invalid, Want
 from .edits import Edit, replay, with_dtype, with_size
-from .fitting import is_unchecked
 from .planting import some_of
+from .preconditions import is_unchecked
 from .programs import POINTWISE, by_packet, chain, ops_named, surround, with_tracing
 from .tensors import draw_dtype, draw_kind
 

@@ -15,9 +15,10 @@ from ....targets.adapter import Untranslatable
 from ..graphs import program_of
 from ..program import Program, Value, mapped
 from ..recording import record
-from .calls import draw_call, draw_call_on, may_write
+from .calls import draw_call, draw_call_on
 from .draft import Aim, Draft, Invalid, Want
 from .planting import SPLITS, aten_overloads, plant_example, plant_pattern, some_of
+from .preconditions import may_write
 from .tensors import FLOATS, draw_dtype
 
 aten = torch.ops.aten
@@ -91,6 +92,15 @@ def split_and_join(draft: Draft) -> Value:
     return draw_call(draft, aten_overloads(draft.rng.choice(["cat", "stack"])), {"tensors": parts, **dim})
 
 
+def through_a_view(draft: Draft) -> Value:
+    """A tensor, after a write to a part of it."""
+    draft.rank = max(draft.rank, 1)
+    base = chain(draft, ops_named(POINTWISE), 1)
+    view = chain(draft, ops_named(VIEWS), draft.rng.choice([1, 1, 2]), base)
+    draw_call(draft, draft.rng.choice(ops_named(WRITES)), {"self": view})
+    return base
+
+
 def core_of(draft: Draft, ops: int) -> Value:
     aim, rng = draft.aim, draft.rng
     anything = ops_named(f"{POINTWISE} {VIEWS} {OTHERS}")
@@ -107,6 +117,10 @@ def core_of(draft: Draft, ops: int) -> Value:
             lambda: chain(draft, by_packet(aim.ops) * 2 + ops_named(POINTWISE), length + 1),
         ),
         (3 * bool(names & set(SPLITS) and names & {"cat", "stack"}), lambda: split_and_join(draft)),
+        (
+            8 * any(op._schema.is_mutable for op in aim.ops if not aim.spellings) * aim.writes,
+            lambda: through_a_view(draft),
+        ),
         (0.3 if is_planted else 1, lambda: chain(draft, anything, ops or rng.randint(1, 5))),
     ]
     return last_tensor(draft, rng.choices([way for _, way in ways], [weight for weight, _ in ways])[0]())
@@ -188,14 +202,15 @@ def surround(draft: Draft, outputs: list[Value]) -> None:
 
 def with_tracing(draft: Draft, outputs: list[Value]) -> Program:
     program = draft.finished(outputs)
-    if not draft.aim.traces:
+    # Dynamo would write a symbolic size or a block in a way that irvet does not.
+    if draft.aim.spellings or not draft.chance(draft.aim.traces):
         return program
-    if draft.chance(0.04):
+    if draft.chance(0.7):
         sizes = [size for tensor in program.examples() for size in tensor.shape if size > 1]
         size = draft.rng.choice(sizes or [0])
         for value in program.inputs():
             value.symbolic = [dim for dim, each in enumerate(value.tensor.shape) if each == size > 1]
-    elif draft.chance(0.02) and not draft.aim.spellings and not any(map(Value.writes, program.values)):
+    elif not any(map(Value.writes, program.values)):
         program.control = draft.rng.choice(["cond", "while_loop"])
     return program
 

@@ -15,7 +15,7 @@ from ..program import Program, Value, values_in
 from .calls import params_of
 from .draft import Aim, Draft, Invalid
 from .edits import Edit, replay, resized, with_dtype, with_size
-from .fitting import is_unchecked
+from .preconditions import is_unchecked
 
 # So many of each kind are offered at once for a large program. The next round offers more.
 MOST_OF_A_KIND = 24

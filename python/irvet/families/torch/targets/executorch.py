@@ -99,7 +99,7 @@ class EdgePass(TorchPass):
         self.needs_a_program = bool(needed_by(kind)) or "ExportedProgram" in str(kind.__mro__)
         spec.cost = 30 if self.needs_a_program else 1
         weights = 0.9 if self.needs_a_program else 0
-        super().__init__(spec, EDGE, aim_with(lambda: edge_aim(kind), traces=False, writes=False, weights=weights))
+        super().__init__(spec, EDGE, aim_with(lambda: edge_aim(kind), traces=0, writes=False, weights=weights))
 
     def run(self, form: Form, rehearses: bool) -> Form:
         if isinstance(form.subject, exir.EdgeProgramManager):
@@ -155,7 +155,7 @@ def open_target(name: str) -> TorchAdapter:
     whole = ToEdge(
         PassSpec("to_edge", "From core ATen to the edge dialect", waives=WAIVED, cost=0.4),
         CORE,
-        lambda: Aim(traces=False, writes=False),
+        lambda: Aim(traces=0, writes=False),
     )
     version = f"ExecuTorch {importlib.metadata.version('executorch')} with {VERSION}"
     return TorchAdapter(__name__, version, [whole, *map(EdgePass, pass_classes())], ["to_edge"])

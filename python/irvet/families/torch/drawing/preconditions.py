@@ -1,0 +1,71 @@
+"""What PyTorch asks of a call, but eager does not check. A pass may do anything with a call that breaks it."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ..program import Value, mapped
+from ..spelling import named_arguments
+
+# Eager trusts its own callers with these, and reads or writes out of bounds if their operands do not belong together.
+UNCHECKED = re.compile(r".*backward.*|(_|native_).*(norm|unsafe|flash|trilinear|upsample|alias|prelu).*|max_unpool.*")
+
+
+def is_unchecked(value: Value) -> bool:
+    return value.target is not None and bool(UNCHECKED.fullmatch(value.name))
+
+
+def may_write(value: Value) -> bool:
+    """Not a weight, and no element twice."""
+    base = value
+    while base.target is not None and base.operands() and (base.name == "getitem" or base.target.is_view):
+        if base.name in ("expand", "as_strided") or (base.name == "unfold" and base.args[2] > base.args[3]):
+            return False
+        base = base.operands()[0]
+    return not base.is_weight
+
+
+def scales_agree(named: dict[str, Any]) -> bool:
+    scales = [each for name, each in named.items() if name.startswith("scales")]
+    sizes = zip(named["self"].shape[2:], scales, named["output_size"]) if scales else ()
+    return all(scale is None or int(size * scale) == wanted for size, scale, wanted in sizes)
+
+
+def has_a_batch(named: dict[str, Any]) -> bool:
+    shape = named["input"].shape
+    return not named.get("training", True) or math.prod(shape) > shape[1]
+
+
+RULES: dict[str, Callable[[dict[str, Any]], Any]] = {
+    "_?upsample_.*": scales_agree,
+    ".*batch_norm(_legit|_with_update)?(_functional)?": has_a_batch,
+    "binary_cross_entropy.*": lambda named: named["self"].shape == named["target"].shape,
+    "pad_sequence": lambda named: len({(each.dim(), each.shape[1:]) for each in named["sequences"]}) == 1,
+    "repeat_interleave": lambda named: named["output_size"] is None,
+    ".*scaled_dot_product.*": lambda named: not named["is_causal"] or named.get("attn_mask") is None,
+}
+HAS_A_RULE = re.compile("|".join(RULES))
+
+
+def shares_memory(value: Value) -> bool:
+    """A write whose other operands lie in what it writes gives what the kernel's order does."""
+    homes = [each.result.untyped_storage()._cdata for each in value.operands() if isinstance(each.result, torch.Tensor)]
+    return homes[0] in homes[1:]
+
+
+def is_allowed(value: Value) -> bool:
+    if not hasattr(value.target, "_schema"):
+        return True
+    if value.writes() and not (may_write(value.operands()[0]) and not shares_memory(value)):
+        return False
+    if is_unchecked(value) and not all(each.result.is_contiguous() for each in value.operands()):
+        return False
+    if "backward" in value.name or not HAS_A_RULE.fullmatch(value.name):
+        return True
+    named = mapped(named_arguments(value), lambda each: each.result)
+    return all(holds(named) for names, holds in RULES.items() if re.fullmatch(names, value.name))
