@@ -122,6 +122,26 @@ std::optional<Case> failing_region(Trial& trial, const Failure& failure, const G
   return std::nullopt;
 }
 
+/// The same program as one of its family's own, if that fails alike. irvet's IR would lose how its calls are written.
+std::optional<Failure> as_own(Trial& trial, const Failure& failure) {
+  const Case& given = failure.test_case;
+  const Target* target = given.pipeline.empty() ? nullptr : trial.catalog().target_of(given.pipeline.front());
+  if (target == nullptr || target->own_programs() == nullptr || is_own_program(given.program)) return std::nullopt;
+  try {
+    const Family& family = target->family();
+    const std::string file = family.saved(*family.source_of(given.program, given.spelling), target->context());
+    for (Module& program : target->own_programs()->seeds_in(file)) {
+      const Case own{std::move(program), {}, given.pipeline};
+      PipelineOutcome outcome = trial.run(own, {.rerun = false, .runtime = RuntimeUse::Confirming});
+      if (outcome.judgement.violated() && outcome.blamed == failure.outcome.blamed)
+        return Failure{own, std::move(outcome)};
+    }
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Failure with_its_inputs(Failure failure) {
@@ -190,6 +210,7 @@ Failure isolate_passes(Trial& trial, Failure failure, const std::function<bool()
 }
 
 ShrunkFailure reduce(Trial& trial, const Failure& failure, ShrinkOptions options, const Guide& guide) {
+  if (const std::optional<Failure> own = as_own(trial, failure)) return reduce(trial, *own, options, guide);
   const Judgement& judgement = failure.outcome.judgement;
   Case start = with_its_inputs(failure).test_case;
   if (judgement.inputs && start.pipeline.size() == 1) start.inputs.resize(1);

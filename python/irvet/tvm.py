@@ -7,11 +7,8 @@ with tvm.transform.PassContext(instruments=[irvet.tvm.instrument()]):
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
-import re
 import sys
-import tempfile
 import warnings
 from collections import Counter
 from dataclasses import dataclass, field
@@ -31,26 +28,9 @@ from .families.relax.lift import lift_module
 from .families.relax.stock import MOVING_WEIGHTS
 from .targets.adapter import PassSpec
 from .targets.declared import Predicates
+from .violations import PassViolation, Violation, folder_for, save_or_warn
 
 __all__ = ["Checker", "PassViolation", "Violation", "contract", "instrument"]
-
-
-@dataclass(frozen=True)
-class Violation:
-    # A pass's name.
-    culprit: str
-    property: str
-    detail: str
-    # Of the reproducer's folder.
-    path: Path
-
-    def __str__(self) -> str:
-        heading = f"VIOLATED {self.property}: the fault of {self.culprit}"
-        return f"{heading}\n  {self.detail}\n  the reproducer is in {self.path}"
-
-
-class PassViolation(Exception):
-    """Raised right after the pass at fault, so that no later one can take the blame."""
 
 
 # TVM turns an exception that it does not know into a RuntimeError.
@@ -168,10 +148,7 @@ class Checker:
             "before.json": tvm.ir.save_json(before),
             **({} if after is None else {"after.json": tvm.ir.save_json(after)}),
         }
-        digest = hashlib.sha256((broken + files["before.json"]).encode()).hexdigest()[:6]
-        violation = Violation(
-            culprit, broken, detail, self.out / f"{re.sub(r'[^A-Za-z0-9-]', '_', culprit)[:48]}-{digest}"
-        )
+        violation = Violation(culprit, broken, detail, folder_for(self.out, culprit, broken + files["before.json"]))
         passes = f"tvm:{culprit}" if hasattr(relax.transform, culprit) else "FILE.py:NAME"
         scripts = "".join(
             f"\n{label}:\n{module.script()}\n"
@@ -181,10 +158,7 @@ class Checker:
         hints = f"  to shrink it: irvet test {passes} before.json\n  version TVM {tvm.__version__}\n"
         files["report.txt"] = f"{violation}\n{more}{hints}{scripts}"
         self.violations.append(violation)
-        try:
-            save_folder(violation.path, files)
-        except OSError as error:
-            warnings.warn(f"irvet cannot save {violation.path}: {error.strerror}", stacklevel=1)
+        save_or_warn(violation.path, files)
         if self.raises and raises:
             raise PassViolation(str(violation))
         warnings.warn(str(violation), stacklevel=1)
@@ -196,19 +170,6 @@ def watched(module: Any, unmet: list[str]) -> _core.WatchedModule:
         if module is not None:
             return _core.WatchedModule(unmet, lift_module(module), tvm.ir.save_json(module))
     return _core.WatchedModule(unmet)
-
-
-def save_folder(folder: Path, files: dict[str, str]) -> None:
-    """Whole or not at all. One that is there has the same module."""
-    if folder.exists():
-        return
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        draft = Path(scratch, "draft")
-        draft.mkdir()
-        for name, text in files.items():
-            (draft / name).write_text(text)
-        draft.rename(folder)
 
 
 @tvm.ir.instrument.pass_instrument

@@ -62,19 +62,30 @@ def number_from(text: str, element: str) -> Any:
     return text == "true" if text.isalpha() else int(text, 0) & (2**64 - 1)
 
 
+def elements_in(literal: str, element: str) -> Any:
+    if '"' not in literal:
+        numbers = [number_from(each, element) for each in NUMBER.findall(literal)]
+        return as_element(np.array(numbers, np.float64 if is_float(element) else np.uint64), element)
+    # Releases of MLIR differ in how they pack booleans.
+    if not (found := re.fullmatch(r'dense<"0x(\w*)">', literal)) or element == "i1":
+        raise Untranslatable(f"irvet cannot read the constant {literal[:40]}")
+    if element == "bf16":
+        return (np.frombuffer(bytes.fromhex(found[1]), np.uint16).astype(np.uint32) << 16).view(np.float32)
+    return np.frombuffer(bytes.fromhex(found[1]), dtype_of(element))
+
+
 def read_constant(text: str) -> Any:
     literal, _, stated = text.rpartition(" : ")
     if text in ("true", "false"):
         return np.array(text == "true")
     kind = type_from(stated)
-    if not literal or (kind.shape is not None and not literal.startswith("dense<")) or '"' in literal:
+    if not literal or (kind.shape is not None and not literal.startswith("dense<")):
         raise Untranslatable(f"irvet cannot read the constant {text[:40]}")
-    numbers = [number_from(each, kind.element) for each in NUMBER.findall(literal)]
-    flat = as_element(np.array(numbers, np.float64 if is_float(kind.element) else np.uint64), kind.element)
+    flat = elements_in(literal, kind.element)
     shape: Any = kind.shape or ()
     if None in shape or math.prod(shape) > MOST_ELEMENTS:
         raise Untranslatable("a constant is too large")
-    return np.full(shape, flat[0]) if len(numbers) == 1 else flat.reshape(shape)
+    return np.full(shape, flat[0]) if flat.size == 1 else flat.reshape(shape)
 
 
 cached_constant = functools.lru_cache(maxsize=2048)(read_constant)

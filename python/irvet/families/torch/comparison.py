@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import random
 import re
 from collections.abc import Iterator, Sequence
@@ -30,7 +31,7 @@ class Run(NamedTuple):
 
 
 def result_from(name: str, tensor: Any) -> Result:
-    dense = tensor.detach().to_dense().resolve_conj().resolve_neg()
+    dense = tensor.detach().cpu().to_dense().resolve_conj().resolve_neg()
     if dense.is_complex() or (dense.is_floating_point() and dense.dtype not in (torch.half, torch.float)):
         dense = dense.to(torch.cdouble if dense.is_complex() else torch.double)
     return Result(name, str(tensor.dtype).removeprefix("torch."), dense.numpy(), unit_of(tensor.dtype))
@@ -39,7 +40,11 @@ def result_from(name: str, tensor: Any) -> Result:
 def bytes_under(tensor: Any) -> Any:
     size = tensor.itemsize
     shape, strides = [*tensor.shape, size], [*(size * stride for stride in tensor.stride()), 1]
-    return torch.arange(tensor.untyped_storage().nbytes()).as_strided(shape, strides, size * tensor.storage_offset())
+    return (
+        torch.arange(tensor.untyped_storage().nbytes())
+        .as_strided(shape, strides, size * tensor.storage_offset())
+        .contiguous()
+    )
 
 
 def overlap(first: Any, second: Any) -> bool:
@@ -50,13 +55,18 @@ def overlap(first: Any, second: Any) -> bool:
     return is_one_buffer and bool(torch.isin(bytes_under(first), bytes_under(second)).any())
 
 
-def observe(form: Any, inputs: Sequence[Any], shaker: Any = None) -> Run:
+def call(form: Any, inputs: Sequence[Any], shaker: Any = None) -> tuple[Any, list[Any]]:
+    """What it returns, and its inputs afterwards."""
     copies = [tensor.clone() for tensor in inputs]
-    if shaker is None:
-        returned = form(*copies)
-    else:
-        with shaker:
-            returned = form(*copies)
+    with shaker or contextlib.nullcontext():
+        return form(*copies), copies
+
+
+def observe(form: Any, inputs: Sequence[Any], shaker: Any = None) -> Run:
+    return measured(*call(form, inputs, shaker))
+
+
+def measured(returned: Any, copies: list[Any]) -> Run:
     results = [torch.as_tensor(each) for each in tree_leaves(returned) if each is not None]
     tensors = [*copies, *results]
     pairs = ((first, second) for second in range(len(copies), len(tensors)) for first in range(second))
@@ -185,10 +195,10 @@ def compare(original: Form, given: Form, after: Form, comparing: Comparing) -> t
         except Exception:
             continue
         try:
-            now = observe(after, inputs)
+            now = call(after, inputs)
         except Exception as error:
             return [failure_to_run(after, error)], inputs
-        seen += [*Pair(original, given, inputs, was, comparing).judge(now), Sighting("runs")]
+        seen += [*Pair(original, given, inputs, was, comparing).judge(measured(*now)), Sighting("runs")]
         if any(map(Sighting.convicts, seen)):
             break
     return seen, inputs

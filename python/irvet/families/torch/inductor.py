@@ -86,6 +86,17 @@ def ones_for(gm: Any) -> list[Any]:
     return [torch.ones([int(size) for size in fake.shape], dtype=fake.dtype) for fake in fakes_in(gm)]
 
 
+def hoist_weights(gm: Any) -> None:
+    """Freezing leaves one node for each, where the inputs are."""
+    first: dict[str, Any] = {}
+    for node in gm.graph.find_nodes(op="get_attr"):
+        if first.setdefault(node.target, node) is node:
+            gm.graph.find_nodes(op="placeholder")[-1].append(node)
+        else:
+            node.replace_all_uses_with(first[node.target])
+            gm.graph.erase_node(node)
+
+
 def fold_constants(gm: Any) -> None:
     constant_folding.constant_fold(gm)
     fake_tensor_prop(gm, fakes_in(gm), True)
@@ -119,7 +130,8 @@ TIDIED = after(
     INDUCTOR, "tidied", "(post_grad.remove_noop_ops(gm.graph), whole(joint_graph.early_patterns).apply(gm.graph))"
 )
 POST_GRAD = after(TIDIED, "post-grad", "post_grad.view_to_reshape(gm)")
-FROZEN = after(POST_GRAD, "frozen", "fold_constants(gm)", FREEZING)
+WEIGHTED = after(POST_GRAD, "weighted", "hoist_weights(gm)")
+FROZEN = after(WEIGHTED, "frozen", "fold_constants(gm)", FREEZING)
 NORMALIZED = after(TORCH, "normalized", "whole(split_cat.PRE_GRAD_PATTERNS['normalization_pass']).apply(gm.graph)")
 NORMALIZED_ATEN = after(
     POST_GRAD, "normalized-aten", "split_cat.POST_GRAD_PATTERNS['normalization_aten_pass'].apply(gm.graph)"
@@ -251,7 +263,7 @@ def post_grad_passes() -> Iterator[GraphPass]:
 
 def freezing_passes() -> Iterator[GraphPass]:
     frozen: dict[str, Any] = {"weights": 0.9, "fills": 0.02, "views": 0.02, "twins": 0.3}
-    yield make("constant_fold", POST_GRAD, code("constant_folding.constant_fold(gm)", FREEZING), weights=0.8)
+    yield make("constant_fold", WEIGHTED, code("constant_folding.constant_fold(gm)", FREEZING), weights=0.8)
     yield make(
         "binary_folding",
         FROZEN,

@@ -14,13 +14,23 @@ from .drawing.draft import Aim
 from .forms import Form
 
 
+def is_default(param: Any, argument: Any) -> bool:
+    return bool(param.has_default_value() and repr(param.default_value) == repr(argument))
+
+
 class Replacing(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, table: Mapping[Any, Any]) -> None:
         super().__init__()
         self.table, self.has_replaced = table, False
 
     def __torch_function__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = self.table[op](*args, **kwargs or {}) if op in self.table else NotImplemented
+        result = NotImplemented
+        if op in self.table:
+            # The dispatcher leaves out the defaults at the end.
+            given, params = list(args), op._schema.arguments
+            while given and is_default(params[len(given) - 1], given[-1]):
+                given.pop()
+            result = self.table[op](*given, **kwargs or {})
         self.has_replaced |= result is not NotImplemented
         return op(*args, **kwargs or {}) if result is NotImplemented else result
 

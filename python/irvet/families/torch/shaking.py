@@ -95,6 +95,9 @@ class Shaker(TorchDispatchMode):  # type: ignore[misc]
             self.is_open |= is_made and bool(operands) and not any(is_special(each).any() for each in operands)
         self.is_open |= name in UNSET or (torch.Tag.nondeterministic_seeded in op.tags and "attention" not in name)
         self.is_open |= name in CHOOSING and len(results) > 1 and has_equal_elements(args[0])
+        if "max_pool" in name and len(results) > 1:
+            # A window may hold nothing but padding.
+            self.is_open |= has_equal_elements(args[0]) or not torch.isin(results[0], args[0]).all()
         self.is_open |= name in SCATTERING and writes_twice(op, args, kwargs)
         if results and (name in CASTS or "dtype" in kwargs):
             self.is_open |= any(leaves_its_range(each, results[0].dtype) for each in operands)

@@ -46,6 +46,9 @@ RULES: dict[str, Callable[[dict[str, Any]], Any]] = {
     ".*batch_norm(_legit|_with_update)?(_functional)?": has_a_batch,
     "binary_cross_entropy.*": lambda named: named["self"].shape == named["target"].shape,
     "pad_sequence": lambda named: len({(each.dim(), each.shape[1:]) for each in named["sequences"]}) == 1,
+    # Eager converts their bounds to the dtype first, whether or not they fit it.
+    "linspace|logspace": lambda named: named["dtype"] is None or named["dtype"].is_floating_point,
+    "affine_grid_generator": lambda named: named["theta"].is_floating_point(),
     "repeat_interleave": lambda named: named["output_size"] is None,
     ".*scaled_dot_product.*": lambda named: not named["is_causal"] or named.get("attn_mask") is None,
 }
@@ -58,12 +61,28 @@ def shares_memory(value: Value) -> bool:
     return homes[0] in homes[1:]
 
 
+def lacks_a_kernel(value: Value) -> bool:
+    """Eager returns early for an empty operand, before it looks at the dtype."""
+    if all(each.result.numel() for each in value.operands() if isinstance(each.result, torch.Tensor)):
+        return False
+    args, kwargs = mapped(
+        [value.args, value.kwargs], lambda each: each.result.new_zeros([size or 3 for size in each.result.shape])
+    )
+    try:
+        value.target(*args, **kwargs)
+    except Exception as error:
+        return bool(re.search("not implemented for|nsupported dtype", str(error)))
+    return False
+
+
 def is_allowed(value: Value) -> bool:
     if not hasattr(value.target, "_schema"):
         return True
     if value.writes() and not (may_write(value.operands()[0]) and not shares_memory(value)):
         return False
     if is_unchecked(value) and not all(each.result.is_contiguous() for each in value.operands()):
+        return False
+    if not is_unchecked(value) and lacks_a_kernel(value):
         return False
     if "backward" in value.name or not HAS_A_RULE.fullmatch(value.name):
         return True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import random
 import re
@@ -31,6 +32,7 @@ OTHERS = """
     full_like var argmax tril
 """
 WRITES = "add_ add_ mul_ copy_ copy_ zero_ fill_ relu_ index_put_ masked_fill_"
+NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1, "pow": 1}
 TRIES = 40
 # All their results but the first are kept for the backward call, in any form that suits that.
 KEEPS_STATE = re.compile("_forward|flash|batch_norm|rms_norm|embedding_bag|_interface")
@@ -101,6 +103,20 @@ def through_a_view(draft: Draft) -> Value:
     return base
 
 
+def doing_nothing(draft: Draft, names: set[str]) -> Value:
+    """A call with its neutral element, which simplifiers drop."""
+    draft.aim, aim = dataclasses.replace(draft.aim, fills=0, views=0.5), draft.aim
+    operand = draft.operand(Want([draft.size() for _ in range(draft.rank)], is_data=True))
+    draft.aim, name = aim, draft.rng.choice(sorted(names & set(NEUTRAL)))
+    neutral: Any = draft.rng.choice([int, float])(NEUTRAL[name])
+    if draft.chance(0.4):
+        shape = list(operand.result.shape) if draft.chance(0.7) else [1] * draft.rng.randint(0, 3)
+        dtype = draw_dtype(draft.rng) if draft.chance(0.2) else operand.result.dtype
+        neutral = draft.call(aten.full.default, shape, neutral, dtype=dtype)
+    overload = "Tensor" if name != "pow" else "Tensor_Tensor" if isinstance(neutral, Value) else "Tensor_Scalar"
+    return draft.call(getattr(getattr(aten, name), overload), operand, neutral)
+
+
 def core_of(draft: Draft, ops: int) -> Value:
     aim, rng = draft.aim, draft.rng
     anything = ops_named(f"{POINTWISE} {VIEWS} {OTHERS}")
@@ -121,6 +137,7 @@ def core_of(draft: Draft, ops: int) -> Value:
             8 * any(op._schema.is_mutable for op in aim.ops if not aim.spellings) * aim.writes,
             lambda: through_a_view(draft),
         ),
+        (min(len(names & set(NEUTRAL)), 4) * (0.1 if is_planted else 1), lambda: doing_nothing(draft, names)),
         (0.3 if is_planted else 1, lambda: chain(draft, anything, ops or rng.randint(1, 5))),
     ]
     return last_tensor(draft, rng.choices([way for _, way in ways], [weight for weight, _ in ways])[0]())

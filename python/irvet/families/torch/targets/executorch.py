@@ -20,6 +20,7 @@ from executorch.exir.program import _program
 from ....repro.excerpt import Excerpt
 from ....targets.adapter import PassSpec
 from ..adapter import VERSION, TorchAdapter, quieten
+from ..dialects import exported
 from ..drawing.draft import Aim
 from ..drawing.mentions import read_aim
 from ..forms import Dialect, Form, converted, core_table
@@ -27,6 +28,8 @@ from ..graphs import duplicate
 from ..passes import TorchPass, aim_with
 from ..recording import record, record_metadata
 from ..snippets import Snippet
+
+__all__ = ["exported"]
 
 SUMMARY = "ExecuTorch's to_edge and its graph passes"
 PACKAGES = "executorch==1.6.0"
