@@ -177,10 +177,14 @@ bool repeats(Trial& trial, const Failure& failure) {
   const Judgement& judgement = failure.outcome.judgement;
   if (judgement.needs_runtime && trial.has_slow_runtime(failure.test_case.pipeline)) return true;
   const Case test_case = with_its_inputs(failure).test_case;
+  Effort effort = effort_to_repeat(judgement);
+  // A rehearsal may fail in other words than the real call.
+  if (is_own_program(test_case.program))
+    effort.shortcuts.rehearses = fails_alike(trial.run(test_case, effort), failure.outcome);
   for (int run = 0; run < kReruns; ++run) {
     // A pass that reads stray memory finds the same there until its process changes.
     if (run == 1 && !is_own_program(test_case.program)) Worker::start_afresh();
-    if (!fails_alike(trial.run(test_case, effort_to_repeat(judgement)), failure.outcome)) return false;
+    if (!fails_alike(trial.run(test_case, effort), failure.outcome)) return false;
   }
   return true;
 }

@@ -39,10 +39,12 @@ def raises(program):
 """
 FAULTS = {"wrong_values": "same-values", "ill_formed": "well-formed", "raises": "no-crash"}
 ABS = "pattern abs\nfunc @main(%x: f32[3]) {\n  %y = Abs %x\n  return %y\n}\n"
+# They have test_NAME.py instead.
+WITH_OWN_PROGRAMS = ("mlir", "torch")
 TOY = ROOT / "examples/toy_family.py"
 
 
-@pytest.fixture(params=[*NAMES, "toy"])
+@pytest.fixture(params=[*(name for name in NAMES if name not in WITH_OWN_PROGRAMS), "toy"])
 def family(request, tmp_path):
     edits = (ROOT / f"tests/python/families/in_{request.param}.py").read_text()
     (tmp_path / "mine.py").write_text(edits + PASSES)

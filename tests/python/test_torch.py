@@ -1,0 +1,89 @@
+"""PyTorch's family, through the interpreter that `scripts/setup test` keeps torch in. Each start takes seconds."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import ROOT
+from test_manual import examples
+
+PYTHON = ROOT / "build/torch/bin/python"
+SOURCES = ROOT / "tests/python/for_torch"
+
+
+def python(*args, folder, **variables):
+    command = [PYTHON, *map(str, args)]
+    return subprocess.run(command, cwd=folder, env={**os.environ, **variables}, capture_output=True, text=True)
+
+
+def campaign(irvet, passes, cases, *more):
+    return irvet.json("test", passes, *more, "--python", PYTHON, "--seed", 1, "--cases", cases, "--jobs", 1)
+
+
+@pytest.fixture(autouse=True)
+def passes(tmp_path):
+    shutil.copy(SOURCES / "fx_passes.py", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["subtract_negation", "merge_relus", "SquareByProduct", "abs_of_negation"])
+def test_a_right_pass_holds(irvet, name):
+    result = campaign(irvet, f"fx_passes.py:{name}", 300)
+    assert result["findings"] == []
+    assert result["verdicts"]["tested"] > 60
+    assert result["verdicts"]["tool_error"] == 0
+
+
+def test_each_wrong_pass_of_a_list_is_blamed_and_its_script_fails_until_it_is_fixed(irvet):
+    findings = campaign(irvet, "fx_passes.py:wrong_ones", 300)["findings"]
+    by_kind = {(each["passes"][0].partition("#")[2], each["property"]): each for each in findings}
+    for kind in [("wrong_clone", "same-aliasing"), ("wrong_write", "same-mutation"), ("wrong_gelu", "same-values")]:
+        assert by_kind[kind]["ops"] == 1
+        script = irvet.folder / by_kind[kind]["path"] / "repro.py"
+        assert python(script, folder=irvet.folder).returncode == 1
+        assert python(script, folder=irvet.folder, FIXED="1").returncode == 0
+
+
+def test_exported_programs_are_compared_and_shrunk(irvet, tmp_path):
+    assert python(SOURCES / "models.py", folder=tmp_path).returncode == 0
+    assert irvet("check", "silu.pt2", "silu.onnx", "--python", PYTHON).returncode == 0
+    assert irvet.json("check", "silu.pt2", "relu.pt2", "--python", PYTHON)["property"] == "same-values"
+    assert campaign(irvet, "fx_passes.py:silu_by_sigmoid", 1, "silu.pt2")["findings"] == []
+    (finding,) = campaign(irvet, "fx_passes.py:wrong_alpha", 1, "silu.pt2")["findings"]
+    assert finding["ops"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "cases", "broken"),
+    [
+        ("torch:core-decomposition.select_scatter", 200, "same-dtypes"),
+        ("torch:splitwithsizes_cat_replace", 60, "same-aliasing"),
+        ("executorch:AddmmToLinearTransform", 60, "same-values"),
+        ("torch-onnx:avg_pool2d", 30, "same-values"),
+    ],
+)
+def test_a_known_bug_is_found_and_its_script_shows_it(irvet, name, cases, broken):
+    finding = next(each for each in campaign(irvet, name, cases)["findings"] if each["property"] == broken)
+    assert python(irvet.folder / finding["path"] / "repro.py", folder=irvet.folder).returncode == 1
+
+
+def test_the_instrument_names_the_pass_at_fault(tmp_path):
+    run = python(SOURCES / "instrumented.py", folder=tmp_path, PYTHONPATH=str(ROOT / "python"))
+    seen = json.loads(run.stdout)
+    assert seen["right"]["held"] and seen["right"]["counts"]["compared"] > 0
+    assert seen["dynamic"]["held"]
+    assert seen["wrong"]["culprits"] == [["post_grad_custom_post_pass", "same-values"]]
+    assert not seen["wrong"]["held"]
+    assert list(tmp_path.glob("irvet-findings/*/after.txt"))
+
+
+def test_the_manual_leads_from_a_pass_to_a_gate(irvet):
+    (irvet.folder / "my_fx.py").write_text(examples("pytorch.md", "python")[0])
+    assert irvet("init", "my_fx.py:subtract_negation", "--python", PYTHON).returncode == 0
+    settings = irvet.folder / "irvet.toml"
+    settings.write_text(re.sub(r"(?m)^cases = .*", "cases = 300", settings.read_text()))
+    assert irvet("ci", "--python", PYTHON).returncode == 1
+    assert irvet("ci", "--update-baseline", "--python", PYTHON).returncode == 0
+    assert irvet("ci", "--python", PYTHON).returncode == 0
