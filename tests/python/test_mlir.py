@@ -18,8 +18,11 @@ TOOLS = "/usr/lib/llvm-22/bin"
 FAULTY_TOOL = f"""#!/usr/bin/env python3
 import os, re, subprocess, sys
 text = "" if set(sys.argv) & {{"--version", "--list-passes", "--show-dialects"}} else sys.stdin.read()
-if "cse" in text + " ".join(sys.argv) and "FIXED" not in os.environ:
-    text = re.sub(r'"tosa.sub"\\((%\\w+), (%\\w+)\\)( : \\((\\S+), \\4\\))', r'"tosa.sub"(\\2, \\1)\\3', text)
+chunks = text.split("// -----")
+for place, chunk in enumerate(chunks):
+    if "(cse)" in chunk + " ".join(sys.argv) and "FIXED" not in os.environ:
+        chunks[place] = re.sub(r'(tosa.sub".)(%\\w+), (%\\w+)', r"\\1\\3, \\2", chunk)
+text = "// -----".join(chunks)
 sys.exit(subprocess.run(["{TOOLS}/mlir-opt", *sys.argv[1:]], input=text, text=True).returncode)
 """
 PASSES = """

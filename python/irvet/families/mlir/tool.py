@@ -6,10 +6,11 @@ import contextlib
 import functools
 import os
 import re
+import resource
 import signal
 import subprocess
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...targets.adapter import UsageError
 
@@ -17,8 +18,8 @@ GENERIC = ["--mlir-print-op-generic", "--mlir-print-local-scope", "--mlir-print-
 MARKER = "// -----\n"
 REPRODUCER = '{{-# external_resources: {{ mlir_reproducer: {{ pipeline: "{}", verify_each: {} }} }} #-}}\n'
 TRIVIAL = "func.func @main() { return }\n"
-# Seconds for a batch. One that takes longer has a program on which a pass hangs, which is then run alone.
-BATCH_TIMEOUT = 4
+# Seconds and bytes. A batch that takes more is run program by program, so that the right one is blamed.
+BATCH_TIMEOUT, BATCH_MEMORY = 4, 1 << 30
 
 
 class Job(NamedTuple):
@@ -44,20 +45,22 @@ class Tool:
         self.name = os.path.basename(path)
 
     def call(
-        self, arguments: Sequence[str], text: str = "", timeout: float | None = None
+        self, arguments: Sequence[str], text: str = "", is_batch: bool = False
     ) -> subprocess.CompletedProcess[str]:
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        variables = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_DISABLE_CRASH_REPORT": "1"}
         try:
-            return subprocess.run(
-                [self.path, *arguments],
-                input=text,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=timeout,
-                env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_DISABLE_CRASH_REPORT": "1"},
-            )
+            tool = subprocess.Popen([self.path, *arguments], encoding="utf-8", errors="replace", env=variables, **pipes)
         except OSError as error:
             raise UsageError(f"cannot run {self.path}: {error.strerror}") from error
+        with tool:
+            try:
+                if is_batch:
+                    resource.prlimit(tool.pid, resource.RLIMIT_DATA, (BATCH_MEMORY, BATCH_MEMORY))
+                printed = tool.communicate(text, BATCH_TIMEOUT if is_batch else None)
+            finally:
+                tool.kill()
+        return subprocess.CompletedProcess(arguments, tool.returncode, *printed)
 
     @functools.cached_property
     def version(self) -> str:
@@ -108,7 +111,7 @@ class Tool:
         chunks = [job.text + REPRODUCER.format(job.pipeline, str(verifies).lower()) for job in jobs]
         arguments = ["--mlir-disable-threading", "--split-input-file", "--run-reproducer", *GENERIC]
         with contextlib.suppress(subprocess.TimeoutExpired):
-            done = self.call(arguments, MARKER.join(chunks), BATCH_TIMEOUT)
+            done = self.call(arguments, MARKER.join(chunks), is_batch=True)
             outputs = done.stdout.split(MARKER)[: len(jobs) if done.returncode in (0, 1) else -1]
             errors = [
                 (int(line), message) for line, message in re.findall(r"<stdin>:(\d+):\d+: error: (.*)", done.stderr)
@@ -125,7 +128,9 @@ class Tool:
 
     def run_together(self, jobs: Sequence[Job]) -> dict[Job, Outcome]:
         """Those that are left out must be run alone. A crash costs only its own."""
-        outcomes, failed, rest = {}, {}, list(jobs)
+        outcomes: dict[Job, Outcome] = {}
+        failed: dict[Job, str] = {}
+        rest = list(jobs)
         while len(rest) > 1 and (results := self.run_chunks(rest, True)):
             outcomes |= {job: Outcome("done", output) for job, (output, _) in zip(rest, results) if output}
             failed |= {job: error for job, (output, error) in zip(rest, results) if error and not output}

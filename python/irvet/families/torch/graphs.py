@@ -60,7 +60,8 @@ def graph_of(program: Program, at_torch_level: bool = False) -> tuple[Any, dict[
 
 def program_of(module: Any, inputs: Sequence[Any], keeps_inputs: bool = False) -> Program:
     """Of a graph of ATen calls, at the sizes of these inputs."""
-    given, values = iter(inputs), []
+    given = iter(inputs)
+    values: list[Value] = []
     known: dict[Any, Any] = {}
     for node in module.graph.nodes:
         args, kwargs = mapped([node.args, node.kwargs], known.__getitem__, fx.Node)

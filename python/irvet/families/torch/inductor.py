@@ -223,7 +223,7 @@ def pre_grad_passes() -> Iterator[GraphPass]:
     call = code(
         "whole(pre_grad.efficient_conv_bn_eval_pass).apply(gm.graph)", (("efficient_conv_bn_eval_fx_passes", True),)
     )
-    convolving = {
+    convolving: dict[str, Any] = {
         "ops": flat("conv1d conv2d conv_transpose2d linear batch_norm"),
         "spellings": ["module", "functional"],
     }

@@ -66,7 +66,9 @@ def module_call(value: Value) -> Call | None:
         options |= {name: named[name] for name in ("stride", "padding", "dilation", "groups")}
     else:
         return None
-    state = {name: tensors[name].tensor if name in tensors else None for name in ("weight", "bias") if name in named}
+    state: dict[str, Any] = {
+        name: tensors[name].tensor if name in tensors else None for name in ("weight", "bias") if name in named
+    }
     state |= {name: tensors[name].tensor for name in ("running_mean", "running_var") if name in tensors}
     return Call("call_module", (kind, options, state), [first], {})
 

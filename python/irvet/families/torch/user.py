@@ -56,9 +56,9 @@ def what_it_takes(a_pass: Any) -> str:
         return "graph"
     is_an_object = not inspect.isroutine(a_pass) and not hasattr(a_pass, "func")
     params = inspect.signature(function_of(a_pass) if is_an_object else a_pass).parameters.values()
-    first, *others = [each for each in params if each.name != "self"] or [None]
-    if first is None:
+    if not (taken := [each for each in params if each.name != "self"]):
         raise UsageError("a pass must take a GraphModule, a Graph or an ExportedProgram")
+    first, *others = taken
     said = str(getattr(first.annotation, "__name__", first.annotation))
     if first.annotation is first.empty:
         said = "Graph" if first.name in ("graph", "g") else "ExportedProgram" if first.name in EXPORTED_NAMES else ""

@@ -34,8 +34,8 @@ class Dialect:
     # By operation: what adds the one that undoes it.
     inverses: dict[str, Callable[[Draft, Value, Op], Value]] = field(default_factory=dict)
 
-    def draws(self, names: str, kinds: str = "fiub") -> Callable[[Any], Any]:
-        def register(drawer: Any) -> Any:
+    def draws(self, names: str, kinds: str = "fiub") -> Callable[[Drawer], Drawer]:
+        def register(drawer: Drawer) -> Drawer:
             self.drawers.update(dict.fromkeys(names.split(), (drawer, kinds)))
             return drawer
 

@@ -36,7 +36,7 @@ def whole_choices(rng: random.Random, kind: str, numbers: Sequence[float], dtype
         "edges": [0, 1, -1, 2, 3, *(int(number) + step for number in numbers for step in (-1, 0, 1))],
         "special": [0, 1, 1, 2, -1, 100, 200, -100, 40000, *([limits.min, limits.max] if rng.random() < 0.3 else [])],
     }[kind]
-    return [choice for choice in choices if limits.min <= choice <= limits.max]  # type: ignore[attr-defined]
+    return [choice for choice in choices if limits.min <= choice <= limits.max]
 
 
 def draw_array(rng: random.Random, shape: Sequence[int], element: str, kind: str, numbers: Sequence[float] = ()) -> Any:

@@ -91,8 +91,8 @@ def with_dynamic_dims(draft: Draft, outputs: Sequence[Value]) -> None:
         grown = machine.known
     for value, sample in grown.items():
         if value.type.shape and value.sample is not None:
-            shape = tuple(size if size == other else None for size, other in zip(value.type.shape, sample.shape))
-            value.type = Type(value.type.element, shape)
+            dims = tuple(size if size == other else None for size, other in zip(value.type.shape, sample.shape))
+            value.type = Type(value.type.element, dims)
     for op in ops:
         if op.name.startswith("linalg") or op.name.endswith("insert_slice"):
             op.results[0].type = op.operands[-1].type

@@ -132,7 +132,7 @@ def part(draft: Draft, x: Value, name: str) -> Value:
     spans = [span(draft, size) for size in shape_of(x)]
     bounds = {"start_indices": [start for start, _ in spans], "limit_indices": map(sum, spans)}
     bounds["strides"] = draft.rng.choices([1, 1, 1, 2, 3], k=len(spans))
-    return draft.add(name, [x], **{key: array_text(each) for key, each in bounds.items()})  # type: ignore[arg-type]
+    return draft.add(name, [x], **{key: array_text(each) for key, each in bounds.items()})
 
 
 def starts_for(draft: Draft, x: Value) -> list[Value]:
@@ -269,7 +269,8 @@ def convolution(draft: Draft, x: Value, name: str) -> Value:
     kernel |= {"i": sizes["f"] // (groups if grouped == "f" else 1), "o": groups * draft.rng.choice([1, 2])}
     attrs = window_attrs(draft, len(spatial), "window_strides", "lhs_dilation", "rhs_dilation")
     if draft.chance(0.1):
-        attrs["window_reversal"] = array_text(draft.rng.choices(["true", "false"], k=len(spatial)), "i1")  # type: ignore[arg-type]
+        flags: list[Any] = draft.rng.choices(["true", "false"], k=len(spatial))
+        attrs["window_reversal"] = array_text(flags, "i1")
     attrs["dimension_numbers"] = "#stablehlo.conv<[{}]x[{}]->[{}]>".format(*map(", ".join, layouts))
     attrs |= {f"{kind}_group_count": i64(groups if grouped == kind[0] else 1) for kind in ("feature", "batch")}
     weights = draft.operand([kernel[each] for each in layouts[1]], x.type.element)

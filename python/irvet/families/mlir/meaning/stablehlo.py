@@ -147,7 +147,7 @@ def convolution(machine: Machine, op: Op, x: Any, kernel: Any) -> Any:
     spatial, ones = list(map(str, range(count))), [1] * count
     x = x.transpose([layouts[0].index(name) for name in ["b", "f", *spatial]])
     kernel = kernel.transpose([layouts[1].index(name) for name in ["o", "i", *spatial]])
-    kernel = np.flip(kernel, [2 + axis for axis, flips in enumerate(ints(op, "window_reversal")) if flips])
+    kernel = np.flip(kernel, tuple(2 + axis for axis, flips in enumerate(ints(op, "window_reversal")) if flips))
     # Whether a pad or a hole is multiplied at all is not something that passes keep.
     machine.is_open |= kernel.dtype.kind == "f" and not np.isfinite(kernel).all()
     pads, holes = ints(op, "padding", [0] * 2 * count), [each - 1 for each in ints(op, "lhs_dilation", ones)]

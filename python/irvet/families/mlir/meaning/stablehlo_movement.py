@@ -20,7 +20,7 @@ means("broadcast", "stablehlo")(lambda machine, op, x: np.broadcast_to(x, [*ints
 
 
 def shape_of(op: Op, given: Sequence[Any]) -> list[int]:
-    return given[0].tolist() if given else static_shape(op.results[0].type)  # type: ignore[no-any-return]
+    return given[0].tolist() if given else static_shape(op.results[0].type)
 
 
 @means("iota dynamic_iota", "stablehlo")
@@ -38,7 +38,7 @@ def transpose(machine: Machine, op: Op, x: Any) -> Any:
 @means("reverse", "stablehlo")
 def reverse(machine: Machine, op: Op, x: Any) -> Any:
     require(max(ints(op, "dimensions"), default=-1) < x.ndim)
-    return np.flip(x, ints(op, "dimensions"))
+    return np.flip(x, tuple(ints(op, "dimensions")))
 
 
 @means("broadcast_in_dim dynamic_broadcast_in_dim", "stablehlo")

@@ -42,7 +42,6 @@ means("splat", "tensor")(lambda machine, op, x, *sizes: np.full(shape_from(op, s
 means("reshape", "tensor")(lambda machine, op, x, shape: reshaped(x, shape.tolist()))
 means("shape_of", "shape")(lambda machine, op, x: np.array(x.shape, np.int64))
 means("const_shape", "shape")(lambda machine, op: constant(op.attrs["shape"]))
-means("poison", "ub")(lambda machine, op: empty(machine, op))
 means("assert", "cf")(lambda machine, op, holds: require(np.all(holds), "an assertion fails") or [])  # type: ignore[func-returns-value]
 
 
@@ -56,6 +55,7 @@ def reshaped(x: Any, shape: Sequence[int]) -> Any:
     return x.reshape(shape)
 
 
+@means("poison", "ub")
 @means("empty", "tensor")
 def empty(machine: Machine, op: Op, *sizes: Any) -> Any:
     return machine.garbage(shape_from(op, sizes), dtype_of(op.results[0].type.element))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -93,7 +94,7 @@ def plain_argument(call: Fitting, param: Any, kind: str) -> Any:
         if name in SHAPE_NAMES and not param.N:
             return call.sizes(call.draft.rank)
         return rng.choices([1, 1, 2, 3, -1, 0], k=param.N or rng.choice([1, 2]))
-    makers = {
+    makers: dict[str, Callable[[], Any]] = {
         "int": lambda: rng.choice([1, 1, 2, 2, 3, 0, -1]),
         "bool": lambda: call.draft.chance(0.5),
         "float": lambda: float(rng.choice([*REAL_SCALARS[:-2], *call.draft.aim.numbers])),
@@ -143,7 +144,8 @@ def one_attempt(draft: Draft, op: Any, given: Fitted) -> Value:
         raise Invalid
     fitted = fitter(call) if fitter else {}
     fitted = {**call.wants, **fitted}
-    args, kwargs, pending = [], {}, []
+    args, pending = [], []
+    kwargs: dict[str, Any] = {}
     for param, kind, may_be_none in params_of(op):
         drawn = mapped(argument(call, fitted, param, kind, may_be_none), draft.operand, Want)
         if param.kwarg_only:

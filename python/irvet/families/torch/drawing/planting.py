@@ -114,7 +114,7 @@ class Planter:
         made = draw_call(self.draft, aten_overloads(self.draft.rng.choice(SPLITS))) if made is FREE else made
         if not self.draft.parts_of(made):
             raise Invalid
-        return made  # type: ignore[no-any-return]
+        return made
 
     def plant_call(self, pattern: Any, first: Value | None = None) -> Value:
         draft, function = self.draft, self.draft.rng.choice(pattern.fns)

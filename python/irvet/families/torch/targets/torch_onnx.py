@@ -87,7 +87,7 @@ class Exported(Replaced):
         super().__init__(form, {op: functools.partial(self.run_call, op) for op in ops}, f"{form.content} with {name}")
         self.export = rehearsed_export if rehearses else real_export
         self.models: dict[str, Any] = {}
-        self.make_session = session_of
+        self.make_session: Any = session_of
 
     def model_of(self, op: Any, arguments: Any, tensors: list[Any]) -> Any:
         def call(*inputs: Any) -> Any:
