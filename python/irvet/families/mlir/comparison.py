@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 import random
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -22,6 +23,7 @@ from .syntax import Op, Type
 
 # How many sets of inputs a program gets: one that is drawn, one that is being shrunk, and a user's.
 DRAWN_SETS, SHRUNK_SETS, GIVEN_SETS = 5, 20, 80
+FEW_ELEMENTS = 8
 SIZE_TRIES = 200
 MOST_SHOWN = 64
 
@@ -87,10 +89,11 @@ def input_sets(program: Program, function: Op, comparing: Comparing) -> Iterator
         yield comparing.inputs
         return
     count = GIVEN_SETS if program.is_given else SHRUNK_SETS if program.is_shrunk else DRAWN_SETS
-    numbers = numbers_in(program)
-    for number, shapes in zip(
-        range(count if function.block().params else 1), itertools.cycle(fitting_sizes(program, function))
-    ):
+    numbers, sizes = numbers_in(program), fitting_sizes(program, function)
+    # One set of a few elements holds few combinations of values.
+    if program.is_given and sizes and max(map(math.prod, sizes[0]), default=0) < FEW_ELEMENTS:
+        count *= 5
+    for number, shapes in zip(range(count if function.block().params else 1), itertools.cycle(sizes)):
         yield inputs_at(function, shapes, number, numbers)
 
 

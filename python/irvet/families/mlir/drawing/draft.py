@@ -34,8 +34,8 @@ class Dialect:
     # By operation: what adds the one that undoes it.
     inverses: dict[str, Callable[[Draft, Value, Op], Value]] = field(default_factory=dict)
 
-    def draws(self, names: str, kinds: str = "fiub") -> Callable[[Drawer], Drawer]:
-        def register(drawer: Drawer) -> Drawer:
+    def draws(self, names: str, kinds: str = "fiub") -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+        def register(drawer: Callable[..., Value]) -> Callable[..., Value]:
             self.drawers.update(dict.fromkeys(names.split(), (drawer, kinds)))
             return drawer
 
@@ -125,7 +125,7 @@ class Draft:
         return self.add("arith.constant", [], Type(element), value=text if element == "i1" else f"{text} : {element}")
 
     def tensors(self) -> list[Value]:
-        made = [value for op in self.ops for value in op.results]
+        made = [value for op in self.ops if op.name != "tensor.empty" for value in op.results]
         return [value for value in self.params + made if value.type.shape is not None and value.sample is not None]
 
     def operand(self, shape: Sequence[int], element: str, constants: float | None = None) -> Value:

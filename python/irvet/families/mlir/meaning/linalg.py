@@ -78,8 +78,8 @@ def structured(machine: Machine, op: Op, *operands: Any) -> list[Any]:
     for dim, index in zip(together, np.indices(shape, np.int64, sparse=True)):
         machine.indices[dim] = index
     for point in itertools.product(*(range(sizes[dim]) for dim in in_turn)) if 0 not in sizes else ():
-        for dim, place in zip(in_turn, point):
-            machine.indices[dim] = np.array(place)
+        for dim, step in zip(in_turn, point):
+            machine.indices[dim] = np.array(step)
         places = [tuple(each(machine.indices)) for each in maps]
         arguments = [np.asarray(each[place]) for each, place in zip([*operands[:first_result], *results], places)]
         for result, place, element in zip(results, places[first_result:], machine.run_on_all(op.block(), arguments)):

@@ -70,8 +70,11 @@ class Machine:
         self.is_vectorized = False
 
     def garbage(self, shape: Any, dtype: Any) -> Any:
-        elements = self.rng.integers(0, 100, shape) if self.rng else np.full(shape, 77)
-        return np.asarray(elements % 2 if dtype.kind == "b" else elements).astype(dtype)
+        """A shaken run has the extremes, so that no minimum or product hides that it was read."""
+        if self.rng is None:
+            return np.full(shape, 77).astype(dtype)
+        ends = [np.iinfo(dtype).min, np.iinfo(dtype).max] if dtype.kind in "iu" else [np.nan, np.inf, -np.inf]
+        return np.asarray(self.rng.choice(np.array([0, 1] if dtype.kind == "b" else [0, 1, *ends], dtype), shape))
 
     def undefined(self, result: Any, where: Any) -> Any:
         """The result, but for the elements that the dialect leaves open."""
