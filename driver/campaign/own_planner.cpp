@@ -5,6 +5,7 @@
 
 #include "driver/campaign/features.h"
 #include "verifier/support/hash.h"
+#include "verifier/support/property.h"
 
 namespace irvet {
 namespace {
@@ -111,9 +112,10 @@ bool OwnPlanner::learn(const Task& task, const TaskResult& result) {
   const double fired = is_violated || std::ranges::any_of(result.attempts, &Attempt::changed) ? 1 : 0;
   ++arm.runs;
   arm.fired += fired;
-  // A violation that must be shrunk before its cause is known costs as much as a dozen cases.
+  // A violation that must be shrunk before its cause is known costs as much as a dozen cases, and a hang far more.
   const bool was_shrunk = !result.hits.empty() && !result.hits.front().cause.ops.empty();
-  arm.violated += !is_violated ? 0 : was_shrunk ? 1 : 0.2;
+  const bool has_hung = !result.hits.empty() && result.hits.front().property == Property::kTerminates;
+  arm.violated += !is_violated ? 0 : has_hung ? 100 : was_shrunk ? 1 : 0.2;
   if (task.seed_program.empty()) {
     ++arm.fresh_runs;
     arm.fresh_fired += fired;

@@ -83,6 +83,18 @@ def test_two_files_are_compared(irvet, before, after, code):
     assert run.returncode == code, run.stdout + run.stderr
 
 
+def test_what_a_dialect_leaves_open_convicts_no_pass(irvet):
+    kind = "tensor<f32>"
+    with_any_start = function(
+        f"stablehlo.reduce(%a init: %b) applies stablehlo.add across dimensions = [] : ({kind}, {kind}) -> {kind}", kind
+    )
+    first = function(f"stablehlo.convert %a : {kind}", kind)
+    assert check(irvet, with_any_start, first).returncode in (0, 3)
+    unset = function(f"tensor.empty() : {kind}\n  %m = arith.minnumf %a, %r : {kind}", kind)
+    zero = function(f"arith.constant dense<0.0> : {kind}\n  %m = arith.minnumf %a, %r : {kind}", kind)
+    assert check(irvet, *(each.replace("return %r", "return %m") for each in (unset, zero))).returncode in (0, 3)
+
+
 @pytest.mark.parametrize("name", ["mlir:cse", "mlir:linalg-generalize-named-ops", "mine.py:right"])
 def test_a_right_pass_holds(irvet, name):
     (irvet.folder / "mine.py").write_text(PASSES)

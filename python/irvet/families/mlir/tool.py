@@ -19,7 +19,7 @@ MARKER = "// -----\n"
 REPRODUCER = '{{-# external_resources: {{ mlir_reproducer: {{ pipeline: "{}", verify_each: {} }} }} #-}}\n'
 TRIVIAL = "func.func @main() { return }\n"
 # Seconds and bytes. A batch that takes more is run program by program, so that the right one is blamed.
-BATCH_TIMEOUT, BATCH_MEMORY = 4, 1 << 30
+BATCH_TIMEOUT, BATCH_MEMORY = 2, 1 << 29
 
 
 class Job(NamedTuple):

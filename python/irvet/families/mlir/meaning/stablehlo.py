@@ -167,9 +167,14 @@ def convolution(machine: Machine, op: Op, x: Any, kernel: Any) -> Any:
 def folded(machine: Machine, op: Op, rows: list[Any], starts: tuple[Any, ...]) -> list[Any]:
     """Along the last axis. The order is open, and so is how often the starting values are used."""
     state = [np.broadcast_to(start, rows[0].shape[:-1]) for start in starts]
-    if machine.is_reversed:
+    order = list(range(rows[0].shape[-1]))[:: -1 if machine.is_reversed else 1]
+    uses = machine.rng.integers(3) if machine.rng else 1
+    if uses == 2:
         state = machine.run_on_all(op.block(), [*state, *state])
-    for index in range(rows[0].shape[-1])[:: -1 if machine.is_reversed else 1]:
+    elif uses == 0 and order:
+        first = order.pop(0)
+        state = [row[..., first] for row in rows]
+    for index in order:
         state = machine.run_on_all(op.block(), [*state, *(row[..., index] for row in rows)])
     return [np.broadcast_to(each, rows[0].shape[:-1]) for each in state]
 
