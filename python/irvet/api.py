@@ -118,7 +118,7 @@ def test(
     """Tests a pass, a list of passes or a PASSES of the command line, on these models or else on generated ones.
 
     A pass is a function from `onnx.ModelProto` to `onnx.ModelProto`, a pass of onnx_ir, a rewrite rule of ONNX Script,
-    or a TVM pass. With no limit and no model it runs 2,000 cases.
+    a TVM or FX pass, or a function on MLIR's text. With no limit and no model it runs 2,000 cases.
     """
     from .in_memory import served
 

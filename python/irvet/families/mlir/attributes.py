@@ -66,8 +66,7 @@ def elements_in(literal: str, element: str) -> Any:
     if '"' not in literal:
         numbers = [number_from(each, element) for each in NUMBER.findall(literal)]
         return as_element(np.array(numbers, np.float64 if is_float(element) else np.uint64), element)
-    # Releases of MLIR differ in how they pack booleans.
-    if not (found := re.fullmatch(r'dense<"0x(\w*)">', literal)) or element == "i1":
+    if not (found := re.fullmatch(r'dense<"0x(\w*)">', literal)):
         raise Untranslatable(f"irvet cannot read the constant {literal[:40]}")
     if element == "bf16":
         return (np.frombuffer(bytes.fromhex(found[1]), np.uint16).astype(np.uint32) << 16).view(np.float32)
@@ -85,6 +84,9 @@ def read_constant(text: str) -> Any:
     shape: Any = kind.shape or ()
     if None in shape or math.prod(shape) > MOST_ELEMENTS:
         raise Untranslatable("a constant is too large")
+    # Older releases pack eight booleans into a byte.
+    if flat.size not in (1, math.prod(shape)):
+        raise Untranslatable(f"irvet cannot read the constant {text[:40]}")
     return np.full(shape, flat[0]) if flat.size == 1 else flat.reshape(shape)
 
 

@@ -173,6 +173,16 @@ def structure_edits(editor: Editor) -> Iterator[tuple[Edit, Sequence[Value] | No
 
         return edit
 
+    def as_constant(chosen: int) -> Edit:
+        def edit(place: int, op: Op) -> Value | None:
+            if place != chosen:
+                return None
+            require(len(op.results) == 1)
+            made = editor.draft.append(op).results[0]
+            return editor.draft.constant(made.sample, made.type.element)
+
+        return edit
+
     def bypassing(chosen: int, operand: int) -> Edit:
         def edit(place: int, op: Op) -> Value | None:
             require(place != chosen or op.operands[operand].type == op.results[0].type)
@@ -188,6 +198,7 @@ def structure_edits(editor: Editor) -> Iterator[tuple[Edit, Sequence[Value] | No
     for place in spaced:
         yield keep, editor.ops[place].results[:1]
         yield as_inputs([place]), None
+        yield as_constant(place), None
         yield from ((bypassing(place, operand), None) for operand in range(min(3, len(editor.ops[place].operands))))
     for place in [place for place, op in enumerate(editor.ops) if op.name in CONSTANTS][:MOST_OF_A_KIND]:
         yield as_inputs([place]), None

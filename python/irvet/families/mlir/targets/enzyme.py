@@ -71,7 +71,7 @@ class Enzyme(MlirAdapter):
                 return Program(self.written_anew(result, True))
         except ValueError as error:
             raise Untranslatable(f"JAX's StableHLO cannot read one of the two: {error}") from error
-        if "Pipeline failed" not in printed:
+        if "Pipeline failed" not in printed or "error: " not in printed:
             raise Untranslatable(f"Enzyme refuses it: {first_error(printed)}")
         return Program("// The pipeline gave no module.\n", fault=first_error(printed.replace("Pipeline failed", "")))
 
