@@ -142,7 +142,35 @@ def test_tidying_alone_is_not_firing(irvet):
     assert run["changed"] < run["runs"] / 10
 
 
-def test_a_lowering_pass_is_prepared_for_and_sampled(irvet, tmp_path):
+KERNEL_FAULT = """
+import tvm
+from tvm import relax
+
+@tvm.transform.module_pass(opt_level=0)
+def legalize(module, _):
+    def wrong(builder, call):
+        return builder.call_te(tvm.topi.min, call.args[0], call.attrs.axis, call.attrs.keepdims)
+
+    return relax.transform.LegalizeOps({"relax.max": wrong})(module)
+"""
+
+
+def test_kernels_are_judged_on_every_case(irvet):
+    result = irvet.json("test", "tvm:LegalizeOps", "--cases", 100, "--seed", 1)
+    assert result["verdicts"]["tested"] > 6 * result["verdicts"]["inconclusive"]
+    assert result["verdicts"]["tool_error"] == 0
+
+
+def test_a_wrong_kernel_is_found(irvet):
+    (irvet.folder / "kernels.py").write_text(KERNEL_FAULT)
+    (irvet.folder / "patterns").mkdir()
+    pattern = "pattern max\nfunc @main(%x: f32[2,3]) {\n  %y = ReduceMax %x\n  return %y\n}\n"
+    (irvet.folder / "patterns/max.ir").write_text(pattern)
+    result = irvet.json("test", "kernels.py:legalize", "--patterns", "patterns", "--cases", 8, "--seed", 1)
+    assert ("same-values", ["ReduceMax"]) in [(each["property"], each["trigger"]) for each in result["findings"]]
+
+
+def test_a_lowering_pass_is_prepared_for(irvet, tmp_path):
     (tmp_path / "model.json").write_text(tvm.ir.save_json(module_of(relax.op.abs, relax.op.exp)))
     result = irvet.json("test", "tvm:FuseTIR", "model.json")
     assert {run["name"] for run in result["passes"] if run["changed"]} == {
@@ -221,5 +249,5 @@ def test_the_instrument_never_breaks_a_sound_build(tmp_path, operator):
         built = relax.build(module, target, relax_pipeline=relax.get_default_pipeline(target))
     result = relax.VirtualMachine(built, tvm.cpu())["main"](tvm.runtime.tensor(np.zeros((2, 3), "float32")))
     assert (result.numpy() == 0).all()
-    assert (watcher.violations, watcher.counts["compared"] > 0) == ([], operator is relax.op.abs)
+    assert (watcher.violations, watcher.counts["compared"] > 0) == ([], True)
     assert watcher.counts["not lifted"] > 0

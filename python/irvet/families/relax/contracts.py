@@ -93,6 +93,7 @@ CONTRACTS = [
         keeps=(*TIDY, "legalized"),
         ensures=["annotated-kernels"],
         requires=FUSING[:1],
+        changes_form=True,
         cost=30,
     ),
     graph_pass("FuseOps", "Groups kernels", keeps=FLAT, requires=FUSING, cost=8),

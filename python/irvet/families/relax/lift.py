@@ -12,6 +12,7 @@ import tvm_ffi
 from ...targets.adapter import Untranslatable
 from .compat import CONSTANT_KIND, IR_DTYPES, IR_DTYPES_OF_NUMPY, array_of, dims_of, identity, items, kind
 from .lift_ops import LIFTERS, Call
+from .lift_tir import lift_kernel_call
 
 SIZE_OPERATORS = {"Add": "Add", "Sub": "Sub", "Mul": "Mul", "Min": "Min", "Max": "Max", "FloorMod": "Mod"}
 
@@ -38,7 +39,7 @@ def entry_of(module: Any) -> str:
 
 
 def lift_module(module: Any) -> str:
-    """Raises Untranslatable for a module that has what irvet does not model, such as a call of TIR."""
+    """Raises Untranslatable for a module that has what irvet does not model, such as planned memory."""
     entry = entry_of(module)
     pending, texts = [entry], {}
     while pending:
@@ -269,11 +270,13 @@ class Lifter:
         if form in ("Var", "DataflowVar"):
             return self.emit("apply", self.value(callee), *map(self.value, call.args))
         name = callee.name.removeprefix("relax.") if form == "Op" else form
-        if name == "print":
+        if name == "print" or (form == "ExternFunc" and callee.global_symbol == "relax.run.print"):
             label = quoted(str(call.args[0].value).removesuffix(" {}"))
             for printed in list(call.args)[1:] or [None]:
                 self.emit("debug", self.emit("tuple") if printed is None else self.value(printed), label=label)
             return self.emit("tuple")
+        if name == "call_tir":
+            return lift_kernel_call(self, call)
         if name == "make_closure":
             return self.made_closure(*call.args)
         if name in ("invoke_closure", "invoke_pure_closure"):

@@ -33,6 +33,7 @@ OTHERS = """
 """
 WRITES = "add_ add_ mul_ copy_ copy_ zero_ fill_ relu_ index_put_ masked_fill_"
 NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1, "pow": 1}
+DEAD_CODE_SHARE = 0.05
 TRIES = 40
 # All their results but the first are kept for the backward call, in any form that suits that.
 KEEPS_STATE = re.compile("_forward|flash|batch_norm|rms_norm|embedding_bag|_interface")
@@ -219,6 +220,8 @@ def surround(draft: Draft, outputs: list[Value]) -> None:
 
 def with_tracing(draft: Draft, outputs: list[Value]) -> Program:
     program = draft.finished(outputs)
+    if len(outputs) > 1 and draft.chance(DEAD_CODE_SHARE):
+        program.outputs.pop()
     # Dynamo would write a symbolic size or a block in a way that irvet does not.
     if draft.aim.spellings or not draft.chance(draft.aim.traces):
         return program
