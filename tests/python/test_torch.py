@@ -46,6 +46,10 @@ def test_each_wrong_pass_of_a_list_is_blamed_and_its_script_fails_until_it_is_fi
         assert python(script, folder=irvet.folder, FIXED="1").returncode == 0
 
 
+def test_a_custom_operator_is_not_taken_for_its_namesake(irvet):
+    assert "same-values" in [each["property"] for each in campaign(irvet, "fx_passes.py:wrong_kernel", 30)["findings"]]
+
+
 def test_exported_programs_are_compared_and_shrunk(irvet, tmp_path):
     assert python(SOURCES / "models.py", folder=tmp_path).returncode == 0
     assert irvet("check", "silu.pt2", "silu.onnx", "--python", PYTHON).returncode == 0

@@ -92,6 +92,16 @@ def wrong_gelu(gm: fx.GraphModule):
     return gm
 
 
+@torch.library.custom_op("mine::tanh", mutates_args=())
+def my_tanh(x: torch.Tensor) -> torch.Tensor:
+    return x.tanh() if is_fixed() else x.tanh().abs()
+
+
+def wrong_kernel(graph: fx.Graph):
+    for node in calls(graph, aten.tanh.default):
+        node.target = torch.ops.mine.tanh.default
+
+
 def dropping_negation(outer, applies):
     patterns = PatternMatcherPass()
     pattern = CallFunction(outer, CallFunction(aten.neg.default, KeywordArg("x")))

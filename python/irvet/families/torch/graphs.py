@@ -114,6 +114,12 @@ def digest_of(part: Any) -> str:
     return type(part).__name__
 
 
+def name_of(target: Any) -> str:
+    """A custom operator may have the name of one of ATen's."""
+    home = getattr(target, "namespace", None) or getattr(target, "__module__", "")
+    return f"{home}.{getattr(target, '__name__', target)}"
+
+
 def content_of(module: Any) -> str:
     """The same for two graphs that differ in names alone."""
     places = {node: f"%{place}" for place, node in enumerate(module.graph.nodes)}
@@ -122,7 +128,7 @@ def content_of(module: Any) -> str:
         if node.op in ("get_attr", "call_module"):
             target = digest_of(attribute(module, node.target))
         else:
-            target = "" if node.op == "placeholder" else getattr(node.target, "__name__", node.target)
+            target = "" if node.op == "placeholder" else name_of(node.target)
         lines.append(f"{node.op} {target} {mapped([node.args, node.kwargs], places.get, fx.Node)}")
     return "\n".join(lines)
 

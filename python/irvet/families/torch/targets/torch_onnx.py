@@ -21,6 +21,7 @@ from ...own.adapter import Comparing
 from ...own.values import Sighting
 from ..adapter import VERSION, TorchAdapter, quieten
 from ..dialects import exported
+from ..drawing.programs import KEEPS_STATE
 from ..forms import Form
 from ..passes import TorchPass
 from ..program import mapped
@@ -82,6 +83,11 @@ def real_export(function: Any, inputs: list[Any]) -> Any:
     return _core.export(exported(function, inputs), registry=registry(), optimize=False, verbose=False).model_proto
 
 
+def keeps_state(op: Any) -> bool:
+    """No program reads the later results of such a call, so the exporter drops them."""
+    return len(op._schema.returns) > 1 and bool(KEEPS_STATE.search(op.name()))
+
+
 class Exported(Replaced):
     def __init__(self, form: Form, ops: list[Any], rehearses: bool, name: str) -> None:
         super().__init__(form, {op: functools.partial(self.run_call, op) for op in ops}, f"{form.content} with {name}")
@@ -93,7 +99,7 @@ class Exported(Replaced):
         def call(*inputs: Any) -> Any:
             given = iter(inputs)
             args, kwargs = mapped(arguments, lambda _: next(given), torch.Tensor)
-            return op(*args, **kwargs)
+            return op(*args, **kwargs)[0] if keeps_state(op) else op(*args, **kwargs)
 
         key = repr([op, mapped(arguments, lambda tensor: (tensor.shape, tensor.dtype), torch.Tensor)])
         if key not in self.models:
@@ -110,8 +116,9 @@ class Exported(Replaced):
         if any(tensor.is_complex() or tensor.dtype == torch.bfloat16 for tensor in [*tensors, *results]):
             raise Untranslatable("ONNX Runtime takes no complex or bf16 input")
         model = self.model_of(op, [args, kwargs], [tensor.contiguous() for tensor in tensors])
+        state = results[1:] if keeps_state(op) else []
         try:
-            results = run_on(self.make_session(model), model, *tensors)
+            results = run_on(self.make_session(model), model, *tensors) + state
         except Exception as error:
             if BEYOND_ONNX.search(str(error)):
                 raise Untranslatable(f"ONNX Runtime cannot run it: {first_line(error)}") from error
