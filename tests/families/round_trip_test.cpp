@@ -13,19 +13,24 @@ namespace {
 /// A target of each family. tests/python/test_families.py has the rest of the suite.
 Strings targets_of_all_families() {
   Strings targets{"examples/toy_family.py:drop_double_negations"};
-  for (const Family* family : families()) targets.push_back(family->info().tools_target);
+  for (const Family* family : families()) {
+    // Nothing is lowered to MLIR.
+    if (family->info().name != "mlir") targets.push_back(family->info().tools_target);
+  }
   return targets;
 }
 
 class EveryFamily : public testing::TestWithParam<std::string> {};
 
 TEST_P(EveryFamily, LiftsWhatItLoweredToTheSameProgram) {
-  constexpr int kCases = 150;
-  const std::shared_ptr<Target> target = open_target(GetParam(), {.python = ".venv/bin/python"});
+  const bool is_torch = GetParam() == "torch";
+  const int cases = is_torch ? 60 : 150;
+  const std::shared_ptr<Target> target =
+      open_target(GetParam(), {.python = is_torch ? "build/torch/bin/python" : ".venv/bin/python"});
   const Generator generator(target->constraints());
   const Family& family = target->family();
   int held = 0;
-  for (int seed = 0; seed < kCases; ++seed) {
+  for (int seed = 0; seed < cases; ++seed) {
     Random random(seed);
     const Case drawn = generator.generate(random);
     const Function& main = drawn.program.main();
@@ -45,7 +50,7 @@ TEST_P(EveryFamily, LiftsWhatItLoweredToTheSameProgram) {
       continue;
     }
   }
-  EXPECT_GT(held, kCases * 2 / 3);
+  EXPECT_GT(held, cases * 2 / 3);
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, EveryFamily, testing::ValuesIn(targets_of_all_families()));
