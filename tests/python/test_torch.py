@@ -73,6 +73,12 @@ def test_a_known_bug_is_found_and_its_script_shows_it(irvet, name, cases, broken
     assert python(irvet.folder / finding["path"] / "repro.py", folder=irvet.folder).returncode == 1
 
 
+def test_an_operator_of_the_newest_opset_is_exported_at_that_opset(irvet, tmp_path):
+    save = "import torch; torch.export.save(torch.export.export(torch.nn.GELU(), (torch.ones(3),)), 'gelu.pt2')"
+    assert python("-c", save, folder=tmp_path).returncode == 0
+    assert campaign(irvet, "torch-onnx:gelu", 1, "gelu.pt2")["verdicts"]["tested"] == 1
+
+
 def test_the_instrument_names_the_pass_at_fault(tmp_path):
     run = python(SOURCES / "instrumented.py", folder=tmp_path, PYTHONPATH=str(ROOT / "python"))
     seen = json.loads(run.stdout)

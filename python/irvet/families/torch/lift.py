@@ -129,6 +129,8 @@ def lift(form: Form) -> str:
 
     if form.names is None or form.symbolic:
         raise Untranslatable("it is one of PyTorch's own programs")
+    if getattr(form.subject, "leaves_torch", False):
+        raise Untranslatable("a recording would take its results for constants")
     try:
         module = record(form, form.examples, lifting_table())
     except Exception as error:

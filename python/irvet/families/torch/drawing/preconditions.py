@@ -48,6 +48,8 @@ RULES: dict[str, Callable[[dict[str, Any]], Any]] = {
     "pad_sequence": lambda named: len({(each.dim(), each.shape[1:]) for each in named["sequences"]}) == 1,
     # Eager converts their bounds to the dtype first, whether or not they fit it.
     "linspace|logspace": lambda named: named["dtype"] is None or named["dtype"].is_floating_point,
+    # Eager gives an empty operand back in its old shape.
+    "pixel_(un)?shuffle": lambda named: named["self"].numel(),
     "affine_grid_generator": lambda named: named["theta"].is_floating_point(),
     "repeat_interleave": lambda named: named["output_size"] is None,
     ".*scaled_dot_product.*": lambda named: not named["is_causal"] or named.get("attn_mask") is None,
@@ -71,7 +73,7 @@ def lacks_a_kernel(value: Value) -> bool:
     try:
         value.target(*args, **kwargs)
     except Exception as error:
-        return bool(re.search("not implemented for|nsupported dtype", str(error)))
+        return bool(re.search("not implemented for|nsupported dtype|same dtype|scalar type", str(error)))
     return False
 
 

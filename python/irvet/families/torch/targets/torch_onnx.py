@@ -80,7 +80,8 @@ def rehearsed_export(function: Any, inputs: list[Any]) -> Any:
 
 
 def real_export(function: Any, inputs: list[Any]) -> Any:
-    return _core.export(exported(function, inputs), registry=registry(), optimize=False, verbose=False).model_proto
+    options = {"registry": registry(), "opset_version": OPSET, "optimize": False, "verbose": False}
+    return _core.export(exported(function, inputs), **options).model_proto
 
 
 def keeps_state(op: Any) -> bool:
@@ -89,6 +90,8 @@ def keeps_state(op: Any) -> bool:
 
 
 class Exported(Replaced):
+    leaves_torch = True
+
     def __init__(self, form: Form, ops: list[Any], rehearses: bool, name: str) -> None:
         super().__init__(form, {op: functools.partial(self.run_call, op) for op in ops}, f"{form.content} with {name}")
         self.export = rehearsed_export if rehearses else real_export
