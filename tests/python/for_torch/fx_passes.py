@@ -33,7 +33,8 @@ def subtract_negation(gm: fx.GraphModule):
     """a + -b is a - b."""
     for node in calls(gm.graph, aten.add.Tensor) if is_pure(gm.graph) else ():
         first, second = node.args
-        if getattr(second, "target", None) is aten.neg.default and second.meta["val"].is_floating_point():
+        is_float = getattr(second, "target", None) is aten.neg.default and second.meta["val"].is_floating_point()
+        if is_float and first.meta["val"].dtype != torch.bool:
             swap_for(node, aten.sub.Tensor, first, second.args[0], **node.kwargs)
     return gm
 
