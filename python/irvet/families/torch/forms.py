@@ -81,6 +81,9 @@ def rehearsal_with(table: Callable[[], Any]) -> Callable[[Any, Sequence[Any]], A
     return lambda function, inputs: record(torch.func.functionalize(function), inputs, table())
 
 
+rehearsed_core = rehearsal_with(core_table)
+
+
 def ours(code: str) -> Snippet:
     return Snippet(code, dialects.__name__)
 
@@ -92,9 +95,7 @@ TORCH = Dialect(
     is_as_written=True,
 )
 ATEN = replace(TORCH, name="aten", summary="Any ATen calls, composite and in-place ones too")
-CORE = Dialect(
-    "core-aten", "Functional calls of the core ATen set", ours("core_aten(program, fakes)"), rehearsal_with(core_table)
-)
+CORE = Dialect("core-aten", "Functional calls of the core ATen set", ours("core_aten(program, fakes)"), rehearsed_core)
 INDUCTOR = Dialect(
     "inductor-aten",
     "Functional ATen after Inductor's decompositions",

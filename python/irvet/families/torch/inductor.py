@@ -30,10 +30,9 @@ from .dialects import traced
 from .drawing.draft import Aim
 from .drawing.mentions import entries_of, read_aim
 from .drawing.programs import POINTWISE, VIEWS, WRITES, ops_named
-from .forms import INDUCTOR, TORCH, TRACED, Dialect, Form, converted
+from .forms import INDUCTOR, TORCH, TRACED, Dialect, Form, converted, rehearsal_with
 from .graphs import duplicate
 from .passes import GraphPass, aim_with
-from .recording import record
 from .snippets import Snippet
 from .spelling import SPELLINGS
 
@@ -140,7 +139,7 @@ FUNCTIONAL = Dialect(
     "functional",
     "Functional ATen",
     code("functionalized(program, fakes)"),
-    lambda function, inputs: record(torch.func.functionalize(function), inputs),
+    rehearsal_with(dict),
 )
 
 
@@ -210,6 +209,21 @@ def function_passes(module: str, dialect: Dialect, calls: str, options: Any = ()
             yield make(name, dialect, code(f"{module}.{call.strip()}", options), function, is_stock=is_stock, **aim)
 
 
+def split_passes(stage: str, plain: Dialect, normalized: Dialect) -> Iterator[GraphPass]:
+    """The stage's normalization takes the plain dialect, and the others what it gives."""
+    table = f"{stage.upper()}_GRAD_PATTERNS"
+    for name, group in getattr(split_cat, table).items():
+        call = code(f"whole(split_cat.{table}[{name!r}]).apply(gm.graph)", opting(stage, name))
+        if group.patterns:
+            yield make(name, plain if name.startswith("normalization_") else normalized, call, group)
+
+
+def batch_fusions(stage: str, dialect: Dialect) -> Iterator[GraphPass]:
+    call = f"group_batch_fusion.group_batch_fusion_passes(gm.graph, pre_grad={stage == 'pre'})"
+    for name, fusion in getattr(group_batch_fusion, f"{stage.upper()}_GRAD_FUSIONS").items():
+        yield make(name, dialect, code(call, opting(stage, name)), fusion, twins=0.9)
+
+
 def flat(names: str) -> list[Any]:
     return [op for ops in ops_named(names) for op in ops]
 
@@ -228,13 +242,8 @@ def pre_grad_passes() -> Iterator[GraphPass]:
         "spellings": ["module", "functional"],
     }
     yield make("efficient_conv_bn_eval", TORCH, call, weights=0.9, **convolving)
-    for name, group in split_cat.PRE_GRAD_PATTERNS.items():
-        call = code(f"whole(split_cat.PRE_GRAD_PATTERNS[{name!r}]).apply(gm.graph)", opting("pre", name))
-        if group.patterns:
-            yield make(name, TORCH if name == "normalization_pass" else NORMALIZED, call, group)
-    for name, fusion in group_batch_fusion.PRE_GRAD_FUSIONS.items():
-        call = code("group_batch_fusion.group_batch_fusion_passes(gm.graph, pre_grad=True)", opting("pre", name))
-        yield make(name, NORMALIZED, call, fusion, twins=0.9)
+    yield from split_passes("pre", TORCH, NORMALIZED)
+    yield from batch_fusions("pre", NORMALIZED)
 
 
 def joint_passes() -> Iterator[GraphPass]:
@@ -252,13 +261,8 @@ def post_grad_passes() -> Iterator[GraphPass]:
     calls = "slice_scatter_chunking_pass(gm.graph); reinplace_inplaceable_ops(FakeTensorUpdater(gm), gm.graph)"
     writing = flat("index_put index_put index_put_ slice_scatter select_scatter copy_ add_ slice select diagonal clone")
     yield from function_passes("post_grad", POST_GRAD, calls, ops=writing)
-    for name, group in split_cat.POST_GRAD_PATTERNS.items():
-        call = code(f"whole(split_cat.POST_GRAD_PATTERNS[{name!r}]).apply(gm.graph)", opting("post", name))
-        if group.patterns:
-            yield make(name, POST_GRAD if name == "normalization_aten_pass" else NORMALIZED_ATEN, call, group)
-    for name, fusion in group_batch_fusion.POST_GRAD_FUSIONS.items():
-        call = code("group_batch_fusion.group_batch_fusion_passes(gm.graph, pre_grad=False)", opting("post", name))
-        yield make(name, POST_GRAD, call, fusion, twins=0.9)
+    yield from split_passes("post", POST_GRAD, NORMALIZED_ATEN)
+    yield from batch_fusions("post", POST_GRAD)
 
 
 def freezing_passes() -> Iterator[GraphPass]:

@@ -23,10 +23,10 @@ from ..adapter import VERSION, TorchAdapter, quieten
 from ..dialects import exported
 from ..drawing.draft import Aim
 from ..drawing.mentions import read_aim
-from ..forms import Dialect, Form, converted, core_table
+from ..forms import Dialect, Form, converted, rehearsed_core
 from ..graphs import duplicate
 from ..passes import TorchPass, aim_with
-from ..recording import record, record_metadata
+from ..recording import record_metadata
 from ..snippets import Snippet
 
 __all__ = ["exported"]
@@ -55,10 +55,6 @@ def needed_by(kind: Any) -> list[str]:
 def transformed(manager: Any, kind: Any) -> Any:
     manager = copy.deepcopy(manager)
     return manager.transform([kind(manager.exported_program()) if needed_by(kind) else kind()])
-
-
-def rehearsed_core(function: Any, inputs: Sequence[Any]) -> Any:
-    return record(torch.func.functionalize(function), inputs, core_table())
 
 
 def rehearsed_edge(function: Any, inputs: Sequence[Any]) -> Any:
