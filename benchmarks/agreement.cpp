@@ -102,9 +102,11 @@ void print_groups(const char* title, const std::map<std::string, std::vector<uin
 }
 
 void measure(int64_t programs, uint64_t first_seed, const WorkerOptions& options) {
-  const std::shared_ptr<Target> target = open_target("onnxoptimizer", options);
+  const std::shared_ptr<Target> target = open_target("ort", options);
   Runtime& runtime = *target->runtime();
-  const Generator generator(target->constraints());
+  Constraints constraints = target->constraints();
+  constraints.share_of_rare_ops = 1;
+  const Generator generator(constraints);
   std::map<std::string, std::vector<uint64_t>> alarms;
   std::map<std::string, std::vector<uint64_t>> refusals;
   std::map<DType, Share> shares;

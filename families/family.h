@@ -61,6 +61,9 @@ struct TensorFormat {
   /// Throws InputError for what is no such file, and Unsupported for a dtype that irvet lacks.
   std::pair<std::string, Tensor> (*read)(std::string_view bytes);
   std::string (*write)(const std::string& name, const Tensor& tensor);
+  /// The same for a tensor or a container, whose file does not say which it is.
+  Value (*read_value)(std::string_view bytes, const Type& type);
+  std::string (*write_value)(const std::string& name, const Value& value, const Type& type);
 };
 
 /// All that irvet knows of one kind of foreign program. docs/families.md says how to add one.

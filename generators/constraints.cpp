@@ -64,6 +64,8 @@ void Constraints::merge(const Constraints& other) {
   dtypes = dtypes & other.dtypes;
   forbidden_ops.insert(other.forbidden_ops.begin(), other.forbidden_ops.end());
   unwanted_kernels.insert(other.unwanted_kernels.begin(), other.unwanted_kernels.end());
+  domains.insert(other.domains.begin(), other.domains.end());
+  share_of_rare_ops = std::max(share_of_rare_ops, other.share_of_rare_ops);
   size_multiple = std::lcm(size_multiple, other.size_multiple);
   filters.insert(filters.end(), other.filters.begin(), other.filters.end());
   if (spellings.choices.empty()) spellings = other.spellings;
@@ -76,7 +78,8 @@ Constraints constraints_of(const Language& language, const OpRegistry& ops) {
   for (const Op* op : ops.all()) {
     const bool has = language.operators ? std::ranges::count(*language.operators, op->name) > 0
                                         : standard_ops().find(op->name) != nullptr;
-    if (op->kind == OpKind::Tensor && !has) constraints.forbidden_ops.insert(op->name);
+    if ((op->kind == OpKind::Tensor || op->kind == OpKind::Container) && !has)
+      constraints.forbidden_ops.insert(op->name);
   }
   return constraints;
 }
@@ -99,11 +102,20 @@ std::set<Feature> features_of(const Module& module) {
 }
 
 bool keeps_dtypes(const Function& function, const Binding& binding, DTypeSet dtypes) {
-  const DTypeSet usable = dtypes | DTypeSet{DType::I64, DType::Bool};
+  const DTypeSet usable = dtypes | (dtypes == kAnyDType ? kPacked : DTypeSet{DType::I64, DType::Bool});
   const auto is_usable = [&](Var var) {
     return !var || !function.type(var).is_tensor() || usable.contains(function.type(var).dtype());
   };
   return std::ranges::all_of(binding.operands, is_usable) && std::ranges::all_of(binding.results, is_usable);
+}
+
+bool has_plain_interface(const Module& module) {
+  const Function& main = module.main();
+  const auto is_plain = [&](Var var) {
+    const Type& type = main.type(var);
+    return type.is_tensor() ? !kPacked.contains(type.dtype()) : !type.is_container();
+  };
+  return std::ranges::all_of(main.body.params, is_plain) && std::ranges::all_of(main.body.results, is_plain);
 }
 
 bool keeps_to(const Module& module, const Constraints& constraints) {

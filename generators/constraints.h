@@ -28,6 +28,10 @@ struct Constraints {
   Spellings spellings;
   /// The last of the family's editions that the target takes, or 0 for no limit.
   int newest_edition = 0;
+  /// The vendors whose operators the target takes. Most tools refuse them.
+  std::set<std::string, std::less<>> domains;
+  /// Of the programs. Few optimizers rewrite those operators, but a runtime has a kernel for each.
+  double share_of_rare_ops = 0.08;
 
   bool allows(Feature feature) const { return !forbidden.contains(feature); }
   /// Also keeps to the other's.
@@ -45,6 +49,9 @@ std::set<Feature> features_of(const Module& module);
 
 /// Whether a typed binding's tensors have these dtypes, or else the i64 and bool that steering needs.
 bool keeps_dtypes(const Function& function, const Binding& binding, DTypeSet dtypes);
+
+/// Whether main takes and gives only what a runtime can be handed from Python: no packed dtype, and no container.
+bool has_plain_interface(const Module& module);
 
 /// Whether a typed program uses only the features, dtypes and operators that are allowed.
 bool keeps_to(const Module& module, const Constraints& constraints);

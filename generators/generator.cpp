@@ -107,7 +107,7 @@ std::optional<Case> attempt_case(Random& random, const Vocabulary& vocabulary, c
   if (!named) return std::nullopt;
   const Witness& witness = draft.witness();
   const std::optional<Module> program = witness.hidden.empty() ? named : hide_sizes(*named, witness.hidden);
-  if (!program) return std::nullopt;
+  if (!program || !has_plain_interface(*program)) return std::nullopt;
   // Only inference over the whole program can bring in what the draft would have refused.
   const bool was_inferred = !witness.sizes.empty() || program->functions().size() > 1;
   const bool is_limited = constraints.dtypes != kAnyDType || !constraints.allows(Feature::UnknownDims);

@@ -180,7 +180,7 @@ InputSource::InputSource(Module program, std::map<std::string, Tensor> pinned)
   }
   const bool may_repeat =
       program_.functions().size() > 1 || has_op(program_, OpKind::Loop) || has_op(program_, OpKind::Apply);
-  if (may_repeat || may_divide_by_zero_) always_runs_ = false;
+  if (may_repeat || may_divide_by_zero_ || has_op(program_, OpKind::Container)) always_runs_ = false;
 }
 
 Inputs InputSource::draw(Random& random, int run, const SizeMap& sizes) const {

@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "generators/constraints.h"
 #include "generators/shrink/reducers.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/ir/equality.h"
@@ -145,6 +146,9 @@ std::optional<Case> apply_edit(const Original& original, const Reducer& reducer,
   Sketch sketch(original);
   std::optional<Case> candidate = edit(sketch) ? sketch.settle() : std::nullopt;
   if (!candidate || !keeps_opaque_types_true(original.test_case().program, candidate->program)) return std::nullopt;
+  // A runtime could not confirm it any more.
+  if (!has_plain_interface(candidate->program) && has_plain_interface(original.test_case().program))
+    return std::nullopt;
   const bool is_progress = reducer.sideways ? fingerprint(*candidate) != fingerprint(original.test_case())
                                             : size_of(*candidate) < original.size();
   return is_progress ? candidate : std::nullopt;

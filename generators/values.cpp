@@ -57,7 +57,7 @@ double into_domain(double value, Domain domain) {
 }
 
 int64_t highest_int(DType dtype) {
-  const int bits = bit_width(dtype) - (kSignedInts.contains(dtype) ? 1 : 0);
+  const int bits = value_bits(dtype) - (lowest_value(dtype) < 0 ? 1 : 0);
   return bits >= 63 ? std::numeric_limits<int64_t>::max() : (int64_t{1} << bits) - 1;
 }
 
@@ -88,6 +88,7 @@ int64_t draw_int(Random& random, DType dtype, Profile profile) {
 }
 
 int64_t into_domain(int64_t value, DType dtype, Domain domain) {
+  if (kPacked.contains(dtype)) return wrap_to(dtype, value);
   const bool needs_sign = domain == Domain::Positive || !kSignedInts.contains(dtype);
   if (needs_sign && value < 0) value = -std::max(value, -highest_int(dtype));
   if (domain == Domain::Small) return value % static_cast<int64_t>(kSmallLimit);
@@ -189,7 +190,7 @@ std::vector<Number> numbers_of(const Tensor& tensor) {
 Number nearest_in(DType dtype, Number value) {
   if (is_float(dtype)) return round_to(dtype, static_cast<double>(value));
   if (std::isnan(value)) return 0;
-  const int bits = dtype == DType::Bool ? 1 : bit_width(dtype) - (kSignedInts.contains(dtype) ? 1 : 0);
+  const int bits = dtype == DType::Bool ? 1 : value_bits(dtype) - (lowest_value(dtype) < 0 ? 1 : 0);
   return std::clamp<Number>(std::trunc(value), lowest_value(dtype), std::ldexp(Number{1}, bits) - 1);
 }
 

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <set>
 
-#include "properties/quantized/fixed_ranges.h"
+#include "properties/quantized/stated_steps.h"
 #include "properties/regions/regions.h"
 #include "properties/same_interface.h"
 #include "properties/search/larger_sizes.h"
@@ -421,8 +421,8 @@ class ValueTrials {
 Observations observe_values(Pair& pair) {
   const bool by_regions = pair.options.checks(Property::kSameValues) && is_judged_by_regions(pair.before);
   const auto observe = [&](Pair& each) { return ValueTrials(each, by_regions).observe(); };
-  if (by_regions && pair.options.numerics == Numerics::Int8) {
-    if (std::optional<Observations> seen = observe_fixed_ranges(pair, observe)) return std::move(*seen);
+  if (pair.options.numerics == Numerics::Int8 && pair.options.checks(Property::kSameValues)) {
+    if (std::optional<Observations> seen = observe_stated_steps(pair, observe)) return std::move(*seen);
   }
   return observe(pair);
 }

@@ -67,7 +67,10 @@ Tensor copy_in(const irvet_tensor& view) {
 /// Owns what the views point into. It is not in the workspace, so it may outlive the hooks.
 struct Results : irvet_results {
   explicit Results(const std::vector<Tensor>& values) : irvet_results{} {
-    for (const Tensor& value : values) storage.emplace_back(value.shape(), value.to_bytes());
+    for (const Tensor& value : values) {
+      if (kPacked.contains(value.dtype())) throw Unsupported("the C API has no dtype {}", to_text(value.dtype()));
+      storage.emplace_back(value.shape(), value.to_bytes());
+    }
     for (size_t i = 0; i < values.size(); ++i) {
       const auto& [shape, bytes] = storage[i];
       views.push_back({static_cast<irvet_dtype>(values[i].dtype()), shape.size(), shape.data(), bytes.data()});

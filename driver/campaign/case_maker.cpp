@@ -37,6 +37,7 @@ CaseMaker::Maker& CaseMaker::maker_for(const Strings& pipeline) {
   const OpRegistry& ops = catalog_.registry().ops;
   Constraints constraints = is_plain && target != nullptr ? target->constraints()
                                                           : constraints_for(catalog_, is_plain ? Strings() : pipeline);
+  if (!pipeline.empty() && catalog_.kernels_named(pipeline.front()) != nullptr) constraints.share_of_rare_ops = 0.5;
   if (options_.edition > 0) constraints.newest_edition = options_.edition;
   return makers_.try_emplace(key, Generator(constraints, ops)).first->second;
 }

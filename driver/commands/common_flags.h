@@ -42,6 +42,7 @@ class InputFlags {
  public:
   void declare(CLI::App& app);
   bool is_given() const { return !paths_.empty(); }
+  const Strings& paths() const { return paths_; }
   /// Throws InputError if they do not fit the program.
   std::vector<Inputs> inputs(const Module& program, Catalog& catalog) const;
   /// Puts them before the model's own.

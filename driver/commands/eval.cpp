@@ -24,6 +24,20 @@ void require_done(const Evaluation& evaluation) {
   if (!evaluation.done()) throw InputError("the program does not run: {}", evaluation.message);
 }
 
+/// What each file of outputs holds: a container whole, or else one tensor of a result.
+std::pair<Values, Types> as_files(const Function& main, const Evaluation& evaluation) {
+  std::pair<Values, Types> files;
+  for (size_t i = 0; i < evaluation.results.size(); ++i) {
+    const Type& type = main.type(main.body.results[i]);
+    const Evaluation one{.results = {evaluation.results[i]}};
+    for (const Value& value : type.is_container() ? one.results : evaluation_of(one.tensors()).results) {
+      files.first.push_back(value);
+      files.second.push_back(type);
+    }
+  }
+  return files;
+}
+
 class EvalCommand : public Command {
  public:
   Help help() const override { return {"eval", "Run a program on the reference evaluator"}; }
@@ -44,6 +58,15 @@ class EvalCommand : public Command {
   Output run(bool json) override {
     Catalog catalog = new_catalog();
     const Case model = load_model(model_path_, catalog).test_case;
+    const Function& main = model.program.main();
+    const Types params = main.types(main.body.params);
+    if (inputs_.paths().size() == 1 && std::ranges::any_of(params, &Type::is_container)) {
+      containers_ = load_values(inputs_.paths().front(), "input", params);
+      Inputs tensors;
+      for (const Value& value : containers_)
+        tensors.push_back(value.kind() == ValueKind::Tensor ? std::optional(value.array().mid) : std::nullopt);
+      return run_on(model, tensors, outputs_folder_, json);
+    }
     const std::vector<Inputs> sets = choose_inputs(model, catalog);
     if (sets.size() == 1) return run_on(model, sets.front(), outputs_folder_, json);
     if (!expect_folder_.empty()) throw InputError("--expect is for one set of inputs, and {} are given", sets.size());
@@ -61,7 +84,7 @@ class EvalCommand : public Command {
 
  private:
   Output run_on(const Case& model, const Inputs& inputs, const std::string& outputs_folder, bool json) const {
-    EvalOptions options{.arithmetic = {.simd = !scalar_}};
+    EvalOptions options{.arithmetic = {.simd = !scalar_}, .containers = containers_};
     options.fuel = fuel_.value_or(options.fuel);
     Debugger debugger(model.program, std::cin, json ? std::cerr : std::cout);
     StatusLine status;
@@ -102,22 +125,23 @@ class EvalCommand : public Command {
     }
     output.json = {{"results", results}, {"effects", evaluation.effects.size()}};
     if (outputs_folder.empty()) return output;
-    const std::vector<Tensor> tensors = evaluation.tensors();
-    for (const auto& [name, bytes] : tensor_files("output", names, {tensors.begin(), tensors.end()}))
-      write_file(outputs_folder + "/" + name, bytes);
+    const auto [values, types] = as_files(program.main(), evaluation);
+    const TensorFormat& format = *default_family().tensor_format();
+    for (size_t i = 0; i < values.size(); ++i) {
+      write_file(fmt::format("{}/output_{}{}", outputs_folder, i, format.extension),
+                 format.write_value(i < names.size() ? names[i] : "", values[i], types[i]));
+    }
     return output;
   }
 
   void judge_expected(const Module& program, const Inputs& inputs, Output& output) const {
-    const std::vector<Tensor> given = load_outputs(expect_folder_);
-    Evaluation bounds = evaluate(program, inputs, {.arithmetic = {.bounds = Numerics::Rounding}});
+    Evaluation bounds =
+        evaluate(program, inputs, {.arithmetic = {.bounds = Numerics::Rounding}, .containers = containers_});
     require_done(bounds);
-    if (given.size() != bounds.results.size()) {
-      throw InputError("{} has {} outputs, but the program gives {}", expect_folder_, given.size(),
-                       bounds.results.size());
-    }
+    const Function& main = program.main();
+    const Evaluation given{.results = load_values(expect_folder_, "output", main.types(main.body.results))};
     bounds.effects.clear();
-    const RunComparison comparison = compare_runs(bounds, evaluation_of(given));
+    const RunComparison comparison = compare_runs(bounds, given);
     const int64_t elements = std::accumulate(comparison.elements.begin(), comparison.elements.end(), int64_t{0});
     const int64_t decided = std::accumulate(comparison.decided.begin(), comparison.decided.end(), int64_t{0});
     Observation seen{Property::kSameValues, decided == 0 && elements > 0 ? Seen::Unknown : Seen::Sampled};
@@ -134,6 +158,7 @@ class EvalCommand : public Command {
 
   std::string model_path_;
   InputFlags inputs_;
+  Values containers_;
   std::string outputs_folder_;
   std::string expect_folder_;
   bool debug_ = false;

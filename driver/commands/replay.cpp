@@ -5,9 +5,11 @@
 
 #include "driver/commands/common_flags.h"
 #include "driver/files/model.h"
+#include "driver/findings/impact.h"
 #include "driver/findings/key.h"
 #include "driver/findings/report.h"
 #include "driver/gate/config.h"
+#include "driver/reports/summary.h"
 
 namespace irvet {
 namespace {
@@ -19,6 +21,7 @@ class ReplayCommand : public Command {
   void declare(CLI::App& app) override {
     app.add_option("FINDING", paths_, "A finding's folder, or its case.ir")->required();
     app.add_flag("--in-process", in_process_, "Run built-in passes unguarded, for a debugger");
+    app.add_flag("--impact", with_impact_, "Also find out how much each matters, which takes a few more runs");
     app.add_option("--config", config_path_,
                    "The irvet.toml whose contracts to use. Default: the one in this folder, if there is one");
     declare_worker_flags(app, workers_);
@@ -47,6 +50,10 @@ class ReplayCommand : public Command {
                          {"property", judgement.property},
                          {"passes", replay.outcome.blamed},
                          {"symptom", {{"property", symptom.property}, {"site", symptom.site}}}});
+      if (!with_impact_ || !judgement.violated()) continue;
+      const Impact impact = impact_of(trial, replay);
+      output.text += "  impact  " + to_text(impact) + "\n";
+      replays.back()["impact"] = to_json(impact);
     }
     output.code = exit_code(worst);
     output.json = {{"verdict", to_text(worst)}, {"findings", replays}};
@@ -73,6 +80,7 @@ class ReplayCommand : public Command {
   std::map<Strings, Catalog> catalogs_;
   Strings paths_;
   bool in_process_ = false;
+  bool with_impact_ = false;
   std::string config_path_ = std::filesystem::exists(kConfigFile) ? kConfigFile : "";
 };
 

@@ -138,11 +138,17 @@ std::vector<Inputs> load_data_sets(const std::string& folder, const Module& prog
   return sets;
 }
 
-std::vector<Tensor> load_outputs(const std::string& folder) {
-  std::vector<Tensor> outputs;
-  for (const auto& path : entries_of(folder, "output_", tensor_extension()))
-    outputs.push_back(read_tensor_proto(path).second);
-  return outputs;
+Values load_values(const std::string& folder, const std::string& prefix, const Types& types) {
+  const Paths paths = entries_of(folder, prefix + "_", tensor_extension());
+  if (paths.size() != types.size())
+    throw InputError("{} has {} {}s, but the program has {}", folder, paths.size(), prefix, types.size());
+  Values values;
+  for (const Type& type : types) {
+    const std::string path = paths[values.size()];
+    const std::string bytes = read_file(path);
+    values.push_back(naming(path, [&] { return default_family().tensor_format()->read_value(bytes, type); }));
+  }
+  return values;
 }
 
 }  // namespace irvet

@@ -16,7 +16,7 @@ std::vector<Inputs> load_inputs(const std::string& path, const Module& program, 
 /// Every `test_data_set_N` of a folder, in order.
 std::vector<Inputs> load_data_sets(const std::string& folder, const Module& program);
 
-/// A folder's `output_N.pb`, in order.
-std::vector<Tensor> load_outputs(const std::string& folder);
+/// A folder's `PREFIX_N.pb`, in order: one for each of these types, which may be containers.
+Values load_values(const std::string& folder, const std::string& prefix, const Types& types);
 
 }  // namespace irvet

@@ -5,6 +5,7 @@
 
 #include "driver/files/model.h"
 #include "driver/findings/cause.h"
+#include "driver/findings/markdown.h"
 #include "driver/findings/privacy.h"
 #include "driver/findings/report.h"
 #include "properties/values/comparison.h"
@@ -88,7 +89,7 @@ void add_targets_files(Finding& finding, Trial& trial, const Failure& failure, N
   // A script runs the result on the family's own runtime, which lacks a user's operator.
   if (has_custom_op(outcome.before) || (outcome.after && has_custom_op(*outcome.after))) return;
   std::string script = target->repro_script(
-      {outcome.blamed, finding.property, outcome.judgement.detail, numerics, outcome.judgement.site});
+      {outcome.blamed, finding.property, outcome.judgement.detail, numerics, outcome.judgement.site, finding.files});
   if (!script.empty()) finding.files["repro.py"] = std::move(script);
 }
 
@@ -150,6 +151,26 @@ std::string title_of(const Finding& finding) {
                      finding.key.passes.empty() ? "the target, with no pass," : join(finding.key.passes, " with "),
                      symptom != kSymptoms.end() ? symptom->second : "breaks " + finding.property,
                      finding.key.ops.empty() ? "" : " on " + join(finding.key.ops, ", "));
+}
+
+std::string issue_text(const Finding& finding) {
+  constexpr int kLongestShownScript = 60;
+  std::string report = finding.is_private() ? finding.private_report : finding.report;
+  if (const std::string impact = to_text(finding.impact); !impact.empty()) report += "  impact  " + impact + "\n";
+  // A title of ordinary names needs no escapes, and is then fit to be pasted as it is.
+  std::string title = title_of(finding);
+  const auto is_harmless = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view(" ,.:/_-").find(c) != std::string::npos;
+  };
+  if (!std::ranges::all_of(title, is_harmless)) title = markdown_text(title);
+  std::string text = fmt::format("# {}\n\n{}", title, code_block(report));
+  for (const auto& [name, bytes] : finding.files) {
+    if (!name.starts_with("repro.")) continue;
+    text += std::ranges::count(bytes, '\n') <= kLongestShownScript
+                ? "To reproduce it:\n\n" + code_block(bytes, name.substr(name.find('.') + 1))
+                : fmt::format("`{}` in the attached folder reproduces it.\n", name);
+  }
+  return text;
 }
 
 std::string full_report(const Finding& finding, const std::string& path, uint64_t seed, Reader reader) {

@@ -70,6 +70,9 @@ void name_apart(std::vector<Finding>& findings, std::set<std::string> taken);
 /// Such as `fuse_pad gives wrong values on MaxPool and Pad`.
 std::string title_of(const Finding& finding);
 
+/// In Markdown, for the tracker of the pass: the title, the report, and the script if that is short.
+std::string issue_text(const Finding& finding);
+
 enum class Reader : uint8_t { Anyone, Owner };
 
 /// With where it was found and how to replay it. The owner's is the text of `report.txt`.

@@ -17,6 +17,7 @@ namespace {
 
 constexpr int64_t kShownElements = 24;
 constexpr int kShownOps = 40;
+constexpr int kObviousOps = 3;
 
 /// The text's lines, indented, with the label beside the first.
 std::string labelled(std::string_view label, std::string_view text) {
@@ -88,6 +89,9 @@ std::optional<std::string> printed_pair(const Target& target, const PipelineOutc
     constexpr size_t kShownCharacters = 6000;
     return text.size() <= kShownCharacters ? text : fmt::format("({} lines)", std::ranges::count(text, '\n'));
   };
+  // The IR's report can say where in a larger program the fault is.
+  const bool is_native = target.family().info().is_native;
+  if (is_native && count_ops(outcome.before) > kObviousOps * 4) return std::nullopt;
   const std::optional<std::string> before = printed(*outcome.before.source());
   if (!before) return std::nullopt;
   const Judgement& judgement = outcome.judgement;
@@ -95,7 +99,7 @@ std::optional<std::string> printed_pair(const Target& target, const PipelineOutc
   report += labelled("before", shown(*before));
   if (const Source* after = result_source(outcome)) report += labelled("after", shown(printed(*after).value_or("")));
   report += labelled("", judgement.detail);
-  if (has_op(outcome.before, OpKind::Opaque) && !is_own_program(outcome.before))
+  if (!is_native && has_op(outcome.before, OpKind::Opaque) && !is_own_program(outcome.before))
     report += labelled("", "irvet cannot lift this module, so the target's own checker and runtime judged it");
   return report;
 }
@@ -130,7 +134,6 @@ std::string pair_report(const Module& before, const std::optional<Module>& after
   if (after) report += labelled("after", program_text(*after, about_types));
   report += labelled("", judgement.detail);
 
-  constexpr int kObviousOps = 3;
   if (!judgement.where.empty() && count_ops(before) > kObviousOps) {
     for (const FailingRegion& region : judgement.where) report += place_text(region);
   } else if (after && !about_types && count_ops(before) > kObviousOps) {

@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_written_by_irvet(const fs::path& name) {
-  constexpr std::array<std::string_view, 4> kNames{"case.ir", "report.txt", "repro.py", "data.npz"};
+  constexpr std::array<std::string_view, 5> kNames{"case.ir", "report.txt", "issue.md", "repro.py", "data.npz"};
   for (const Family* family : families()) {
     const std::string& extension = family->info().extension;
     if (name == "before" + extension || name == "after" + extension || name == "repro" + extension) return true;
@@ -84,6 +84,7 @@ void write_finding(const Finding& finding, const fs::path& folder, const std::st
   const Workshop workshop(folder);
   for (const auto& [name, bytes] : finding.files) write_file(workshop.newer / name, bytes);
   write_file(workshop.newer / "report.txt", report);
+  write_file(workshop.newer / "issue.md", issue_text(finding));
   try {
     carry_over(folder, workshop.newer);
   } catch (const fs::filesystem_error& error) {

@@ -1,30 +1,8 @@
-#include <algorithm>
-#include <cctype>
-
+#include "driver/findings/markdown.h"
 #include "driver/reports/formats.h"
 #include "driver/reports/summary.h"
 
 namespace irvet {
-namespace {
-
-/// On one line, with every mark escaped.
-std::string markdown_text(std::string_view text) {
-  std::string escaped;
-  for (const unsigned char c : valid_utf8(text)) {
-    if (std::ispunct(c) != 0) escaped += '\\';
-    escaped += c < ' ' ? ' ' : static_cast<char>(c);
-  }
-  return escaped;
-}
-
-/// Behind a fence that is longer than any in the text.
-std::string code_block(std::string_view text) {
-  std::string fence = "```";
-  while (text.find(fence) != std::string::npos) fence += '`';
-  return fmt::format("{0}\n{1}{0}\n\n", fence, valid_utf8(text));
-}
-
-}  // namespace
 
 std::string markdown_report(const RunRecord& record) {
   // A job's summary on GitHub holds one megabyte.

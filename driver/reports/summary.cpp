@@ -89,12 +89,8 @@ Json findings_json(const RunRecord& record, Standing standing) {
     Json members{{"id", finding->id()},     {"passes", finding->key.passes},     {"property", finding->property},
                  {"ops", finding->ops},     {"trigger", finding->key.ops},       {"marks", finding->key.marks},
                  {"count", finding->count}, {"first_case", finding->first_case}, {"site", finding->key.symptom.site}};
-    const Impact& impact = finding->impact;
     members["title"] = title_of(*finding);
-    members["impact"] = {{"default", impact.is_default},
-                         {"silent", impact.is_silent},
-                         {"ordinary", impact.is_ordinary},
-                         {"needs", impact.needs}};
+    members["impact"] = to_json(finding->impact);
     members[standing == Standing::Known ? "reason" : "path"] =
         standing == Standing::Known ? finding->reason : finding->path;
     findings.push_back(members);
@@ -170,6 +166,13 @@ std::string summary_text(const RunRecord& record) {
   }
   return text + checked_line(result.checked) + doubts_line(result.doubts) + gate_text(record) + outcome_line(record) +
          "\n";
+}
+
+Json to_json(const Impact& impact) {
+  return {{"default", impact.is_default},
+          {"silent", impact.is_silent},
+          {"ordinary", impact.is_ordinary},
+          {"needs", impact.needs}};
 }
 
 Json summary_json(const RunRecord& record) {

@@ -15,6 +15,7 @@ inline constexpr Verdict kVerdictsInOrder[] = {Verdict::Proved,       Verdict::T
 /// given model.
 std::string summary_text(const RunRecord& record);
 Json summary_json(const RunRecord& record);
+Json to_json(const Impact& impact);
 
 /// The time, the rate and the findings so far.
 std::string progress_text(const CampaignResult& so_far);

@@ -104,9 +104,21 @@ struct Demand {
     return false;
   }
 
+  /// The first opset in which the operator takes the containers that it has here, if that is later than its own.
+  int first_with_containers() const {
+    const Binding& binding = typed.binding;
+    const auto count = [](const Types& types, TypeKind kind) { return std::ranges::count(types, kind, &Type::kind); };
+    if (binding.is("OptionalHasElement") || binding.is("OptionalGetElement"))
+      return count(typed.operands, TypeKind::Optional) == 0 ? 18 : 0;
+    if (binding.blocks.empty() && !binding.is("identity")) return 0;
+    if (count(typed.results, TypeKind::Optional) > 0) return 16;
+    return count(typed.results, TypeKind::Sequence) == 0 ? 0 : binding.blocks.empty() ? 14 : 13;
+  }
+
   /// The first opset in which the operator means what it means now, for these operands.
   int first_with_meaning() const {
     const Binding& binding = typed.binding;
+    if (const int first = first_with_containers(); first > 0) return first;
     if (binding.is("Softmax") || binding.is("LogSoftmax")) {
       return flattening_is_harmless(typed.operands[0], binding.attr<int64_t>("axis")) ? 0 : 13;
     }

@@ -77,7 +77,8 @@ class FunctionWriter {
 
   void write_value(Var var, onnx::ValueInfoProto& info) const {
     info.set_name(name(var));
-    write_type(function_.type(var), info);
+    const Type& type = function_.type(var);
+    if (type.kind() != TypeKind::Opaque || !type.name().empty()) write_type(type, *info.mutable_type());
   }
 
   void write_initializer(Var var, const Tensor& value, onnx::GraphProto& graph) const {
@@ -103,7 +104,8 @@ class FunctionWriter {
   /// `graph` is null for a function's body, which has neither initializers nor value_info.
   void write_bindings(const Block& block, Nodes& nodes, onnx::GraphProto* graph) {
     for (const Binding& binding : block.bindings) {
-      const ConstantForm form = binding.kind() == OpKind::Const ? next_constant_form() : ConstantForm::Nodes;
+      const ConstantForm form =
+          binding.kind() == OpKind::Const ? next_constant_form(binding.attr<Tensor>("value")) : ConstantForm::Nodes;
       if (form == ConstantForm::Initializers && graph != nullptr) {
         write_initializer(binding.result(), binding.attr<Tensor>("value"), *graph);
         continue;
@@ -126,9 +128,9 @@ class FunctionWriter {
     }
   }
 
-  ConstantForm next_constant_form() {
-    // Before opset 9 a Constant node holds only floats.
-    if (spelling_.opset < 9) return ConstantForm::Initializers;
+  ConstantForm next_constant_form(const Tensor& value) {
+    // Before opset 9 a Constant node holds only floats, and it gained the packed dtypes late.
+    if (spelling_.opset < 9 || kPacked.contains(value.dtype())) return ConstantForm::Initializers;
     if (spelling_.constants != ConstantForm::Mixed) return spelling_.constants;
     return static_cast<ConstantForm>(constant_count_++ % 3);
   }
@@ -168,9 +170,15 @@ class FunctionWriter {
   }
 
   void write_operator(const Binding& binding, onnx::NodeProto& node) const {
-    node.set_op_type(std::string(binding.op->bare_name()));
+    node.set_op_type(binding.is("identity") ? "Identity" : std::string(binding.op->bare_name()));
     if (!binding.op->domain().empty()) node.set_domain(std::string(binding.op->domain()));
     for (const auto& [attr_name, attr] : binding.attrs) write_attr(attr_name, attr, spelling_.typed_data, node);
+    if (binding.is("Optional") && node.attribute_size() > 0) {
+      onnx::AttributeProto& type = *node.mutable_attribute(0);
+      type.clear_s();
+      type.set_type(onnx::AttributeProto::TYPE_PROTO);
+      write_type(function_.type(binding.result()).item(), *type.mutable_tp());
+    }
     if (!spelling_.empty_inputs) return;
     const OpHistory& history = *find_history(*binding.op);
     for (size_t i = binding.operands.size(); i < binding.op->operands.size(); ++i) {

@@ -54,6 +54,8 @@ bool is_text_form(const std::string& extension) {
 /// A FlatBuffer, whose identifier follows an offset.
 bool is_ort_file(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "ORTM"; }
 
+constexpr size_t kLargestPrinted = 1 << 20;
+
 class OnnxFamily : public Family {
  public:
   OnnxFamily()
@@ -119,8 +121,10 @@ class OnnxFamily : public Family {
   std::string saved(const Source& source, const FamilyContext& /*context*/) const override {
     return onnx_bytes(source);
   }
-  std::optional<std::string> printed(const Source& /*source*/, const FamilyContext& /*context*/) const override {
-    return std::nullopt;
+  std::optional<std::string> printed(const Source& source, const FamilyContext& context) const override {
+    if (context.worker() == nullptr || !source.files.empty() || source.size() > kLargestPrinted) return std::nullopt;
+    const WorkerReply reply = context.worker()->ask({{"verb", "print"}}, {source.bytes});
+    return reply.header.contains("text") ? std::optional<std::string>(reply.header.at("text")) : std::nullopt;
   }
 
   Strings input_names(const Module& program) const override { return onnx_input_names(program); }
@@ -128,7 +132,7 @@ class OnnxFamily : public Family {
   const TensorFormat* tensor_format() const override { return &protos_; }
 
  private:
-  TensorFormat protos_{".pb", import_onnx_tensor, export_onnx_tensor};
+  TensorFormat protos_{".pb", import_onnx_tensor, export_onnx_tensor, import_onnx_value, export_onnx_value};
 };
 
 }  // namespace

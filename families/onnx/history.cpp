@@ -73,6 +73,7 @@ constexpr FactRow<int> kReformed[] = {
     {"Hardmax", 13},
     {"DFT GridSample", 20},
     {"GroupNormalization", 21},
+    {"RoiAlign", 16},
     {"HammingWindow", 29},
 };
 
@@ -86,11 +87,12 @@ constexpr FactRow<int> kLateBf16[] = {
      22},
     {"QLinearMatMul", 21},
     {"Acos Acosh Asin Asinh Atan Atanh Cosh EyeLike GRU GlobalLpPool GridSample LSTM LpNormalization LpPool Mish "
-     "NegativeLogLikelihoodLoss RNN Selu Sinh Softsign Tan ThresholdedRelu",
+     "NegativeLogLikelihoodLoss RNN Selu Sinh Softsign Tan ThresholdedRelu DeformConv Det MaxRoiPool MaxUnpool "
+     "RoiAlign",
      22},
-    {"TopK", 24},
+    {"SplitToSequence TopK", 24},
     {"Range", 27},
-    {"Celu Compress Einsum OneHot ReverseSequence", 28},
+    {"Celu Compress Einsum OneHot ReverseSequence Unique", 28},
 };
 
 constexpr FactRow<int> kDroppedInts[] = {{"Erf", 13}, {"ReduceLogSum ReduceLogSumExp", 28}};
@@ -138,6 +140,7 @@ constexpr FactRow<NewAttr> kNewAttrs[] = {
     {"QuantizeLinear", {"output_dtype", 21}},
     {"QuantizeLinear", {"precision", 23}},
     {"Range", {"stash_type", 27}},
+    {"RoiAlign", {"coordinate_transformation_mode", 16}},
     {"ReduceSum", {"noop_with_empty_axes", 13}},
     {kLateReductions, {"noop_with_empty_axes", 18}},
     {"Reshape", {"allowzero", 14}},
@@ -179,6 +182,7 @@ constexpr FactRow<NewDTypes> kNewDTypes[] = {
     {"Dropout", {1, {DType::BF16}, 22}},
     {"Equal", {0, kNumbers - DTypeSet{DType::I32, DType::I64}, 11}},
     {"Flatten Gemm Greater Less MatMul PRelu", {0, kAnyDType - kFloats, 9}},
+    {"Flatten Squeeze Transpose Unsqueeze", {0, kPackedFloat8s, 21}},
     {"GatherND ScatterND", {1, {DType::I32}, 29}},
     {"IsInf", {0, {DType::F16}, 20}},
     {"Pad TopK", {0, kInts, 11}},
@@ -193,6 +197,9 @@ constexpr FactRow<NewDTypes> kNewDTypes[] = {
     {"ReduceMax ReduceMin", {0, {DType::Bool}, 20}},
     {"Relu", {0, kInts, 14}},
 };
+
+constexpr std::pair<DTypeSet, int> kPackedOpsets[] = {
+    {kPackedFloat8s, 19}, {{DType::I4, DType::U4}, 21}, {{DType::F4E2M1}, 23}, {{DType::I2, DType::U2}, 25}};
 
 struct NewValue {
   std::string_view op;
@@ -250,6 +257,16 @@ bool has_bf16(const Types& types) {
   return std::ranges::any_of(types, [](const Type& type) { return type.is_tensor() && type.dtype() == DType::BF16; });
 }
 
+std::optional<DType> missing_packed_dtype(const Types& types, int opset) {
+  for (const Type& type : types) {
+    if (!type.is_tensor() || !kPacked.contains(type.dtype())) continue;
+    for (const auto& [dtypes, first] : kPackedOpsets) {
+      if (opset < first && dtypes.contains(type.dtype())) return type.dtype();
+    }
+  }
+  return std::nullopt;
+}
+
 bool mixes_dtypes(const TypedBinding& typed, int opset) {
   const auto differs_from_first = [&](size_t index) {
     const std::optional<DType> first = operand_dtype(typed, 0);
@@ -292,11 +309,17 @@ const OpHistory* find_history(std::string_view op) {
 
 const OpHistory* find_history(const Op& op) {
   static const OpHistory timeless{.bf16_opset = 0};
-  return op.domain().empty() ? find_history(op.name) : &timeless;
+  return op.domain().empty() ? find_history(op.name == "identity" ? "Identity" : op.name) : &timeless;
 }
 
 std::optional<std::string> missing_from_opset(const TypedBinding& typed, const OpHistory& history, int opset) {
   if (opset < history.bf16_opset && (has_bf16(typed.operands) || has_bf16(typed.results))) return "bf16";
+  // An initializer may have a dtype that the opset's Constant lacks, for an operator of another domain.
+  const bool is_standard = typed.binding.kind() != OpKind::Const && typed.binding.op->domain().empty();
+  for (const Types* types : {&typed.operands, &typed.results}) {
+    if (const auto dtype = is_standard ? missing_packed_dtype(*types, opset) : std::nullopt)
+      return std::string(to_text(*dtype));
+  }
   for (const NewDTypes& added : history.dtypes) {
     const std::optional<DType> dtype = operand_dtype(typed, added.operand);
     if (opset < added.opset && dtype && added.dtypes.contains(*dtype)) return std::string(to_text(*dtype));

@@ -19,6 +19,24 @@ void require_modelled(const Types& types) {
   if (std::ranges::any_of(types, is_opaque)) throw Unsupported("a value has a type that irvet lacks");
 }
 
+bool is_packed(const Type& type) { return type.is_tensor() && kPacked.contains(type.dtype()); }
+
+/// ONNX lets a few more operators than irvet have packed dtypes, so such a node is left to the runtime. `saturate` is
+/// dropped where it says nothing.
+void adapt_to_packed_dtypes(Binding& binding, const Types& operands) {
+  const auto names_packed = [](const Attrs::Entry& attr) {
+    const auto* tensor = std::get_if<Tensor>(&attr.second);
+    const auto* dtype = std::get_if<DType>(&attr.second);
+    return (tensor != nullptr && kPacked.contains(tensor->dtype())) || (dtype != nullptr && kPacked.contains(*dtype));
+  };
+  const bool has_packed = std::ranges::any_of(operands, is_packed) || std::ranges::any_of(binding.attrs, names_packed);
+  const bool converts = binding.op->find_attr("saturate") != nullptr;
+  const auto takes_packed = [](const OperandSpec& spec) { return !(spec.dtypes & kPacked).empty(); };
+  if (has_packed && std::ranges::none_of(binding.op->operands, takes_packed))
+    throw Unsupported("irvet does not model this operator on packed dtypes");
+  if (converts && !has_packed) binding.attrs.erase("saturate");
+}
+
 bool has_initializer(const onnx::GraphProto& graph, const std::string& name) {
   return std::ranges::count(graph.initializer(), name, &onnx::TensorProto::name) > 0;
 }
@@ -38,6 +56,13 @@ Type stacked(const Type& type) {
   Shape shape = type.shape();
   shape.insert(shape.begin(), Dim::unknown());
   return {type.dtype(), std::move(shape)};
+}
+
+/// What a loop may make of a carried value.
+Type of_any_shape(const Type& type) {
+  if (type.kind() == TypeKind::Sequence) return Type::sequence(of_any_shape(type.item()));
+  if (type.kind() == TypeKind::Optional) return Type::optional(of_any_shape(type.item()));
+  return type.is_tensor() ? Type::unranked(type.dtype()) : Type();
 }
 
 /// Of a count or a condition.
@@ -118,6 +143,8 @@ void GraphLifter::define_outputs(const onnx::NodeProto& node, const Vars& result
 }
 
 Type GraphLifter::with_known_sizes(const Type& type) const {
+  if (type.kind() == TypeKind::Sequence) return Type::sequence(with_known_sizes(type.item()));
+  if (type.kind() == TypeKind::Optional) return Type::optional(with_known_sizes(type.item()));
   if (!type.has_rank()) return type;
   Shape shape = type.shape();
   for (Dim& dim : shape) {
@@ -333,6 +360,7 @@ void GraphLifter::lift_modelled(const onnx::NodeProto& node) {
   if (node.op_type() == "If") return lift_if(node);
   if (node.op_type() == "Loop") return lift_loop(node);
   if (node.op_type() == "Scan" && opset >= history->modelled_opset) return lift_scan(node);
+  if (node.op_type() == "SequenceMap") return lift_sequence_map(node);
   if (node.op_type() != "Constant") return lift_operator(node, opset);
   Tensor value = read_constant(node, opset);
   Binding binding = start_binding(*standard_op("const"), node);
@@ -359,17 +387,20 @@ void GraphLifter::finish_binding(Binding binding, const onnx::NodeProto& node, c
 }
 
 void GraphLifter::lift_operator(const onnx::NodeProto& node, int opset) {
-  const Op* op = shared_.ops.find(node.op_type());
+  const Op* op = shared_.ops.find(current_name(node.op_type(), opset));
   if (op == nullptr) throw Unsupported("irvet does not model this operator");
   const OpHistory& history = *find_history(node.op_type());
   Binding binding = start_binding(*op, node);
+  if (binding.is("Identity") && draft_.inferred(binding.operand(0)).is_container())
+    binding.op = standard_op("identity");
   binding.attrs = read_attrs(node, *binding.op, history, opset);
+  adapt_to_packed_dtypes(binding, draft_.inferred(binding.operands));
   const Binding as_written = binding;
 
   const auto* training = std::get_if<int64_t>(binding.attrs.find("training_mode"));
   const bool counts_outputs = binding.is("Split") || (training != nullptr && *training != 0);
   drop_unnamed(binding, node, !counts_outputs);
-  append_upgraded(draft_, std::move(binding), opset);
+  append_upgraded(draft_, std::move(binding), node.op_type(), opset);
   check_in_opset({as_written, draft_.inferred(as_written.operands), draft_.inferred(as_written.results)}, history,
                  opset);
   define_outputs(node, as_written.results);
@@ -428,7 +459,7 @@ void GraphLifter::lift_loop(const onnx::NodeProto& node) {
   const Types operands = draft_.inferred(binding.operands);
   Types params{Type(DType::I64, {}), operands[1].is_none() ? Type(DType::Bool, {}) : operands[1].plain()};
   for (size_t i = 2; i < operands.size(); ++i) {
-    params.push_back(operands[i].is_tensor() ? Type::unranked(operands[i].dtype()) : Type());
+    params.push_back(of_any_shape(operands[i]));
   }
   const int faults_before = draft_.shape_faults;
   Block& body = binding.blocks.emplace_back(lift_subgraph(node, "body", params));
@@ -532,7 +563,7 @@ void GraphLifter::lift_opaque(const onnx::NodeProto& node) {
     const auto observed = shared_.call_stack.empty() ? shared_.observed.find(output) : shared_.observed.end();
     if (observed != shared_.observed.end() && (type.is_none() || (type.is_tensor() && !type.has_rank())))
       type = with_known_sizes(observed->second);
-    if (type.is_none()) type = Type::opaque();
+    type = type.is_none() ? Type::opaque() : as_opaque(type);
   }
   const Types results = draft_.function.types(binding.results);
   finish_binding(std::move(binding), node, results);

@@ -83,6 +83,7 @@ class GraphLifter {
   void lift_if(const onnx::NodeProto& node);
   void lift_loop(const onnx::NodeProto& node);
   void lift_scan(const onnx::NodeProto& node);
+  void lift_sequence_map(const onnx::NodeProto& node);
   Block idle_body(const Block& body, const Types& params);
   void lift_call(const onnx::NodeProto& node, const onnx::FunctionProto& callee);
   const ModelImport::Instance& instantiate(const onnx::FunctionProto& callee, const onnx::NodeProto& call,

@@ -11,7 +11,7 @@ namespace {
 constexpr int kAttributeDefaultsField = 11;
 
 /// These only matter for dtypes that irvet lacks, or in training.
-bool is_inert(std::string_view attr) { return attr == "saturate" || attr == "round_mode" || attr == "seed"; }
+bool is_inert(std::string_view attr) { return attr == "round_mode" || attr == "seed"; }
 
 /// None for an attribute that says nothing.
 std::optional<Attr> as_dtype(Attr value, const AttrSpec& spec) {

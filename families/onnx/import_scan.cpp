@@ -1,4 +1,4 @@
-// Scan, as a loop that reads one slice of each scanned input in each iteration.
+// Scan and SequenceMap, as loops that read one part of each scanned input in each iteration.
 #include <algorithm>
 #include <numeric>
 
@@ -102,6 +102,40 @@ void GraphLifter::lift_scan(const onnx::NodeProto& node) {
       append_scan_output(draft_, stacked[i], output_axes[i - states], output_directions[i - states] != 0, outputs[i]);
   }
   define_outputs(node, outputs);
+}
+
+void GraphLifter::lift_sequence_map(const onnx::NodeProto& node) {
+  Binding loop = start_binding(*standard_op("loop"), node);
+  const Vars mapped = std::exchange(loop.operands, {});
+  Types params = draft_.inferred(mapped);
+  if (params.empty() || params[0].kind() != TypeKind::Sequence) throw Unsupported("it maps no known sequence");
+  for (Type& type : params) type = type.kind() == TypeKind::Sequence ? type.item() : type.plain();
+  Block body = lift_subgraph(node, "body", params);
+  const Types yielded = draft_.inferred(body.results);
+  if (body.params.size() != params.size() || yielded.size() != loop.results.size())
+    throw MalformedOnnx("its body has another number of inputs or outputs");
+  if (!std::ranges::all_of(yielded, &Type::is_tensor)) throw Unsupported("the type of a result is not known");
+
+  const Vars items = std::exchange(body.params, {draft_.new_var(), draft_.new_var()});
+  for (size_t i = items.size(); i-- > 0;) {
+    const bool is_sequence = draft_.inferred(mapped[i]).kind() == TypeKind::Sequence;
+    body.bindings.insert(body.bindings.begin(), {standard_op(is_sequence ? "SequenceAt" : "Identity"),
+                                                 is_sequence ? Vars{mapped[i], body.params[0]} : Vars{mapped[i]},
+                                                 {},
+                                                 {items[i]}});
+  }
+  loop.operands = {draft_.emit("SequenceLength", {mapped[0]}), Var{}};
+  Types results;
+  for (size_t i = 0; i < yielded.size(); ++i) {
+    loop.operands.push_back(draft_.emit("SequenceEmpty", {}, {{"dtype", yielded[i].dtype()}}));
+    body.params.push_back(draft_.new_var());
+    const Var item = std::exchange(body.results[i], draft_.new_var());
+    body.bindings.push_back({standard_op("SequenceInsert"), {body.params.back(), item}, {}, {body.results[i]}});
+    results.push_back(Type::sequence(yielded[i]));
+  }
+  body.results.insert(body.results.begin(), body.params[1]);
+  loop.blocks.push_back(std::move(body));
+  finish_binding(std::move(loop), node, results);
 }
 
 }  // namespace irvet

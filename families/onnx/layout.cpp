@@ -109,7 +109,8 @@ class Namer {
   void copy_result(Block& block, Var& result) {
     const Var copy = function_.new_var(function_.type(result));
     names_.emplace_back();
-    block.bindings.push_back({.op = standard_op("Identity"), .operands = {result}, .results = {copy}});
+    const char* name = function_.type(copy).is_container() ? "identity" : "Identity";
+    block.bindings.push_back({.op = standard_op(name), .operands = {result}, .results = {copy}});
     result = copy;
   }
 

@@ -127,7 +127,7 @@ std::string without_weights(const Source& source) {
     } else if (inputs.insert(tensor.name()).second) {
       onnx::ValueInfoProto& input = *graph.add_input();
       input.set_name(tensor.name());
-      write_type(read_type(tensor.data_type(), tensor.dims()), input);
+      write_type(read_type(tensor.data_type(), tensor.dims()), *input.mutable_type());
     }
   }
   return serialized(std::move(file));

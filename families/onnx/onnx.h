@@ -8,6 +8,7 @@
 
 #include "families/onnx/spelling.h"
 #include "verifier/check/check.h"
+#include "verifier/eval/value.h"
 #include "verifier/ir/module.h"
 #include "verifier/ops/op.h"
 
@@ -61,5 +62,8 @@ Strings onnx_input_names(const Module& module);
 /// A TensorProto, as in `input_0.pb`. Throws InputError if it is not one, and Unsupported for a dtype that irvet lacks.
 std::pair<std::string, Tensor> import_onnx_tensor(std::string_view bytes);
 std::string export_onnx_tensor(const std::string& name, const Tensor& tensor);
+/// The same for a TensorProto, a SequenceProto or an OptionalProto, as the type says.
+Value import_onnx_value(std::string_view bytes, const Type& type);
+std::string export_onnx_value(const std::string& name, const Value& value, const Type& type);
 
 }  // namespace irvet

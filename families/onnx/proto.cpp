@@ -13,11 +13,29 @@ namespace {
 using onnx::AttributeProto;
 using onnx::TensorProto;
 
-/// By DType.
-constexpr int kDTypeCodes[] = {TensorProto::BOOL,   TensorProto::INT8,    TensorProto::INT16,    TensorProto::INT32,
-                               TensorProto::INT64,  TensorProto::UINT8,   TensorProto::UINT16,   TensorProto::UINT32,
-                               TensorProto::UINT64, TensorProto::FLOAT16, TensorProto::BFLOAT16, TensorProto::FLOAT,
-                               TensorProto::DOUBLE};
+/// By DType. The packed ones are newer than the schema that irvet is built with.
+constexpr int kDTypeCodes[] = {TensorProto::BOOL,
+                               TensorProto::INT8,
+                               TensorProto::INT16,
+                               TensorProto::INT32,
+                               TensorProto::INT64,
+                               TensorProto::UINT8,
+                               TensorProto::UINT16,
+                               TensorProto::UINT32,
+                               TensorProto::UINT64,
+                               TensorProto::FLOAT16,
+                               TensorProto::BFLOAT16,
+                               TensorProto::FLOAT,
+                               TensorProto::DOUBLE,
+                               26,
+                               22,
+                               25,
+                               21,
+                               23,
+                               17,
+                               18,
+                               19,
+                               20};
 
 /// A typed field holds each element's bits in the low bytes of an entry.
 template <class Field>
@@ -36,6 +54,24 @@ std::string typed_bytes(const TensorProto& proto, DType dtype) {
   return low_bytes(proto.int32_data(), width);
 }
 
+/// A file has several elements of under 8 bits in each byte, the first in its lowest bits.
+std::string packed_bytes(const Tensor& tensor) {
+  const int bits = value_bits(tensor.dtype());
+  std::string elements = tensor.to_bytes();
+  if (bits >= 8) return elements;
+  std::string bytes((elements.size() * bits + 7) / 8, '\0');
+  for (size_t i = 0; i < elements.size(); ++i)
+    bytes[i * bits / 8] = static_cast<char>(bytes[i * bits / 8] | elements[i] << (i * bits % 8));
+  return bytes;
+}
+
+std::string unpacked_bytes(std::string_view bytes, int bits, int64_t count) {
+  std::string elements(count, '\0');
+  for (size_t i = 0; i < elements.size(); ++i)
+    elements[i] = static_cast<char>(bytes[i * bits / 8] >> (i * bits % 8) & ((1 << bits) - 1));
+  return elements;
+}
+
 template <class Field, class Range>
 void assign(Field& field, const Range& values) {
   field.Reserve(static_cast<int>(values.size()));
@@ -43,6 +79,10 @@ void assign(Field& field, const Range& values) {
 }
 
 void write_typed_data(const Tensor& constant, TensorProto& proto) {
+  if (kPacked.contains(constant.dtype())) {
+    for (const char byte : packed_bytes(constant)) proto.add_int32_data(static_cast<uint8_t>(byte));
+    return;
+  }
   const Tensor tensor = constant.widened();
   switch (tensor.dtype()) {
     case DType::F32:
@@ -138,11 +178,13 @@ std::optional<Tensor> read_tensor(const TensorProto& proto, const Bytes* element
   const std::string_view bytes = elements != nullptr        ? elements->view()
                                  : proto.raw_data().empty() ? typed
                                                             : proto.raw_data();
-  const size_t width = bit_width(*dtype) / 8;
-  if (bytes.size() % width != 0 || static_cast<int64_t>(bytes.size() / width) != element_count(shape)) {
+  const int bits = value_bits(*dtype);
+  const int64_t count = element_count(shape);
+  if (count > std::ssize(bytes) * 8 || (count * bits + 7) / 8 != std::ssize(bytes)) {
     throw MalformedOnnx("tensor '{}' of type {} holds {} bytes", proto.name(), to_text(Type(*dtype, to_shape(shape))),
                         bytes.size());
   }
+  if (bits < 8) return Tensor::stored(*dtype, std::move(shape), unpacked_bytes(bytes, bits, count));
   if (elements != nullptr) return Tensor::stored(*dtype, std::move(shape), *elements);
   return Tensor::constant(*dtype, std::move(shape), bytes);
 }
@@ -153,12 +195,20 @@ void write_tensor(const Tensor& tensor, bool typed_data, TensorProto& proto) {
   if (typed_data) {
     write_typed_data(tensor, proto);
   } else {
-    proto.set_raw_data(tensor.to_bytes());
+    proto.set_raw_data(packed_bytes(tensor));
   }
 }
 
 Type read_type(const onnx::TypeProto& proto) {
   if (proto.value_case() == onnx::TypeProto::VALUE_NOT_SET) return {};
+  if (proto.has_sequence_type()) {
+    const Type item = read_type(proto.sequence_type().elem_type());
+    return item.is_tensor() ? Type::sequence(item) : opaque_type(proto);
+  }
+  if (proto.has_optional_type()) {
+    const Type item = read_type(proto.optional_type().elem_type());
+    return item.is_tensor() || item.kind() == TypeKind::Sequence ? Type::optional(item) : opaque_type(proto);
+  }
   if (!proto.has_tensor_type()) return opaque_type(proto);
   const onnx::TypeProto::Tensor& tensor = proto.tensor_type();
   if (tensor.elem_type() == TensorProto::UNDEFINED) return {};
@@ -178,13 +228,14 @@ Type read_type(int32_t dtype, const google::protobuf::RepeatedField<int64_t>& di
   return read_type(proto);
 }
 
-void write_type(const Type& type, onnx::ValueInfoProto& info) {
-  if (type.kind() == TypeKind::Opaque) {
-    if (type.name().empty()) return;
-    if (google::protobuf::TextFormat::ParseFromString(type.name(), info.mutable_type())) return;
-  }
+void write_type(const Type& type, onnx::TypeProto& proto) {
+  if (type.kind() == TypeKind::Opaque && google::protobuf::TextFormat::ParseFromString(type.name(), &proto)) return;
+  if (type.kind() == TypeKind::Sequence)
+    return write_type(type.item(), *proto.mutable_sequence_type()->mutable_elem_type());
+  if (type.kind() == TypeKind::Optional)
+    return write_type(type.item(), *proto.mutable_optional_type()->mutable_elem_type());
   if (!type.is_tensor()) throw Unsupported("ONNX has no type {}", to_text(type));
-  onnx::TypeProto::Tensor& tensor = *info.mutable_type()->mutable_tensor_type();
+  onnx::TypeProto::Tensor& tensor = *proto.mutable_tensor_type();
   tensor.set_elem_type(dtype_to_onnx(type.dtype()));
   if (!type.has_rank()) return;
   onnx::TensorShapeProto& shape = *tensor.mutable_shape();
@@ -196,6 +247,13 @@ void write_type(const Type& type, onnx::ValueInfoProto& info) {
       written.set_dim_param(*name);
     }
   }
+}
+
+Type as_opaque(const Type& type) {
+  if (!type.is_container()) return type;
+  onnx::TypeProto proto;
+  write_type(type, proto);
+  return opaque_type(proto);
 }
 
 std::optional<Attr> read_attr(const AttributeProto& proto) {
@@ -216,6 +274,9 @@ std::optional<Attr> read_attr(const AttributeProto& proto) {
       return Strings(proto.strings().begin(), proto.strings().end());
     case AttributeProto::TENSOR:
       return read_tensor(proto.t());
+    case AttributeProto::TYPE_PROTO:
+      if (read_type(proto.tp()).kind() == TypeKind::Opaque) return std::nullopt;
+      return to_text(read_type(proto.tp()));
     default:
       return std::nullopt;
   }

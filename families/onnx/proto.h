@@ -30,8 +30,10 @@ void write_tensor(const Tensor& tensor, bool typed_data, onnx::TensorProto& prot
 Type read_type(const onnx::TypeProto& proto);
 /// The type of a tensor of any dtype.
 Type read_type(int32_t dtype, const google::protobuf::RepeatedField<int64_t>& dims);
-/// Writes nothing for an opaque type with no description. Throws Unsupported for a type that ONNX lacks.
-void write_type(const Type& type, onnx::ValueInfoProto& info);
+/// Throws Unsupported for a type that ONNX lacks.
+void write_type(const Type& type, onnx::TypeProto& proto);
+/// A container as a type that irvet lacks, for one that only a runtime can make. Any other type stays.
+Type as_opaque(const Type& type);
 
 /// None for a kind that the IR lacks. Throws MalformedOnnx if the message does not say its kind.
 std::optional<Attr> read_attr(const onnx::AttributeProto& proto);

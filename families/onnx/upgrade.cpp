@@ -87,12 +87,13 @@ void upgrade_batch_normalization(Binding& binding, int opset) {
 }
 
 /// Opset 10 does not say how `nearest` rounds, and runtimes agree only on enlarging.
-void upgrade_first_resize(const LiftedFunction& draft, Binding& binding) {
+void upgrade_first_resize(const LiftedFunction& draft, Binding& binding, bool only_enlarges) {
   const auto* mode = stated<std::string>(binding, "mode");
   if (mode == nullptr || *mode == "nearest") {
     const Type scales = draft.inferred(binding.operand(1));
     const auto enlarges = [](double scale) { return scale >= 1; };
-    if (scales.constant() == nullptr || !std::ranges::all_of(scales.constant()->to_doubles(), enlarges)) {
+    if (!only_enlarges &&
+        (scales.constant() == nullptr || !std::ranges::all_of(scales.constant()->to_doubles(), enlarges))) {
       throw Unsupported("opset 10 does not define this Resize");
     }
     binding.attrs.set("nearest_mode", "floor");
@@ -102,7 +103,7 @@ void upgrade_first_resize(const LiftedFunction& draft, Binding& binding) {
 }
 
 void upgrade_resize(const LiftedFunction& draft, Binding& binding, int opset) {
-  if (opset < 11) return upgrade_first_resize(draft, binding);
+  if (opset < 11) return upgrade_first_resize(draft, binding, /*only_enlarges=*/opset < 10);
   const auto* transformation = stated<std::string>(binding, "coordinate_transformation_mode");
   if (opset < 13 && transformation != nullptr && *transformation == "tf_half_pixel_for_nn") {
     throw Unsupported("tf_half_pixel_for_nn has no current form");
@@ -112,6 +113,40 @@ void upgrade_resize(const LiftedFunction& draft, Binding& binding, int opset) {
     if (draft.inferred(binding.operands[i]).sizes() == Sizes{0}) binding.operands[i] = {};
   }
   while (!binding.operands.empty() && !binding.operands.back()) binding.operands.pop_back();
+}
+
+void upgrade_dft(LiftedFunction& draft, Binding& binding) {
+  const auto* axis = stated<int64_t>(binding, "axis");
+  binding.operands.resize(3);
+  binding.operands[2] = draft.constant(Tensor::list({axis != nullptr ? *axis : 1}).reshaped({}));
+  binding.attrs.erase("axis");
+}
+
+void upgrade_grid_sample(LiftedFunction&, Binding& binding) {
+  const auto* mode = stated<std::string>(binding, "mode");
+  if (mode != nullptr && mode->starts_with("bi")) binding.attrs.set("mode", mode->substr(2));
+}
+
+void upgrade_hamming_window(LiftedFunction&, Binding& binding) {
+  binding.attrs.set("alpha", round_to(DType::F32, 25.0 / 46));
+  binding.attrs.set("beta", round_to(DType::F32, 21.0 / 46));
+}
+
+void upgrade_roi_align(LiftedFunction&, Binding& binding) {
+  binding.attrs.set("coordinate_transformation_mode", "output_half_pixel");
+}
+
+/// For an operator whose form has changed as a whole. Hardmax is then treated as Softmax is.
+void upgrade_reformed(LiftedFunction& draft, Binding& binding) {
+  using Upgrade = std::pair<std::string_view, void (*)(LiftedFunction&, Binding&)>;
+  constexpr Upgrade kUpgrades[] = {{"DFT", upgrade_dft},
+                                   {"GridSample", upgrade_grid_sample},
+                                   {"HammingWindow", upgrade_hamming_window},
+                                   {"Hardmax", [](LiftedFunction&, Binding&) {}},
+                                   {"RoiAlign", upgrade_roi_align}};
+  const auto* found = std::ranges::find(kUpgrades, binding.name(), &Upgrade::first);
+  if (found == std::end(kUpgrades)) throw Unsupported("this form of {} has no current one", binding.name());
+  found->second(draft, binding);
 }
 
 }  // namespace
@@ -156,15 +191,24 @@ Var LiftedFunction::emit(std::string_view op, Vars operands, Attrs attrs) {
 
 Var LiftedFunction::constant(Tensor value) { return emit("const", {}, {{"value", std::move(value)}}); }
 
-void append_upgraded(LiftedFunction& draft, Binding binding, int opset) {
-  const OpHistory& history = *find_history(binding.name());
-  if (opset < history.modelled_opset) throw Unsupported("this form of {} has no current one", binding.name());
+std::string_view current_name(std::string_view op, int opset) {
+  if (op == "Scatter" && opset < 11) return "ScatterElements";
+  return op == "Upsample" && opset < 10 ? "Resize" : op;
+}
+
+void append_upgraded(LiftedFunction& draft, Binding binding, std::string_view written_name, int opset) {
+  const OpHistory& history = *find_history(written_name);
+  if (opset < history.modelled_opset) upgrade_reformed(draft, binding);
+  if (const auto* scales = written_name == "Upsample" ? stated<Floats>(binding, "scales") : nullptr) {
+    binding.operands.push_back(draft.constant(Tensor::from_doubles(DType::F32, {std::ssize(*scales)}, *scales)));
+    binding.attrs.erase("scales");
+  }
   if (opset < history.no_ints_opset && is_int(subject_dtype(draft, binding))) {
     throw Unsupported("{} no longer takes integers", binding.name());
   }
   if (opset < history.moved_opset) move_attrs_to_operands(draft, binding, history);
 
-  if (opset < 13 && (binding.is("Softmax") || binding.is("LogSoftmax"))) {
+  if (opset < 13 && (binding.is("Softmax") || binding.is("LogSoftmax") || binding.is("Hardmax"))) {
     return append_old_softmax(draft, std::move(binding));
   }
   if (opset < 10 && binding.is("Dropout") && binding.results.size() == 2) {

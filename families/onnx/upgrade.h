@@ -34,8 +34,12 @@ class LiftedFunction {
   Types inferred_;
 };
 
-/// Appends the current form of a tensor operator as the opset writes it. Throws Unsupported if the IR has none.
-void append_upgraded(LiftedFunction& draft, Binding binding, int opset);
+/// The operator that has taken over from one that ONNX has since dropped, or else the same name.
+std::string_view current_name(std::string_view op, int opset);
+
+/// Appends the current form of an operator that the opset writes under that name. Throws Unsupported if the IR has
+/// none.
+void append_upgraded(LiftedFunction& draft, Binding binding, std::string_view written_name, int opset);
 
 /// Whether Softmax along the axis is the same with and without the flattening that opsets before 13 do.
 bool flattening_is_harmless(const Type& type, int64_t axis);

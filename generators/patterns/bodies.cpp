@@ -39,7 +39,8 @@ Module program_of(const CompositeUse& use) {
 
 Module body_of(const CompositeUse& use) {
   const Module expanded = expand_composites(program_of(use), [&](const Function&, const Binding& binding) {
-    return binding.op == use.binding.op || is_custom(*binding.op) || !binding.op->generated;
+    return binding.op == use.binding.op || is_custom(*binding.op) || !binding.op->domain().empty() ||
+           binding.op->frequency == Frequency::Never;
   });
   Function main = expanded.main();
   remove_dead_bindings(main, Effects(expanded));

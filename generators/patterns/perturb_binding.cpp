@@ -53,7 +53,7 @@ class Editor {
         &Editor::change_attr,          &Editor::change_steering, &Editor::borrow,        &Editor::flip_axes,
         &Editor::swap_operands,        &Editor::repeat_operand,  &Editor::drop_optional, &Editor::interpose,
         &Editor::change_operand_count, &Editor::reorder_axes};
-    const double attrs = std::min<double>(static_cast<double>(op_.attrs.size()), 3);
+    const double attrs = std::min<double>(static_cast<double>(generated_attrs()), 3);
     const bool has_choices = attrs > 0 || op_.operands.size() > 1;
     const double borrowing = op_.propose && has_choices ? (op_.traits.elementwise ? 1 : 2 + attrs) : 0;
     const std::array weights{2 * attrs, 5.0, borrowing, 3.0, 2.5, 0.7, 1.5, 0.7, 1.5, 4.0};
@@ -88,6 +88,7 @@ class Editor {
   const Tensor* constant(size_t index) const {
     return binding_.operand(index) ? draft_.function().type(binding_.operand(index)).constant() : nullptr;
   }
+  size_t generated_attrs() const { return std::ranges::count(op_.attrs, true, &AttrSpec::generated); }
   bool is_data(size_t index) const { return !spec(index).steers && spec(index).indexes < 0; }
 
   /// The position of some operand that is there and passes the test.
@@ -106,7 +107,8 @@ class Editor {
   }
 
   bool change_attr() {
-    const AttrSpec& attr = random_.pick(op_.attrs);
+    if (generated_attrs() == 0) return false;
+    const AttrSpec& attr = op_.attrs[random_.index(generated_attrs())];
     const Attr* current = binding_.find_attr(attr.name);
     if (binding_.attrs.find(attr.name) != nullptr && !attr.required && random_.chance(0.2)) {
       binding_.attrs.erase(attr.name);

@@ -175,7 +175,8 @@ class DraftProposal final : public Proposal {
 
   void choose_open_attrs() {
     for (const AttrSpec& spec : binding_.op->attrs) {
-      if (binding_.attrs.find(spec.name) != nullptr || std::ranges::count(left_, spec.name) > 0) continue;
+      if (!spec.generated || binding_.attrs.find(spec.name) != nullptr || std::ranges::count(left_, spec.name) > 0)
+        continue;
       if (like_.binding != nullptr && like_.keep_attrs) {
         const Attr* stated = like_.binding->attrs.find(spec.name);
         const bool carries_over = stated != nullptr && kind_of(*stated) == spec.kind && !spec.choices.empty();

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "generators/generator.h"
+#include "verifier/composites/composite.h"
 
 namespace irvet {
 namespace {
@@ -45,7 +46,7 @@ int likeness(const Op& a, const Op& b) {
     if (!takes(a, i) || a.operand_spec(i)->steers == b.operand_spec(i)->steers) score += i == 1 ? 3 : 1;
   }
   if (a.traits.elementwise) return score;
-  for (const AttrSpec& attr : a.attrs) score += b.find_attr(attr.name) != nullptr ? 2 : 0;
+  for (const AttrSpec& attr : a.attrs) score += attr.generated && b.find_attr(attr.name) != nullptr ? 2 : 0;
   return score;
 }
 
@@ -71,16 +72,20 @@ Vocabulary::Vocabulary(Constraints limits, const OpRegistry& all) : constraints(
   std::vector<const Op*> allowed;
   for (const Op* op : registry.all()) {
     if (op->kind != OpKind::Tensor || op->operands.empty() || constraints.forbidden_ops.contains(op->name)) continue;
-    if (!op->generated) continue;
+    const bool is_vendors = !op->domain().empty() && !is_custom(*op);
+    if (op->frequency == Frequency::Never || (is_vendors && !constraints.domains.contains(op->domain()))) continue;
     if (op->traits.data_dependent_shape && !constraints.allows(Feature::UnknownDims)) continue;
-    if (!subject_dtypes(*op).empty()) allowed.push_back(op);
+    if (!subject_dtypes(*op).empty()) (op->frequency == Frequency::Rare ? rare_ops : allowed).push_back(op);
   }
+  if (allowed.empty()) allowed = std::exchange(rare_ops, {});
   if (allowed.empty()) throw Unsupported("the constraints leave no operator to generate");
   for (const Op* op : allowed) {
     ops.insert(ops.end(), weight_of(*op), op);
     if (is_unary(*op)) unary_ops.push_back(op);
     siblings[op] = find_siblings(*op, allowed);
   }
+  allowed.insert(allowed.end(), rare_ops.begin(), rare_ops.end());
+  for (const Op* op : rare_ops) siblings[op] = find_siblings(*op, allowed);
   for (const auto& [name, dtype] : constraints.unwanted_kernels) {
     if (const Op* op = registry.find(name)) missing_kernels[op] = missing_kernels[op] | DTypeSet{dtype};
   }
@@ -107,6 +112,12 @@ DType draw_common_dtype(Random& random, DTypeSet among) {
 Swarm::Swarm(Random& random, const Vocabulary& vocabulary) {
   const Constraints& constraints = vocabulary.constraints;
   for (int count = random.pick({0, 0, 2, 3, 5, 8, 16}); count > 0; --count) ops.push_back(random.pick(vocabulary.ops));
+  if (!vocabulary.rare_ops.empty() && random.chance(constraints.share_of_rare_ops)) {
+    while (ops.size() < 2) ops.push_back(random.pick(vocabulary.ops));
+    const size_t copies = ops.size() / 2;
+    for (int count = random.pick({1, 2}); count > 0; --count)
+      ops.insert(ops.end(), copies, random.pick(vocabulary.rare_ops));
+  }
 
   const bool plain = constraints.dtypes.contains(DType::F32) && random.chance(0.6);
   dtypes.push_back(plain ? DType::F32 : draw_common_dtype(random, constraints.dtypes));
@@ -142,7 +153,7 @@ void Swarm::take_numbers(Random& random, std::vector<double> given) {
 void Swarm::lean_towards(Random& random, const Vocabulary& vocabulary, std::string_view text) {
   std::vector<const Op*> named;
   for (const auto& [op, alike] : vocabulary.siblings) {
-    if (names_operator(text, op->name)) named.push_back(op);
+    if (names_operator(text, op->bare_name())) named.push_back(op);
   }
   if (named.empty()) return;
   std::ranges::sort(named, {}, &Op::name);

@@ -24,6 +24,8 @@ struct Vocabulary {
   OpRegistry registry;
   /// The tensor operators that are allowed. Those that rewrites care for most are there several times.
   std::vector<const Op*> ops;
+  /// The rare ones, of which a few cases get one or two.
+  std::vector<const Op*> rare_ops;
   /// Those that take one operand and work on each element.
   std::vector<const Op*> unary_ops;
   /// For each, the others whose records look most like its own.

@@ -70,6 +70,7 @@ TargetDescription read_description(const json& reply, const Conditions& own, Con
   description.cases_at_once = reply.at("cases_at_once");
   description.slowness = reply.at("slowness");
   description.constraints.newest_edition = reply.at("newest_edition");
+  for (const std::string domain : reply.at("domains")) description.constraints.domains.insert(domain);
   if (const json& removed = reply.at("control_removes"); !removed.is_null())
     description.control_removes = removed.get<Strings>();
   for (const json& spec : reply.at("passes")) {

@@ -203,8 +203,19 @@ NamedTensors Session::unpack(std::string_view file) {
 
 std::string Session::repro_script(const ReproRequest& request) {
   const double megabytes = options_.pass_memory.value_or(default_pass_memory(0));
+  constexpr size_t kLargestInlined = 1 << 14;
+  Strings names;
+  std::vector<std::string_view> parts;
+  const bool is_small =
+      std::ranges::all_of(request.files, [](const auto& file) { return file.second.size() <= kLargestInlined; });
+  for (const auto& [name, bytes] : request.files) {
+    if (!is_small) break;
+    names.push_back(name);
+    parts.emplace_back(bytes);
+  }
   const json header{
       {"verb", "repro"},
+      {"beside", names},
       {"megabytes", request.site == MemoryWatch::kSite ? megabytes : 0},
       {"passes", request.passes},
       {"property", request.property},
@@ -212,7 +223,7 @@ std::string Session::repro_script(const ReproRequest& request) {
       {"numerics", to_text(request.numerics)},
       {"timeout",
        request.property == Property::kTerminates ? options_.pass_timeout.value_or(kDefaultTimeout) : kPatientTimeout}};
-  return ask(worker_, header, {}).parts.at(0).copy();
+  return ask(worker_, header, std::move(parts)).parts.at(0).copy();
 }
 
 std::vector<RuntimeResult> Session::run(const Module& program, const std::vector<Inputs>& inputs) {

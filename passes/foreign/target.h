@@ -50,6 +50,8 @@ struct ReproRequest {
   std::string detail;
   Numerics numerics = Numerics::Rounding;
   std::string site;
+  /// Those of the finding's folder, by their paths in it.
+  std::map<std::string, std::string> files;
 };
 
 /// Tensors by name.

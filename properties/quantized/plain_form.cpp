@@ -5,7 +5,7 @@
 #include "verifier/check/check.h"
 #include "verifier/composites/composite.h"
 #include "verifier/ir/rewrite.h"
-#include "verifier/ops/op.h"
+#include "verifier/ops/tensor/kernels.h"
 
 namespace irvet {
 namespace {
@@ -45,17 +45,44 @@ std::optional<Vars> as_product_of_floats(Rewriter& rewriter, const Binding& bind
   return Vars{scale && zero ? rewriter.emit("QuantizeLinear", {result, scale, zero}) : result};
 }
 
+/// A table is dequantized as a whole, so that it can be set beside the original's.
+std::optional<Vars> as_lookup_of_floats(Rewriter& rewriter, const Binding& binding) {
+  const std::optional<Sizes> table = rewriter.type(binding.operand(0)).sizes();
+  if (!table || rewriter.constant_value(binding.operand(0)) == nullptr) return std::nullopt;
+  Binding whole{binding.op, binding.operands, binding.attrs};
+  whole.operands[1] = rewriter.constant(Tensor::list(ops::counting(0, table->front())));
+  return Vars{rewriter.emit("Gather", {rewriter.emit(std::move(whole)).front(), binding.operand(1)})};
+}
+
+/// The same for one scale that is applied to the rows that were picked.
+std::optional<Vars> with_table_dequantized(Rewriter& rewriter, const Binding& binding) {
+  const Binding* lookup = rewriter.definition(binding.operand(0), "Gather");
+  const std::optional<Sizes> of_scale = rewriter.type(binding.operand(1)).sizes();
+  if (lookup == nullptr || rewriter.constant_value(lookup->operand(0)) == nullptr || !of_scale ||
+      element_count(*of_scale) != 1)
+    return std::nullopt;
+  Binding whole{binding.op, binding.operands, binding.attrs};
+  whole.operands[0] = lookup->operand(0);
+  return Vars{rewriter.emit("Gather", {rewriter.emit(std::move(whole)).front(), lookup->operand(1)}, lookup->attrs)};
+}
+
+std::optional<Vars> on_floats(Rewriter& rewriter, const Binding& binding) {
+  if (binding.is("com.microsoft.GatherBlockQuantized")) return as_lookup_of_floats(rewriter, binding);
+  if (binding.is("DequantizeLinear")) return with_table_dequantized(rewriter, binding);
+  return as_product_of_floats(rewriter, binding);
+}
+
 }  // namespace
 
 Module with_plain_quantizers(const Module& program) {
   const auto has_levels = [](const Function& function, const Binding& binding) {
     const auto is_levels = [&](Var var) {
       return var && function.type(var).is_tensor() &&
-             DTypeSet{DType::I8, DType::U8}.contains(function.type(var).dtype());
+             (DTypeSet{DType::I8, DType::U8} | kPacked).contains(function.type(var).dtype());
     };
     return std::ranges::any_of(binding.operands, is_levels) || std::ranges::any_of(binding.results, is_levels);
   };
-  return expand_composites(checked(rewrite(program, as_product_of_floats)), has_levels);
+  return expand_composites(checked(rewrite(program, on_floats)), has_levels);
 }
 
 }  // namespace irvet

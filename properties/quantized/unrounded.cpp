@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "properties/quantized/plain_form.h"
+#include "properties/quantized/weights.h"
 #include "properties/values/anchors.h"
 #include "verifier/check/check.h"
-#include "verifier/eval/evaluate.h"
 #include "verifier/ir/edit.h"
 #include "verifier/ir/rewrite.h"
 #include "verifier/ops/checks.h"
@@ -17,39 +18,8 @@
 namespace irvet {
 namespace {
 
-using Tensors = std::vector<std::optional<Tensor>>;
-
-Tensor applied(const Binding& binding, const Tensors& operands) {
-  std::vector<Array> arrays(operands.size());
-  std::vector<const Array*> given(operands.size());
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (operands[i]) given[i] = &(arrays[i] = Arithmetic().leaf(*operands[i]));
-  }
-  return evaluate_op(binding, given, Arithmetic()).front().mid;
-}
-
-/// Nothing unless all follow from constants. One that is left out stays so.
-std::optional<Tensors> constant_operands(const Rewriter& rewriter, const Binding& binding, size_t first = 0) {
-  Tensors values(binding.operands.size());
-  for (size_t i = first; i < values.size(); ++i) {
-    const Var operand = binding.operands[i];
-    if (!operand) continue;
-    if (const Tensor* value = rewriter.constant_value(operand)) {
-      values[i] = *value;
-      continue;
-    }
-    const Binding* source = rewriter.definition(operand);
-    const bool may_fold = source != nullptr && source->kind() == OpKind::Tensor && source->results.size() == 1 &&
-                          !source->op->traits.draws;
-    const std::optional<Tensors> earlier = may_fold ? constant_operands(rewriter, *source) : std::nullopt;
-    if (!earlier) return std::nullopt;
-    values[i] = applied(*source, *earlier);
-  }
-  return values;
-}
-
 std::optional<Grid> grid_of(const Rewriter& rewriter, const Binding& binding, DType levels) {
-  std::optional<Tensors> values = constant_operands(rewriter, binding, 1);
+  std::optional<OperandValues> values = constant_operands(rewriter, binding, 1);
   if (!values || (*values)[1]->size() != 1 || !is_int(levels)) return std::nullopt;
   values->resize(3);
   const double step = (*values)[1]->as_double(0);
@@ -58,8 +28,8 @@ std::optional<Grid> grid_of(const Rewriter& rewriter, const Binding& binding, DT
   return Grid{step, zero, (lowest_value(levels) - zero) * step, (highest_value(levels) - zero) * step};
 }
 
-/// What the original has that a quantizer may have absorbed.
-class Original {
+/// The original's Relu and Clip operators, which a quantizer may have absorbed.
+class Rectifiers {
  public:
   struct Rectifier {
     Type operand;
@@ -69,14 +39,9 @@ class Original {
     double high = INFINITY;
   };
 
-  explicit Original(const Function& main) {
-    for (const VarInfo& var : main.vars) {
-      if (var.default_value) constants_.emplace(var.default_value->shape(), *var.default_value);
-    }
+  explicit Rectifiers(const Function& main) {
     const std::vector<const Binding*> sources = find_definitions(main);
     for_each_binding(main.body, [&](const Binding& binding) {
-      if (binding.kind() == OpKind::Const)
-        constants_.emplace(binding.attr<Tensor>("value").shape(), binding.attr<Tensor>("value"));
       const auto end = [&](size_t place, double none) {
         const Tensor* value = binding.operand(place) ? main.type(binding.operand(place)).constant() : nullptr;
         return value != nullptr && value->size() == 1 ? value->as_double(0) : none;
@@ -101,54 +66,34 @@ class Original {
     return found;
   }
 
-  /// The nearest constant that these steps round to these values.
-  const Tensor* source_of(const Tensor& values, const Tensor& steps) const {
-    std::pair<double, const Tensor*> nearest{INFINITY, nullptr};
-    for (auto [each, last] = constants_.equal_range(values.shape()); each != last; ++each) {
-      const double error =
-          each->second.dtype() == values.dtype() ? error_in_steps(each->second, values, steps) : INFINITY;
-      if (error < nearest.first) nearest = {error, &each->second};
-    }
-    return nearest.second;
-  }
-
  private:
-  /// A symmetric grid has one level fewer on one side, so an element may be a whole step off. Most must not be.
-  static double error_in_steps(const Tensor& exact, const Tensor& values, const Tensor& steps) {
-    double sum = 0;
-    int64_t far = 0;
-    for (int64_t i = 0; i < values.size(); ++i) {
-      const double error = std::abs(values.as_double(i) - exact.as_double(i)) - 0x1p-22 * std::abs(exact.as_double(i));
-      const double in_steps = error / std::abs(steps.as_double(i));
-      if (std::isnan(in_steps) || in_steps > 1.1) return INFINITY;
-      far += in_steps > 0.6 ? 1 : 0;
-      sum += in_steps;
-    }
-    return far <= 1 + values.size() / 8 ? sum : INFINITY;
-  }
-
-  std::multimap<Sizes, Tensor> constants_;
   std::vector<Rectifier> rectifiers_;
 };
 
-double largest_of(const Tensor& tensor) {
-  double largest = 0;
-  for (int64_t i = 0; i < tensor.size(); ++i) largest = std::max(largest, std::abs(tensor.as_double(i)));
-  return largest;
+/// Of its quantizers, those that are constant.
+std::set<uint64_t> scales_of(const Module& program) {
+  std::set<uint64_t> scales;
+  for_each_binding(program.main().body, [&](const Binding& binding) {
+    const Tensor* scale = binding.is("QuantizeLinear") ? program.main().type(binding.operand(1)).constant() : nullptr;
+    if (scale != nullptr) scales.insert(scale->hash());
+  });
+  return scales;
 }
 
 class Unrounder {
  public:
-  explicit Unrounder(const Module& before) : original_(before.main()) {}
+  explicit Unrounder(const Module& before)
+      : rectifiers_(before.main()), weights_(before.main()), old_scales_(scales_of(before)) {}
 
   Unrounded result;
+  bool has_restored_weights = false;
 
   std::optional<Vars> offer(Rewriter& rewriter, const Binding& binding) {
     if (binding.is("DequantizeLinear")) {
       const auto held = levels_.find(binding.operand(0));
-      return held != levels_.end() ? restored_value(rewriter, binding, held->second)
-                                   : restored_weight(rewriter, binding);
+      if (held != levels_.end()) return restored_value(rewriter, binding, held->second);
     }
+    if (std::optional<Vars> weight = restored_weight(rewriter, binding)) return weight;
     if (binding.is("QuantizeLinear")) note_quantizer(rewriter, binding);
     if (binding.op->traits.moves_data || binding.is("MaxPool")) note_move(rewriter, binding);
     return std::nullopt;
@@ -164,6 +109,8 @@ class Unrounder {
   void note_quantizer(Rewriter& rewriter, const Binding& binding) {
     const std::optional<Grid> grid = grid_of(rewriter, binding, rewriter.type(binding.result()).dtype());
     const Var operand = binding.operand(0);
+    const Tensor* scale = rewriter.constant_value(binding.operand(1));
+    if (scale != nullptr && old_scales_.contains(scale->hash())) return;
     if (!grid || !is_float(rewriter.type(operand).dtype()) || rewriter.constant_value(operand) != nullptr) return;
     if (rewriter.info(operand).name.empty()) rewriter.info(operand).name = rewriter.info(binding.result()).name;
     const Var value = rectified(rewriter, operand, *grid);
@@ -174,7 +121,7 @@ class Unrounder {
   Var rectified(Rewriter& rewriter, Var operand, const Grid& grid) const {
     const Binding* source = rewriter.definition(operand);
     if (source == nullptr) return operand;
-    const Original::Rectifier* rectifier = original_.rectifier_for(*source, rewriter.type(operand), grid);
+    const Rectifiers::Rectifier* rectifier = rectifiers_.rectifier_for(*source, rewriter.type(operand), grid);
     if (rectifier == nullptr) return operand;
     const auto end = [&](double value) { return rewriter.scalar(rewriter.type(operand).dtype(), value); };
     const Var value = rectifier->low == 0 && std::isinf(rectifier->high)
@@ -209,42 +156,61 @@ class Unrounder {
   }
 
   std::optional<Vars> restored_weight(Rewriter& rewriter, const Binding& binding) {
-    const std::optional<Tensors> operands = constant_operands(rewriter, binding);
-    if (!operands) return std::nullopt;
-    const Tensor& levels = *operands->front();
-    const Tensor values = applied(binding, *operands);
-    const Tensor steps = applied(binding, {Tensor::filled(levels.dtype(), levels.shape(), 1), (*operands)[1]});
-    // A reduced range costs a bit, and a scale that is a power of two another. Coarser steps could hide anything.
-    const bool is_sane = largest_of(steps) <= largest_of(values) / 31;
-    const Tensor* source = is_sane ? original_.source_of(values, steps) : nullptr;
-    // A bias has the step of the sums that it is added to, and a quantizer may have corrected it.
-    result.is_complete &= source != nullptr || levels.dtype() == DType::I32 || largest_of(values) == 0;
-    return Vars{rewriter.constant(source != nullptr ? *source : values)};
+    if (binding.results.size() != 1 || !weights_.has_one_of(rewriter.type(binding.result()))) return std::nullopt;
+    const std::optional<RoundedWeight> weight = rounded_weight(rewriter, binding);
+    const std::optional<Tensor> source = weight ? weights_.source_of(*weight) : std::nullopt;
+    if (!source) return std::nullopt;
+    has_restored_weights = true;
+    return Vars{rewriter.constant(*source)};
   }
 
-  const Original original_;
+  const Rectifiers rectifiers_;
+  const OriginalWeights weights_;
+  const std::set<uint64_t> old_scales_;
   std::map<Var, Held> levels_;
 };
+
+/// The weights that stand for none of the original's are left as they were rounded.
+void fold_other_weights(Unrounded& unrounded) {
+  unrounded.program =
+      rewrite(unrounded.program, [&](Rewriter& rewriter, const Binding& binding) -> std::optional<Vars> {
+        const auto weight = binding.is("DequantizeLinear") ? rounded_weight(rewriter, binding) : std::nullopt;
+        if (!weight) return std::nullopt;
+        // A quantizer may have corrected a bias.
+        const auto is_zero = [](double value) { return value == 0; };
+        unrounded.is_complete &=
+            weight->levels == DType::I32 || std::ranges::all_of(weight->values.to_doubles(), is_zero);
+        return Vars{rewriter.constant(weight->values)};
+      });
+}
+
+Module without_dead_bindings(const Module& program, Function main) {
+  remove_dead_bindings(main, Effects(program));
+  return checked(program.with_function(std::move(main)));
+}
 
 }  // namespace
 
 double Grid::nearest(double value) const { return std::clamp(std::nearbyint(value / step) * step, low, high); }
 
 std::optional<Unrounded> unround(const Module& before, const Module& after) {
-  if (has_quantizers(before)) return std::nullopt;
   // The runs of the real program meet each of these again, and know whose fault it is.
   try {
     const Module plain = with_plain_quantizers(after);
-    if (!has_quantizers(plain)) return std::nullopt;
-    Unrounder unrounder(before);
+    // A quantizer that has taken the place of one of the original's must round as that did.
+    const Module original = with_plain_quantizers(before);
+    if (!std::ranges::includes(scales_of(plain), scales_of(original))) return std::nullopt;
+    Unrounder unrounder(original);
     std::optional<Function> main = rewrite(plain, plain.main(), [&](Rewriter& rewriter, const Binding& binding) {
       return unrounder.offer(rewriter, binding);
     });
-    if (!main || unrounder.result.sites.empty()) return std::nullopt;
-    remove_dead_bindings(*main, Effects(plain));
-    unrounder.result.program = checked(plain.with_function(std::move(*main)));
-    unrounder.result.is_complete &= !has_quantizers(unrounder.result.program);
-    return std::move(unrounder.result);
+    Unrounded& result = unrounder.result;
+    if (!main || (result.sites.empty() && !unrounder.has_restored_weights)) return std::nullopt;
+    result.program = without_dead_bindings(plain, std::move(*main));
+    fold_other_weights(result);
+    result.program = without_dead_bindings(result.program, result.program.main());
+    result.is_complete &= !has_quantizers(result.program);
+    return std::move(result);
   } catch (const TypeError&) {
     return std::nullopt;
   } catch (const RunError&) {

@@ -18,7 +18,7 @@ struct Grid {
   bool operator==(const Grid&) const = default;
 };
 
-/// A statically quantized program with its rounding taken out, so that what is left can be held to narrow bounds.
+/// A quantized program with its rounding taken out, so that what is left can be held to narrow bounds.
 struct Unrounded {
   Module program;
   /// The values of its main that the real program rounds.
@@ -28,7 +28,8 @@ struct Unrounded {
 };
 
 /// A weight becomes the original's constant that rounds to it. A quantizer whose range does the work of one of the
-/// original's Relu or Clip operators becomes that. Nothing unless only the result quantizes values to fixed ranges.
+/// original's Relu or Clip operators becomes that. Nothing unless the result has gained quantized weights or fixed
+/// ranges.
 std::optional<Unrounded> unround(const Module& before, const Module& after);
 
 }  // namespace irvet

@@ -34,6 +34,7 @@ std::vector<Number> limits_of_cast(DType from, DType to) {
   if (is_lossless_cast(from, to)) return {};
   if (to == DType::Bool) return {0, 0.5};
   if (is_int(to)) return {nearest_in(to, INFINITY), nearest_in(to, -INFINITY), 0.5};
+  if (kPacked.contains(to)) return {highest_value(to)};
   const Number first_lost = std::ldexp(Number{1}, digits_of(to)) + 1;
   // The range of bf16 is that of f32, at whose end sound rewrites overflow.
   if (to == DType::BF16 || to == DType::F64) return {first_lost};

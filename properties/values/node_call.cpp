@@ -128,7 +128,7 @@ Vars NodeCall::add(const Function& function, Binding binding, const Values& oper
       throw Unsupported("an operator that is not modelled reads {}", to_text(value));
     const Array& array = operands_.emplace_back(value.array());
     const bool is_constant = function.type(operand).constant() != nullptr;
-    is_setting_.push_back(is_constant && (array.size() <= kLargestSetting || !is_float(array.dtype)));
+    is_setting_.push_back(is_constant && (array.size() <= kLargestSetting || !kFloats.contains(array.dtype)));
     if (is_setting_.back()) {
       const Tensor setting = centre_of(array);
       operand = main_.new_var(Type::of(setting));

@@ -20,12 +20,17 @@ bool is_suspect(const Module& result) {
   return is_suspect;
 }
 
-/// The names of its operators that irvet models after a runtime's own kernels, and not after a specification.
-std::set<std::string> vendor_ops(const Module& program) {
+/// The names of its operators whose values no specification fixes, so that a runtime's kernel is the last word.
+std::set<std::string> left_to_kernels(const Module& program) {
   std::set<std::string> names;
-  for_each_binding(program, [&](const Binding& binding) {
-    if (!binding.op->domain().empty() && !is_custom(*binding.op)) names.insert(binding.name());
-  });
+  for (const auto& function : program.functions()) {
+    for_each_binding(function->body, [&](const Binding& binding) {
+      const DTypeSet open = binding.op->traits.open_dtypes;
+      if ((!binding.op->domain().empty() && !is_custom(*binding.op)) ||
+          (!open.empty() && open.contains(function->type(binding.operand(0)).dtype())))
+        names.insert(binding.name());
+    });
+  }
   return names;
 }
 
@@ -40,7 +45,7 @@ Runner::Runner(const Module& before, const Module& after, const JudgeOptions& op
       runtime_(has_opaque_ && is_suspect(after) ? options.runtime : options.runtime_for(RuntimeUse::Comparing)) {
   if (spares_runtime()) return;
   // Only the kernel can show that a pass has fused something that the kernel cannot take.
-  asks_kernels_ = runtime_ != nullptr && !std::ranges::includes(vendor_ops(before), vendor_ops(after));
+  asks_kernels_ = runtime_ != nullptr && !std::ranges::includes(left_to_kernels(before), left_to_kernels(after));
   are_quantized_ &= !asks_kernels_;
   cuts_original_ = has_cuts(before);
   if (cuts_original_ || has_opaque_) cuts_ = std::make_unique<Cuts>(before, after, runtime_);

@@ -41,7 +41,7 @@ class Runner {
   Evaluation bounded(const Module& program, const Inputs& inputs, EvalOptions options = {}) const;
 
   bool has_opaque() const { return has_opaque_; }
-  /// Whether the result is run on the runtime, since it has gained a vendor's operator.
+  /// Whether the result is run on the runtime, since it has gained an operator whose values only a kernel can tell.
   bool asks_kernels() const { return asks_kernels_; }
   /// Whether there is a runtime that could tell more, and it may not be used.
   bool spares_runtime() const { return options_.runtime != nullptr && runtime_ == nullptr; }

@@ -113,14 +113,14 @@ SpotTest behind_unpaired_draws(Evidence& evidence) {
       evidence.pair.before, [](const Located& each) { return !distribution_of(*each.binding).empty(); }));
 }
 
-/// The scales that a result depends on, by value or else by name.
-std::set<uint64_t> quantizer_settings(const Module& program, size_t result) {
+/// The scales that a result depends on, by value or else by name. Those that only dequantize round nothing.
+std::set<uint64_t> quantizer_settings(const Module& program, size_t result, bool only_rounding = false) {
   std::set<uint64_t> settings;
   for (const auto [function, binding] : cone_of(program, program.main(), {program.main().body.results[result]})) {
     const bool is_fused = binding->kind() == OpKind::Opaque
                               ? binding->attr<std::string>("name").starts_with("Q")
                               : binding->op->composite && binding->op->bare_name().starts_with("Q");
-    if (!is_fused && !binding->is("QuantizeLinear") && !binding->is("DequantizeLinear")) continue;
+    if (!is_fused && !binding->is("QuantizeLinear") && (only_rounding || !binding->is("DequantizeLinear"))) continue;
     for (const Var operand : std::span(binding->operands).subspan(1)) {
       if (!operand || !function->type(operand).is_tensor() || !is_float(function->type(operand).dtype())) continue;
       const Tensor* value = function->type(operand).constant();
@@ -135,8 +135,11 @@ SpotTest behind_new_quantizers(Evidence& evidence) {
   const Pair& pair = evidence.pair;
   if (pair.options.checks("requantizing")) return {};
   std::vector<bool> changed;
-  for (size_t i = 0; i < pair.before.main().body.results.size(); ++i)
-    changed.push_back(quantizer_settings(pair.before, i) != quantizer_settings(pair.after, i));
+  for (size_t i = 0; i < pair.before.main().body.results.size(); ++i) {
+    const std::set<uint64_t> now = quantizer_settings(pair.after, i);
+    changed.push_back(!std::ranges::includes(quantizer_settings(pair.before, i), now) ||
+                      !std::ranges::includes(now, quantizer_settings(pair.before, i, /*only_rounding=*/true)));
+  }
   const SpotTest is_changed = evidence.in_results(std::move(changed));
   return [=, &evidence](Spot spot) {
     return (spot.is_element() || evidence.run.parting) && is_changed && is_changed(spot);

@@ -61,7 +61,7 @@ TEST(Generator, MakesProgramsThatAreValidRunAndSurviveText) {
 TEST(Generator, UsesEveryOperatorFeatureAndDType) {
   std::set<std::string> unused_ops;
   for (const Op* op : standard_ops().all()) {
-    if (op->generated) unused_ops.insert(op->name);
+    if (op->frequency == Frequency::Usual) unused_ops.insert(op->name);
   }
   unused_ops.erase("opaque");
   std::map<Feature, int> features;

@@ -52,7 +52,7 @@ Generator generator_of(const Op& op) {
 
 TEST(Proposers, ReachEveryAttributeValueAndOptionalOperand) {
   for (const Op* op : standard_ops().all()) {
-    if (op->kind != OpKind::Tensor || !op->generated) continue;
+    if (op->kind != OpKind::Tensor || op->frequency == Frequency::Never) continue;
     const Generator generator = generator_of(*op);
     Strings missing = wanted_features(*op);
     for (uint64_t seed = 0; seed < 3000 && !missing.empty(); ++seed) {

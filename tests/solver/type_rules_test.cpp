@@ -118,7 +118,7 @@ void check_against_brute_force(const Application& application, Random& random, i
 TEST(Solver, AgreesWithBruteForceOnEveryTypeRule) {
   std::map<std::string, int> missing;
   for (const Op* op : standard_ops().all()) {
-    if (op->kind == OpKind::Tensor && op->generated) missing[op->name] = kBindingsPerOp;
+    if (op->kind == OpKind::Tensor && op->frequency == Frequency::Usual) missing[op->name] = kBindingsPerOp;
   }
   const Generator generator;
   Random random(1);

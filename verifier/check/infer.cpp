@@ -153,6 +153,7 @@ class FunctionTyper {
     Checks c(binding, operands, constraints_);
     switch (binding.kind()) {
       case OpKind::Tensor:
+      case OpKind::Container:
         return infer_tensor_op(binding, operands, constraints_);
       case OpKind::Const:
         return {Type::of(binding.attr<Tensor>("value"))};
@@ -242,12 +243,19 @@ class FunctionTyper {
     const Cond runs = starts && (c.has(0) ? count > 0 : Cond(true));
 
     Types params{Type(DType::I64, {}), c.has(1) ? c.type(1) : Type(DType::Bool, {})};
-    for (size_t i = 2; i < operands.size(); ++i) params.push_back(c.type(i));
+    // A sequence that starts empty takes its shapes from what the first iteration puts in.
+    for (size_t i = 2; i < operands.size(); ++i)
+      params.push_back(c.items(i) != nullptr && c.items(i)->empty() ? operands[i] : c.type(i));
     const Types yielded = infer_fixed_point(c, params, runs);
 
     const bool never_breaks = body.results[0] == body.params[1] || truth_of(yielded[0]).is_true();
     const Dim iterations = never_breaks ? if_then_else(starts, count, 0) : Dim::unknown();
     Types results(params.begin() + 2, params.end());
+    for (size_t i = 0; i < results.size(); ++i) {
+      // ONNX lets an optional value go in, and a sequence come out.
+      if (yielded[i + 1].kind() == TypeKind::Sequence && results[i].kind() == TypeKind::Optional)
+        results[i] = Type(results[i].item());
+    }
     for (size_t i = params.size() - 1; i < yielded.size(); ++i) {
       const bool stackable = yielded[i].is_tensor() || yielded[i].kind() == TypeKind::Opaque;
       c.require("loop.scan", stackable, "{} cannot be stacked", yielded[i]);
@@ -272,7 +280,7 @@ class FunctionTyper {
         const Type joined = join(params[i], yielded[i - 1]);
         c.require("loop.carried", !joined.is_none(), "a carried value goes in as {} and comes out as {}", params[i],
                   yielded[i - 1]);
-        widened |= !identical(joined, params[i]);
+        widened |= !identical(joined, params[i]) || params[i].items() != nullptr;
         params[i] = joined;
       }
     }

@@ -149,7 +149,7 @@ class ScopeChecker {
     require(results >= binding.op->min_results && results <= binding.op->max_results, "result.count",
             "it cannot have {} results", results);
     if (binding.kind() == OpKind::Opaque) return check_attrs(binding);
-    if (binding.kind() != OpKind::Tensor) check_language_form(binding);
+    if (binding.kind() != OpKind::Tensor && binding.kind() != OpKind::Container) check_language_form(binding);
     require(std::ssize(binding.blocks) == form_of(binding).blocks, "block.count", "it cannot have {} blocks",
             binding.blocks.size());
   }

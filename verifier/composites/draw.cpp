@@ -249,7 +249,7 @@ void propose(const Op& op, Proposal& p) {
 
 void set_proposer(Op& op) {
   const Composite& definition = *op.composite;
-  op.generated = op.generated && !definition.draws.empty();
+  if (definition.draws.empty()) op.frequency = Frequency::Never;
   if (op.traits.elementwise) {
     const Domain domain = definition.params[0].domain;
     if (domain != Domain::Any) op.propose = [domain](Proposal& p) { p.add_subject(domain); };

@@ -58,8 +58,7 @@ class Loader {
     op.kernel = kernel;
     if (is_private) return std::move(op);
     set_proposer(op);
-    // A vendor's operators are made by its passes, and most other tools refuse them.
-    if (is_standard_) op.generated = op.generated && op.domain().empty();
+    if (is_standard_ && op.frequency == Frequency::Usual) op.frequency = Frequency::Rare;
     if (!is_standard_ && !op.composite->draws.empty()) require_a_use(op, lexer, offset);
     return std::move(op);
   }

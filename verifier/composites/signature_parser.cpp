@@ -39,7 +39,7 @@ class SignatureParser {
     definition_.results = parse_list(lexer_, "(", ")", [&] { return parse_result(); });
     if (op_.min_results == 0) lexer_.fail_at(offset, "an operator has a first result, which is not optional");
     if (lexer_.peek().kind == TokenKind::String) op_.summary = lexer_.next().text;
-    op_.generated = !lexer_.accept("ungenerated");
+    if (lexer_.accept("ungenerated")) op_.frequency = Frequency::Never;
     parse_draws();
     definition_.first_body_slot = parse_.names.attributes.size();
   }

@@ -69,6 +69,7 @@ SizeMap bind_sizes(const Function& main, const Inputs& inputs) {
   for (const bool checking : {false, true}) {
     for (size_t i = 0; i < params.size(); ++i) {
       const VarInfo& param = main.vars[params[i].id];
+      if (param.type.is_container()) continue;
       const Tensor* input = i < inputs.size() && inputs[i] ? &*inputs[i] : param.default_value.get();
       if (input == nullptr) throw InputError("no input is given for {}", printed_names(main)[params[i].id]);
 

@@ -54,6 +54,8 @@ struct EvalOptions {
   /// Gives the results of an opaque node, or of an operator that draws random numbers, from its operands. Nothing
   /// leaves the binding to the evaluator. It may throw what a kernel may.
   std::function<std::optional<Values>(const Function&, const Binding&, const Values&)> stand_in;
+  /// By position: plain values for those of main's parameters that are containers.
+  Values containers;
 };
 
 enum class EvalStatus : uint8_t {

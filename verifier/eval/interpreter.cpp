@@ -80,8 +80,10 @@ class Interpreter {
 
   void enter_main(const Inputs& inputs) {
     const Function& main = module_.main();
-    for (const Var param : main.body.params) {
-      if (!main.type(param).is_tensor()) throw Unsupported("irvet cannot give an input of type {}", main.type(param));
+    for (size_t i = 0; i < main.body.params.size(); ++i) {
+      const Type& type = main.type(main.body.params[i]);
+      if (!type.is_tensor() && (!type.is_container() || i >= options_.containers.size()))
+        throw Unsupported("irvet cannot give an input of type {}", type);
     }
     sizes_ = bind_sizes(main, inputs);
     push_frame(main, main.body);
@@ -89,8 +91,19 @@ class Interpreter {
     if (!watched) plan_lifetimes(main);
     for (size_t i = 0; i < main.body.params.size(); ++i) {
       const Var param = main.body.params[i];
-      define_leaf(param, i < inputs.size() && inputs[i] ? *inputs[i] : *main.vars[param.id].default_value);
+      if (main.type(param).is_container()) {
+        frame().values[param.id] = as_leaves(options_.containers[i]);
+      } else {
+        define_leaf(param, i < inputs.size() && inputs[i] ? *inputs[i] : *main.vars[param.id].default_value);
+      }
     }
+  }
+
+  Value as_leaves(const Value& given) const {
+    if (given.kind() == ValueKind::Tensor) return constant(given.array().mid);
+    Values items;
+    for (const Value& item : given.fields()) items.push_back(constant(item.array().mid));
+    return Value::data(given.constructor(), std::move(items));
   }
 
   void plan_lifetimes(const Function& main) {
@@ -128,7 +141,7 @@ class Interpreter {
   Values read(std::span<const Var> vars) {
     Values values;
     values.reserve(vars.size());
-    for (const Var var : vars) values.push_back(read(var));
+    for (const Var var : vars) values.push_back(var ? read(var) : Value());
     return values;
   }
 
@@ -167,6 +180,8 @@ class Interpreter {
       case OpKind::Tensor:
         if (binding.op->traits.draws && run_stand_in(binding)) return;
         return run_kernel(binding);
+      case OpKind::Container:
+        return complete({binding.op->container_kernel(binding, read(binding.operands), math_)});
       case OpKind::Const:
         define_leaf(binding.result(), binding.attr<Tensor>("value"));
         return advance();
@@ -210,9 +225,7 @@ class Interpreter {
 
   bool run_stand_in(const Binding& binding) {
     if (!options_.stand_in) return false;
-    Values operands;
-    for (const Var operand : binding.operands) operands.push_back(operand ? read(operand) : Value());
-    std::optional<Values> results = options_.stand_in(*frame().function, binding, operands);
+    std::optional<Values> results = options_.stand_in(*frame().function, binding, read(binding.operands));
     if (results) complete(std::move(*results));
     return results.has_value();
   }
@@ -326,9 +339,10 @@ class Interpreter {
     const Type type = frame().function->type(result).substitute(sizes_);
     if (!type.is_tensor()) throw Unsupported("a loop that never runs needs a typed program");
     Sizes shape{0};
+    // ONNX Runtime makes a named size 0 here.
     bool known = type.has_rank();
     for (int64_t axis = 1; axis < type.rank(); ++axis) {
-      known &= type.dim(axis).is_constant();
+      known &= frame().function->type(result).dim(axis).is_constant();
       shape.push_back(type.dim(axis).is_constant() ? type.dim(axis).value() : 0);
     }
     if (!known && math_.is_bounded()) throw Undecided("the loop never runs, so the shape of what it stacks is open");

@@ -33,9 +33,13 @@ class Value {
   explicit Value(Array array) : array_(std::make_shared<const Array>(std::move(array))) {}
   static Value tuple(Values fields);
   static Value data(std::string constructor, Values fields);
+  /// These two are data. An optional value that is there is that value itself.
+  static Value sequence(Values items) { return data("seq", std::move(items)); }
+  static Value nothing() { return data("nothing", {}); }
   static Value closure(Code code, Values captured);
 
   ValueKind kind() const;
+  bool is_nothing() const { return kind() == ValueKind::Data && constructor() == "nothing"; }
   const Array& array() const;
   const Values& fields() const;
   const std::string& constructor() const;

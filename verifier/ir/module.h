@@ -32,6 +32,7 @@ using Vars = std::vector<Var>;
 /// forms.
 enum class OpKind : uint8_t {
   Tensor,
+  Container,  ///< An operator of ONNX's that makes or reads a sequence or an optional value.
   Const,      ///< `const`: attribute `value`.
   Debug,      ///< `debug x`: gives x, and is an effect. Attribute `label`.
   Tuple,      ///< `tuple fields...`

@@ -25,6 +25,19 @@ Type join_tensors(const Type& a, const Type& b) {
   return {a.dtype(), std::move(shape)};
 }
 
+/// One with no tensors says nothing of their shapes.
+Type join_sequences(const Type& a, const Type& b) {
+  const auto is_empty = [](const Type& type) { return type.items() != nullptr && type.items()->empty(); };
+  const Type item = join(a.item(), b.item());
+  if (item.is_none()) return item;
+  return is_empty(a) ? b.plain() : is_empty(b) ? a.plain() : Type::sequence(item);
+}
+
+bool is_optional(const Type& type) { return type.kind() == TypeKind::Optional; }
+
+/// A value passes for an optional one that is there.
+const Type& present(const Type& type) { return is_optional(type) ? type.item() : type; }
+
 std::optional<Types> join_each(const Types& a, const Types& b) {
   if (a.size() != b.size()) return std::nullopt;
   Types joined;
@@ -92,6 +105,20 @@ Type Type::function(Types params, Types results) {
 
 Type Type::data(std::string name) { return Type(Node{.kind = TypeKind::Data, .name = std::move(name)}); }
 
+Type Type::sequence(const Type& item) { return Type(Node{.kind = TypeKind::Sequence, .fields = {item.plain()}}); }
+
+Type Type::sequence(DType dtype, Types items) {
+  for (Type& item : items) item = item.plain();
+  Type any = items.empty() ? unranked(dtype) : items.front();
+  for (const Type& item : items) any = join(any, item);
+  Type type = sequence(any);
+  if (std::ssize(items) <= kMaxValues)
+    type.contents_ = std::make_shared<const Contents>(Contents{.items = std::move(items)});
+  return type;
+}
+
+Type Type::optional(const Type& item) { return Type(Node{.kind = TypeKind::Optional, .fields = {item.plain()}}); }
+
 Type Type::opaque(std::string description) {
   return Type(Node{.kind = TypeKind::Opaque, .name = std::move(description)});
 }
@@ -107,7 +134,7 @@ std::optional<Sizes> Type::sizes() const { return has_rank() ? to_sizes(shape())
 Type Type::with_dtype(DType dtype) const { return has_rank() ? Type(dtype, shape()) : unranked(dtype); }
 
 std::optional<Shape> Type::values() const {
-  if (!contents_) return std::nullopt;
+  if (!contents_ || !is_tensor()) return std::nullopt;
   if (!contents_->constant) return contents_->values;
   const Tensor& tensor = *contents_->constant;
   if (is_float(tensor.dtype()) || tensor.size() > kMaxValues) return std::nullopt;
@@ -139,7 +166,7 @@ Type Type::substitute(const SizeMap& sizes) const {
   for (Type& field : node.fields) field = field.substitute(sizes);
   for (Type& result : node.results) result = result.substitute(sizes);
   Type type(std::move(node));
-  if (!contents_) return type;
+  if (!contents_ || !is_tensor()) return type;
   Shape values = contents_->values;
   for (Dim& value : values) value = value.substitute(sizes);
   return type.with_values(std::move(values));
@@ -163,6 +190,7 @@ bool identical(const Type& a, const Type& b) {
 bool consistent(const Type& a, const Type& b) {
   const auto is_open = [](const Type& type) { return type.is_none() || type.kind() == TypeKind::Opaque; };
   if (is_open(a) || is_open(b)) return true;
+  if (is_optional(a) || is_optional(b)) return consistent(present(a), present(b));
   if (a.kind() != b.kind() || a.dtype() != b.dtype() || a.name() != b.name()) return false;
   const auto may_equal = [](const Dim& x, const Dim& y) { return !(x == y).is_false(); };
   if (a.has_rank() && b.has_rank()) return std::ranges::equal(a.shape(), b.shape(), may_equal);
@@ -172,8 +200,13 @@ bool consistent(const Type& a, const Type& b) {
 Type join(const Type& a, const Type& b) {
   if (identical(a, b)) return a.plain();
   if (a.kind() == TypeKind::Opaque || b.kind() == TypeKind::Opaque) return Type::opaque();
+  if (is_optional(a) || is_optional(b)) {
+    const Type item = join(present(a), present(b));
+    return item.is_none() ? item : Type::optional(item);
+  }
   if (a.kind() != b.kind() || a.kind() == TypeKind::Data) return {};
   if (a.is_tensor()) return join_tensors(a, b);
+  if (a.kind() == TypeKind::Sequence) return join_sequences(a, b);
   const auto fields = join_each(a.fields(), b.fields());
   const auto results = join_each(a.results(), b.results());
   if (!fields || !results) return {};
@@ -190,6 +223,10 @@ std::string to_text(const Type& type) {
       return list_text(type.fields());
     case TypeKind::Function:
       return "fn" + list_text(type.fields()) + " -> " + list_text(type.results());
+    case TypeKind::Sequence:
+      return "seq" + list_text(type.fields());
+    case TypeKind::Optional:
+      return "optional" + list_text(type.fields());
     case TypeKind::Data:
       return word_or_quoted(type.name());
     case TypeKind::Opaque:

@@ -26,8 +26,10 @@ enum class TypeKind : uint8_t {
   Tensor,
   Tuple,
   Function,
-  Data,    ///< An algebraic data type of the module, by name.
-  Opaque,  ///< A foreign type that irvet does not model.
+  Sequence,  ///< Any number of tensors of one dtype.
+  Optional,  ///< A tensor or a sequence, or nothing.
+  Data,      ///< An algebraic data type of the module, by name.
+  Opaque,    ///< A foreign type that irvet does not model.
 };
 
 class Type;
@@ -48,6 +50,11 @@ class Type {
   static Type tuple(Types fields);
   static Type function(Types params, Types results);
   static Type data(std::string name);
+  /// `item` covers each of its tensors.
+  static Type sequence(const Type& item);
+  /// A sequence that is known to have just these.
+  static Type sequence(DType dtype, Types items);
+  static Type optional(const Type& item);
   /// `description` is the foreign format's own, or empty if not even that is known.
   static Type opaque(std::string description = {});
   /// The type of a constant, which carries it.
@@ -56,6 +63,7 @@ class Type {
   TypeKind kind() const { return node_ ? node_->kind : TypeKind::None; }
   bool is_none() const { return !node_; }
   bool is_tensor() const { return kind() == TypeKind::Tensor; }
+  bool is_container() const { return kind() == TypeKind::Sequence || kind() == TypeKind::Optional; }
 
   // Of a tensor.
   DType dtype() const { return node_->dtype; }
@@ -73,8 +81,13 @@ class Type {
   /// The elements of a small integer or bool tensor, in row-major order, if they are known. Some may be unknown dims.
   std::optional<Shape> values() const;
   Type with_values(Shape values) const;
-  /// Without a constant or values.
+  /// The types of a sequence's tensors, if their number is known.
+  const Types* items() const { return contents_ && kind() == TypeKind::Sequence ? &contents_->items : nullptr; }
+  /// Without a constant, values or items.
   Type plain() const;
+
+  /// What a container holds.
+  const Type& item() const { return node_->fields.front(); }
 
   /// A tuple's fields, or a function's parameters.
   const Types& fields() const { return node_->fields; }
@@ -103,6 +116,7 @@ class Type {
   struct Contents {
     std::optional<Tensor> constant;
     Shape values;
+    Types items;
   };
   explicit Type(Node node);
 
@@ -119,7 +133,8 @@ bool consistent(const Type& a, const Type& b);
 /// The most exact type that covers both, with dims that differ made unknown. None if kinds or dtypes differ.
 Type join(const Type& a, const Type& b);
 
-/// `f32[2,N,?]`, `f32[*]` for an unknown rank, `(f32[2], i64[])`, `fn(f32[2]) -> (f32[2])`, `List`, `opaque "..."`.
+/// `f32[2,N,?]`, `f32[*]` for an unknown rank, `(f32[2], i64[])`, `fn(f32[2]) -> (f32[2])`, `seq(f32[?])`,
+/// `optional(f32[2])`, `List`, `opaque "..."`.
 std::string to_text(const Type& type);
 
 }  // namespace irvet

@@ -56,6 +56,22 @@ Array rounded_balls(const Array& x, const Precision& precision) {
   return result;
 }
 
+/// A packed float has so few values that it is a quantizer: an element is exact unless it could round either way.
+Array packed_balls(const Array& x, DType to) {
+  const Balls balls(x);
+  Array result = uninitialized_balls(to, x.shape(), {.exact = true, .coarse = true});
+  for (int64_t i = 0; i < x.size(); ++i) {
+    const Ball ball = balls.settled(i);
+    const double mid = round_to(to, ball.mid);
+    const auto distance = [&](double end) { return round_to(to, end) == mid ? 0 : std::abs(round_to(to, end) - mid); };
+    const double radius = (distance(ball.low()) + distance(ball.high())) / 2;
+    const bool is_decided = ball.is_decided() && !std::isnan(ball.mid) && radius < kUndecided;
+    set_ball(result, i, {mid, is_decided ? radius : kUndecided});
+    result.lineage.exact &= !is_decided || radius == 0;
+  }
+  return result;
+}
+
 bool are_one_value(const Array& a, const Array& b) {
   return a.mid.lanes<double>().data() == b.mid.lanes<double>().data() && a.shape() == b.shape();
 }
@@ -114,6 +130,7 @@ double distance_to_decimal(double value) {
 Array Arithmetic::leaf(const Tensor& tensor) const {
   const Array given{tensor.dtype(), tensor, std::nullopt, {.exact = true, .signed_zeros = true}};
   if (!is_bounded() || !is_float(tensor.dtype())) return given;
+  if (kPacked.contains(tensor.dtype())) return packed_balls(given, tensor.dtype());
   const Precision precision = Precision::of(tensor.dtype(), options_);
   if (options_.simd && lane_of(tensor.dtype()) == Lane::Float && precision.budget == DType::F64) {
     Array balls = uninitialized_balls(tensor.dtype(), tensor.shape(), given.lineage);
@@ -126,7 +143,7 @@ Array Arithmetic::leaf(const Tensor& tensor) const {
 }
 
 Array Arithmetic::scalar(DType dtype, double value) const {
-  if (!is_bounded() || !is_float(dtype)) return leaf(Tensor::scalar(dtype, value));
+  if (!is_bounded() || !kFloats.contains(dtype)) return leaf(Tensor::scalar(dtype, value));
   // The value is not rounded first, since a runtime may hold it in a wider dtype.
   const Precision precision = Precision::of(dtype, options_);
   Array result = uninitialized_balls(dtype, {}, computed_lineage({}, precision.holds(value), precision));
@@ -198,6 +215,8 @@ Array Arithmetic::cast(const Array& x, DType to) const {
   if (x.dtype == to) return x;
   if (!is_bounded()) return concrete(cast_values(x.mid, to));
   if (!is_float(to)) return bounded_integer_cast(x, to);
+  if (kPacked.contains(to)) return packed_balls(x, to);
+  if (kPacked.contains(x.dtype)) return rounded_balls(x, Precision::of(to, options_));
   const Precision precision = Precision::of(to, options_);
   // The operand's own radius already covers a rounding that is no coarser than its last one.
   if (is_float(x.dtype) && is_lossless_cast(x.dtype, to) && x.radius) return {to, x.mid, x.radius, x.lineage};

@@ -66,6 +66,8 @@ double cast_radius(DType from, DType to, Ball x) {
   if (to == DType::Bool) return x.radius == 0 || x.excludes_zero() ? 0 : kUndecided;
   if (is_float(from)) {
     const double whole = std::trunc(x.mid);
+    // ONNX Runtime rounds to the nearest here, and ONNX's reference truncates.
+    if (kPackedInts.contains(to) && std::abs(x.mid - whole) + x.reach() >= 0.5) return kUndecided;
     return std::trunc(x.low()) == std::trunc(x.high()) && fits_integer(to, {whole, 0}) ? 0 : kUndecided;
   }
   return x.radius == 0 || is_lossless_cast(from, to) || fits_integer(to, x) ? x.radius : kUndecided;

@@ -135,6 +135,8 @@ To cast_lane(DType from, DType to, From lane) {
   if constexpr (std::is_integral_v<From> && std::is_integral_v<To>) {
     return wrap_to(to, lane);
   } else if constexpr (std::is_integral_v<To>) {
+    // Beyond the range the result is open. For the packed integers, ONNX's reference gives 0.
+    if (kPackedInts.contains(to) && (lane <= lowest_value(to) - 1 || lane >= highest_value(to) + 1)) return 0;
     return saturate_to(to, lane);
   } else if constexpr (std::is_integral_v<From>) {
     return from == DType::U64 ? static_cast<To>(static_cast<uint64_t>(lane)) : static_cast<To>(lane);
@@ -337,7 +339,7 @@ Tensor cast_values(const Tensor& x, DType to) {
 }
 
 void round_narrow_lanes(Tensor& tensor) {
-  if (tensor.dtype() != DType::F16 && tensor.dtype() != DType::BF16) return;
+  if (lane_of(tensor.dtype()) != Lane::Float || tensor.dtype() == DType::F32) return;
   for (float& lane : tensor.mutable_lanes<float>()) lane = static_cast<float>(round_to(tensor.dtype(), lane));
 }
 

@@ -90,7 +90,7 @@ size_t check_signature(const Binding& binding, const Types& operands) {
   check_operand_count(c, op);
   const int count = binding.results.empty() ? op.min_results : static_cast<int>(binding.results.size());
   c.require("result.count", count >= op.min_results && count <= op.max_results, "it cannot have {} results", count);
-  if (!has_opaque(operands)) check_operand_dtypes(c, op, operands);
+  if (op.kind == OpKind::Tensor && !has_opaque(operands)) check_operand_dtypes(c, op, operands);
   return count;
 }
 

@@ -49,6 +49,8 @@ class Checks {
   bool has(size_t index) const { return index < operands_.size() && !operands_[index].is_none(); }
   /// Without its contents, so that a rule may return it. Its rank may be unknown.
   Type type(size_t index) const { return operands_[index].plain(); }
+  /// The types of the tensors of a sequence, if they are known.
+  const Types* items(size_t index) const { return operands_[index].items(); }
   /// Null unless the operand is there and is a constant.
   const Tensor* constant(size_t index) const { return has(index) ? operands_[index].constant() : nullptr; }
   /// The elements of a small integer operand, if it is there and they are known.

@@ -94,6 +94,7 @@ const OpRegistry& primitive_ops() {
     OpRegistry ops;
     add_language_ops(ops);
     add_tensor_ops(ops);
+    add_container_ops(ops);
     return ops;
   }();
   return registry;

@@ -14,14 +14,23 @@
 
 namespace irvet {
 
+class Arithmetic;
 class Checks;
 class KernelCall;
 class Proposal;
+class Value;
 struct Composite;
 
 using Arrays = std::vector<Array>;
 
 enum class Presence : uint8_t { Required, Optional, Variadic };
+
+/// How often random programs have an operator. Patterns and users' models may have any.
+enum class Frequency : uint8_t {
+  Usual,
+  Rare,  ///< In a few of them, and in those for a pass that mentions it.
+  Never,
+};
 
 struct OperandSpec {
   std::string name;
@@ -44,6 +53,8 @@ struct AttrSpec {
   bool required = false;
   /// Values worth generating, for an attribute that does not depend on the operands. For a string, all that are valid.
   std::vector<Attr> choices;
+  /// Otherwise it matters only for packed dtypes, which random programs lack. Such attributes come last.
+  bool generated = true;
 };
 
 struct Traits {
@@ -56,6 +67,8 @@ struct Traits {
   bool data_dependent_shape = false;
   /// It may draw random numbers, so two like bindings need not agree.
   bool draws = false;
+  /// On a first operand of these dtypes the specification leaves values open, so only a runtime can tell them.
+  DTypeSet open_dtypes;
 };
 
 /// All that irvet knows of an operator. The parser, printer, checkers, evaluator and generator read only this.
@@ -75,6 +88,8 @@ struct Op {
   std::function<Types(Checks&)> infer;
   /// The results, at least as many as the binding has. The type rule has accepted the operands' actual values.
   std::function<Arrays(KernelCall&)> kernel;
+  /// The same for the kind Container, with no value for an operand that is left out. It checks its operands itself.
+  std::function<Value(const Binding&, const std::vector<Value>&, const Arithmetic&)> container_kernel;
 
   /// Chooses operands and attributes around a subject. Without one the subject comes first, other operands broadcast
   /// with it, and attributes come from their choices.
@@ -84,8 +99,7 @@ struct Op {
   int min_subject_rank = 0;
   int max_subject_rank = 5;
 
-  /// Random programs have it. Otherwise it comes only from patterns and from users' models.
-  bool generated = true;
+  Frequency frequency = Frequency::Usual;
 
   OpKind kind = OpKind::Tensor;
   /// Its definition, if it is a composite (verifier/composites/composite.h). The other fields follow from that.
@@ -124,8 +138,9 @@ const OpRegistry& standard_ops();
 /// A standard operator that is known to exist.
 const Op* standard_op(std::string_view name);
 
-/// The records of the language's own forms: one for each OpKind but Tensor.
+/// The records of the language's own forms: one for each OpKind but Tensor and Container.
 void add_language_ops(OpRegistry& registry);
 void add_tensor_ops(OpRegistry& registry);
+void add_container_ops(OpRegistry& registry);
 
 }  // namespace irvet

@@ -217,7 +217,7 @@ class Instantiator {
 
 bool only_moves(const RuleBinding& binding) {
   if (binding.op == nullptr) return !binding.fill;
-  const auto takes_any = [](const OperandSpec& spec) { return spec.steers || spec.dtypes == kAnyDType; };
+  const auto takes_any = [](const OperandSpec& spec) { return spec.steers || (spec.dtypes & kAnyDType) == kAnyDType; };
   return binding.op->traits.moves_data && std::ranges::all_of(binding.op->operands, takes_any);
 }
 

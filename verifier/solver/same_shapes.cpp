@@ -27,7 +27,7 @@ void collect_equalities(const Type& before, const Type& after, Conds& equalities
     equalities.emplace_back(before.rank() == after.rank());
     if (equalities.back().is_false()) return;
     for (int64_t axis = 0; axis < before.rank(); ++axis) equalities.push_back(before.dim(axis) == after.dim(axis));
-  } else if (before.is_tensor() || after.is_tensor() || before.kind() == TypeKind::Opaque) {
+  } else if (before.is_tensor() || after.is_tensor() || before.is_container() || before.kind() == TypeKind::Opaque) {
     equalities.push_back(Cond::unknown());
   }
 }

@@ -123,6 +123,7 @@ Tracer::TracedList Tracer::run_binding(Frame& frame, const Binding& binding) {
   Types types;
   switch (binding.kind()) {
     case OpKind::Tensor:
+    case OpKind::Container:
       types = run_tensor_op(binding, types_of(operands));
       break;
     case OpKind::Const:

@@ -24,7 +24,7 @@ constexpr Description describe(std::string_view name) {
           static_cast<double>(Limits::max())};
 }
 
-constexpr std::array<Description, kAllDTypes.size()> kDescriptions{
+constexpr std::array kDescriptions{
     describe<bool>("bool"),
     describe<int8_t>("i8"),
     describe<int16_t>("i16"),
@@ -38,6 +38,15 @@ constexpr std::array<Description, kAllDTypes.size()> kDescriptions{
     Description{"bf16", 16, 8, -0x1.fep127, 0x1.fep127},
     describe<float>("f32"),
     describe<double>("f64"),
+    Description{"i2", 2, 1, -2, 1},
+    Description{"i4", 4, 3, -8, 7},
+    Description{"u2", 2, 2, 0, 3},
+    Description{"u4", 4, 4, 0, 15},
+    Description{"f4e2m1", 4, 2, -6, 6},
+    Description{"f8e4m3fn", 8, 4, -448, 448},
+    Description{"f8e4m3fnuz", 8, 4, -240, 240},
+    Description{"f8e5m2", 8, 3, -57344, 57344},
+    Description{"f8e5m2fnuz", 8, 3, -57344, 57344},
 };
 
 const Description& description_of(DType dtype) { return kDescriptions[static_cast<size_t>(dtype)]; }
@@ -54,18 +63,35 @@ double round_to_narrow(const Description& format, double smallest_normal, double
   return std::copysign(rounded > format.highest ? INFINITY : rounded, value);
 }
 
+/// Such a format has one zero, and the bits of -0 are its one NaN.
+bool has_unsigned_zero(DType dtype) { return dtype == DType::F8E4M3FNUZ || dtype == DType::F8E5M2FNUZ; }
+
+/// Of the smallest normal number of a packed float.
+int least_exponent(DType dtype) {
+  const Description& format = description_of(dtype);
+  return (has_unsigned_zero(dtype) ? 1 : 2) - (1 << (format.bits - format.digits - 1));
+}
+
+double round_to_packed(DType dtype, double value) {
+  const Description& format = description_of(dtype);
+  if (dtype == DType::F4E2M1) value = std::isnan(value) ? -0.0 : std::clamp(value, format.lowest, format.highest);
+  const double rounded = round_to_narrow(format, std::ldexp(1, least_exponent(dtype)), value);
+  if (std::isinf(rounded) && dtype != DType::F8E5M2) return NAN;
+  return rounded == 0 && has_unsigned_zero(dtype) ? 0 : rounded;
+}
+
 }  // namespace
 
 std::string_view to_text(DType dtype) { return description_of(dtype).name; }
 
 std::optional<DType> parse_dtype(std::string_view name) {
-  for (const DType dtype : kAllDTypes) {
-    if (to_text(dtype) == name) return dtype;
-  }
-  return std::nullopt;
+  const auto* found = std::ranges::find(kDescriptions, name, &Description::name);
+  if (found == kDescriptions.end()) return std::nullopt;
+  return static_cast<DType>(found - kDescriptions.begin());
 }
 
-int bit_width(DType dtype) { return description_of(dtype).bits; }
+int bit_width(DType dtype) { return std::max(value_bits(dtype), 8); }
+int value_bits(DType dtype) { return description_of(dtype).bits; }
 double lowest_value(DType dtype) { return description_of(dtype).lowest; }
 double highest_value(DType dtype) { return description_of(dtype).highest; }
 
@@ -78,19 +104,44 @@ double round_to(DType dtype, double value) {
     case DType::F32:
       return static_cast<float>(value);
     default:
-      return value;
+      return kPackedFloats.contains(dtype) ? round_to_packed(dtype, value) : value;
   }
+}
+
+float packed_float_value(DType dtype, uint8_t bits) {
+  const Description& format = description_of(dtype);
+  const int sign = 1 << (format.bits - 1);
+  const int one = 1 << (format.digits - 1);
+  const int exponent = (bits % sign) / one;
+  const int fraction = bits % one;
+  if (bits == sign && has_unsigned_zero(dtype)) return NAN;
+  float size = std::ldexp(static_cast<float>(exponent > 0 ? one + fraction : fraction) / static_cast<float>(one),
+                          least_exponent(dtype) + std::max(exponent - 1, 0));
+  if (size > format.highest) size = dtype == DType::F8E5M2 && fraction == 0 ? INFINITY : NAN;
+  return (bits & sign) != 0 ? -size : size;
+}
+
+uint8_t packed_float_bits(DType dtype, float value) {
+  const Description& format = description_of(dtype);
+  const int sign = 1 << (format.bits - 1);
+  if (std::isnan(value)) return has_unsigned_zero(dtype) ? sign : sign - 1;
+  // An infinity has the bits of the next power of two.
+  const double size = std::min<double>(std::abs(value), 0x1p16);
+  const int exponent = std::max(std::ilogb(size), least_exponent(dtype));
+  const auto steps = static_cast<int>(std::ldexp(size, format.digits - 1 - exponent));
+  return (std::signbit(value) ? sign : 0) + ((exponent - least_exponent(dtype)) << (format.digits - 1)) + steps;
 }
 
 int64_t wrap_to(DType dtype, int64_t value) {
   if (dtype == DType::Bool) return value != 0 ? 1 : 0;
-  const int spare = 64 - bit_width(dtype);
+  const int spare = 64 - value_bits(dtype);
   const uint64_t raised = static_cast<uint64_t>(value) << spare;
-  return kSignedInts.contains(dtype) ? static_cast<int64_t>(raised) >> spare : static_cast<int64_t>(raised >> spare);
+  return lowest_value(dtype) < 0 ? static_cast<int64_t>(raised) >> spare : static_cast<int64_t>(raised >> spare);
 }
 
 bool is_lossless_cast(DType from, DType to) {
   if (is_float(from) && !is_float(to)) return false;
+  if (kPackedFloats.contains(to)) return from == to;
   const Description& source = description_of(from);
   const Description& target = description_of(to);
   return source.digits <= target.digits && source.lowest >= target.lowest && source.highest <= target.highest;

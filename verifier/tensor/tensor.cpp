@@ -91,8 +91,12 @@ decltype(auto) with_stored_element(DType dtype, const Visit& visit) {
       return visit(float{}, [](float element) { return element; });
     case DType::F64:
       return visit(double{}, [](double element) { return element; });
-    default:
+    case DType::I64:
+    case DType::U64:
       return visit(int64_t{}, to_int);
+    default:
+      if (is_int(dtype)) return visit(uint8_t{}, [dtype](uint8_t bits) { return wrap_to(dtype, bits); });
+      return visit(uint8_t{}, [dtype](uint8_t bits) { return packed_float_value(dtype, bits); });
   }
 }
 
@@ -345,8 +349,10 @@ std::string Tensor::to_bytes() const {
   }
   if (width == 8 || dtype_ == DType::F32) return {static_cast<const char*>(data_.get()), size_ * width};
   const auto bits_of = [&](int64_t i) -> uint32_t {
+    if (kPackedInts.contains(dtype_)) return lanes<int64_t>()[i] & ((1 << value_bits(dtype_)) - 1);
     if (!is_float(dtype_)) return lanes<int64_t>()[i];
     const float value = lanes<float>()[i];
+    if (width == 1) return packed_float_bits(dtype_, value);
     if (dtype_ == DType::F16) return f16_bits(value);
     return std::isnan(value) ? 0x7fc0 : std::bit_cast<uint32_t>(value) >> 16;
   };

@@ -22,8 +22,8 @@ int64_t element_count(std::span<const int64_t> shape);
 /// Row-major strides, in elements.
 Sizes strides_of(std::span<const int64_t> shape);
 
-/// How a dtype's elements are held in memory, so that kernels come in three kinds and not thirteen:
-/// f16, bf16 and f32 as `float`; f64 as `double`; bool and the integers as `int64_t` (u64 by its bits).
+/// How a dtype's elements are held in memory, so that kernels come in three kinds and not one for each:
+/// f64 as `double`; the other floats as `float`; bool and the integers as `int64_t` (u64 by its bits).
 enum class Lane : uint8_t { Float, Double, Int };
 
 constexpr Lane lane_of(DType dtype) {

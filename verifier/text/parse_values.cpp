@@ -173,6 +173,13 @@ Type parse_type(Lexer& lexer) {
 
   const size_t offset = lexer.peek().offset;
   const std::string name = lexer.expect(TokenKind::Word, "a type");
+  if ((name == "seq" || name == "optional") && lexer.accept("(")) {
+    const Type item = parse_type(lexer);
+    lexer.expect(")");
+    if (!item.is_tensor() && (name == "seq" || item.kind() != TypeKind::Sequence))
+      lexer.fail_at(offset, name + " cannot hold " + to_text(item));
+    return name == "seq" ? Type::sequence(item) : Type::optional(item);
+  }
   const std::optional<DType> dtype = parse_dtype(name);
   if (!dtype && !lexer.at("[")) return Type::data(name);
   if (!dtype)

@@ -11,8 +11,9 @@ from .excerpt import Excerpt, excerpt
 if TYPE_CHECKING:
     from ..targets.adapter import Adapter
 
-PREAMBLE = """\
-# Exits 1 while the bug is there, 0 once it is fixed, and 2 if this script cannot tell.
+EXITS = "# Exits 1 while the bug is there, 0 once it is fixed, and 2 if this script cannot tell."
+PREAMBLE = f"""\
+{EXITS}
 from __future__ import annotations
 
 import os
@@ -56,8 +57,11 @@ def as_comment(text: str) -> str:
     return "\n".join("# " + line.encode("unicode_escape").decode() for line in without_folders(text).splitlines())
 
 
-def repro_script(adapter: Adapter, request: dict[str, Any]) -> str:
-    """Empty if no script can show the failure without irvet."""
+def repro_script(adapter: Adapter, request: dict[str, Any], beside: dict[str, bytes]) -> str:
+    """Empty if no script can show the failure without irvet. `beside` has the finding's files, if they are small."""
+    heading = as_comment(f"{adapter.description.version} breaks {request['property']}:\n{request['detail']}")
+    if beside and (body := adapter.short_script(request, beside)):
+        return f"#!/usr/bin/env python3\n{EXITS}\n{heading.splitlines()[0][:-1]}\n{body}"
     if request["passes"] == ["kernels"] and adapter.reference():
         call, whole = "kernels_fail(before)", Excerpt([], [])
     elif (check := check_call(adapter, request)) and (transform := adapter.transform_source()):
@@ -65,7 +69,6 @@ def repro_script(adapter: Adapter, request: dict[str, Any]) -> str:
     else:
         return ""
     whole += excerpt(adapter.checks, "load_before", call.partition("(")[0])
-    heading = as_comment(f"{adapter.description.version} breaks {request['property']}:\n{request['detail']}")
     # Python reads a declaration of the encoding from a comment in the first two lines, so those are ours.
     preamble = f"#!/usr/bin/env python3\n#\n{heading}\n#\n{PREAMBLE}"
     statements = set(whole.imports) - {"import os", "import sys"}

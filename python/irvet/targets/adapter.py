@@ -81,6 +81,8 @@ class Description:
     in_python: bool = True
     # Operators, each with a dtype, that the target cannot run.
     missing_kernels: list[tuple[str, str]] = field(default_factory=list)
+    # The vendors whose operators it takes, beside the standard ones.
+    domains: list[str] = field(default_factory=list)
     # Whether a run with no pass rewrites some programs, which must then not count as each pass's doing.
     control_rewrites: bool = False
     # The only operators that such a run may remove from live, straight-line code, if that is known.
@@ -156,6 +158,10 @@ class Adapter:
     def transform_source(self) -> Excerpt | None:
         """Defines `transform(program, passes)` without irvet, if that can be done."""
         return excerpt(self.module.__name__, "transform")
+
+    def short_script(self, request: Header, beside: dict[str, bytes]) -> str | None:
+        """A `repro.py` that holds its own program and inputs, if one shows the failure."""
+        return None
 
     def check_call(self, broken: str) -> str | None:
         """The expression with which a `repro.py` shows the breach, if there is one."""

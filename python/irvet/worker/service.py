@@ -181,4 +181,4 @@ class Service:
         return self.reference.run(parts[0], header["inputs"], parts[1:])
 
     def repro(self, header: Header, parts: list[bytes]) -> Reply:
-        return {}, [repro_script(self.adapter, header).encode()]
+        return {}, [repro_script(self.adapter, header, dict(zip(header["beside"], parts))).encode()]

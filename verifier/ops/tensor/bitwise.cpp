@@ -41,7 +41,7 @@ Op bitwise(const char* name, const char* summary, BitRule rule) {
           .traits = {.elementwise = true, .commutative = true},
           .infer = infer_bitwise,
           .kernel = [rule = std::move(rule)](KernelCall& call) { return map_bits(call, rule); },
-          .generated = false};
+          .frequency = Frequency::Rare};
 }
 
 Op bitwise_not_op() {
@@ -98,7 +98,7 @@ Op bit_cast_op() {
                 return Types{c.type(0).with_dtype(to)};
               },
           .kernel = bit_cast,
-          .generated = false};
+          .frequency = Frequency::Rare};
 }
 
 }  // namespace

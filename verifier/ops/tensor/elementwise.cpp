@@ -328,15 +328,15 @@ Type cast_type(Checks& c, DType to) {
   return result.with_values(*std::move(values));
 }
 
-/// `saturate` and `round_mode` are left out, since they concern only 8-bit floats.
+/// `round_mode` is left out, since it concerns only a dtype that irvet lacks.
 Op conversion(const char* name, const char* summary, std::vector<OperandSpec> operands) {
   return elementwise(name, summary, std::move(operands),
-                     [](KernelCall& call) { return converted(call.math, call[0], call.result_dtype()); });
+                     [](KernelCall& call) { return saturated_result(call, call[0]); });
 }
 
 Op cast_op() {
-  Op op = conversion("Cast", "Converts to another dtype", {operand("input")});
-  op.attrs.push_back(required_attr("to", AttrKind::DType));
+  Op op = conversion("Cast", "Converts to another dtype", {operand("input", kAnyOrPacked)});
+  op.attrs = {required_attr("to", AttrKind::DType), saturate_attr()};
   op.infer = [](Checks& c) { return Types{cast_type(c, c.attr<DType>("to"))}; };
   op.propose = [](Proposal& p) {
     p.add_subject();
@@ -347,7 +347,8 @@ Op cast_op() {
 
 Op cast_like_op() {
   Op op = conversion("CastLike", "Converts to another tensor's dtype",
-                     {operand("input"), operand("target_type", kAnyDType, 0)});
+                     {operand("input", kAnyOrPacked), operand("target_type", kAnyOrPacked, 0)});
+  op.attrs = {saturate_attr()};
   op.traits.elementwise = false;  // The second operand does not broadcast.
   op.infer = [](Checks& c) { return Types{cast_type(c, c.type(1).dtype())}; };
   op.propose = [](Proposal& p) {
@@ -359,7 +360,8 @@ Op cast_like_op() {
 }
 
 Op identity_op() {
-  Op op = elementwise("Identity", "Its operand", {operand("input")}, [](KernelCall& call) { return call[0]; });
+  Op op = elementwise("Identity", "Its operand", {operand("input", kAnyOrPacked)},
+                      [](KernelCall& call) { return call[0]; });
   op.traits.moves_data = true;
   op.infer = [](Checks& c) { return Types{with_same_values(c, c.type(0))}; };
   return op;

@@ -26,7 +26,7 @@ void add_tensor_ops(OpRegistry& registry) {
   using namespace ops;
   for (const auto family : {bitwise_ops, convolution_ops, einsum_ops, elementwise_ops, indexing_ops, layout_ops,
                             matrix_ops, normalization_ops, pooling_ops, quantization_ops, reduction_ops, resize_ops,
-                            shape_ops, slicing_ops, transcendental_ops}) {
+                            selection_ops, shape_ops, slicing_ops, transcendental_ops}) {
     for (Op& op : family()) {
       if (!op.traits.data_dependent_shape) op.kernel = unless_empty(std::move(op.kernel));
       registry.add(std::move(op));

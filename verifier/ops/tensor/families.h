@@ -19,6 +19,7 @@ std::vector<Op> pooling_ops();
 std::vector<Op> quantization_ops();
 std::vector<Op> reduction_ops();
 std::vector<Op> resize_ops();
+std::vector<Op> selection_ops();
 std::vector<Op> shape_ops();
 std::vector<Op> slicing_ops();
 std::vector<Op> transcendental_ops();

@@ -74,7 +74,7 @@ void propose_gather(Proposal& p) {
 Op gather_op() {
   return {.name = "Gather",
           .summary = "Picks slices along an axis",
-          .operands = {operand("data"), indices_operand()},
+          .operands = {operand("data", kAnyOrPacked), indices_operand()},
           .attrs = {int_attr("axis", 0)},
           .traits = {.moves_data = true},
           .infer = infer_gather,

@@ -36,6 +36,18 @@ Array converted(const Arithmetic& math, const Array& x, DType dtype) {
   return x.dtype == dtype ? x : math.cast(x, dtype);
 }
 
+Array saturated_result(KernelCall& call, const Array& x) {
+  const Arithmetic& math = call.math;
+  const DType to = call.result_dtype();
+  if (!kPackedFloat8s.contains(to) || call.binding().attr_or("saturate", int64_t{1}) == 0)
+    return converted(math, x, to);
+  const Array wide = widened(math, x);
+  const Array raised = math.binary(Binary::Max, wide, math.scalar(wide.dtype, lowest_value(to)));
+  const Array y = math.cast(math.binary(Binary::Min, raised, math.scalar(wide.dtype, highest_value(to))), to);
+  // Before opset 24, an infinity became NaN in two of these dtypes.
+  return left_open(math, y, math.unary(Unary::IsInf, wide));
+}
+
 Array widened(const Arithmetic& math, const Array& x) {
   return x.dtype == DType::F64 ? x : converted(math, x, DType::F32);
 }

@@ -28,6 +28,9 @@ inline Array as_scalar(const Array& x) { return reshape(x, {}); }
 /// x in that dtype, with no rounding if it has it already.
 Array converted(const Arithmetic& math, const Array& x, DType dtype);
 
+/// x in the dtype of the call's result, as its `saturate` attribute says.
+Array saturated_result(KernelCall& call, const Array& x);
+
 /// x in f32 if it is a 16-bit float, for an operator whose inner sums would overflow where its result does not.
 Array widened(const Arithmetic& math, const Array& x);
 

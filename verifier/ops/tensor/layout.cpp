@@ -38,7 +38,7 @@ void propose_transpose(Proposal& p) {
 Op transpose_op() {
   return {.name = "Transpose",
           .summary = "Permutes the axes",
-          .operands = {operand("data")},
+          .operands = {operand("data", kAnyOrPacked)},
           .attrs = {optional_attr("perm", AttrKind::Ints)},
           .traits = {.moves_data = true},
           .infer = infer_transpose,

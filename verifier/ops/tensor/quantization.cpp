@@ -5,7 +5,7 @@
 namespace irvet::ops {
 namespace {
 
-constexpr DTypeSet kQuantized{DType::I8, DType::I16, DType::U8, DType::U16};
+constexpr DTypeSet kQuantized = DTypeSet{DType::I8, DType::I16, DType::U8, DType::U16} | kPacked;
 constexpr DTypeSet kScaleDTypes{DType::F16, DType::BF16, DType::F32};
 constexpr DTypeSet kI32{DType::I32};
 
@@ -63,7 +63,7 @@ Types infer_quantize(Checks& c) {
   const DType implied = c.has(2) ? c.type(2).dtype() : DType::U8;
   const DType dtype = c.binding().attr_or("output_dtype", implied);
   c.require("quantize.output-dtype", kQuantized.contains(dtype) && (!c.has(2) || dtype == implied),
-            "output_dtype is {}, but must be an integer of 8 or 16 bits, and the zero point's", dtype);
+            "output_dtype is {}, but must be packed or an integer of 8 or 16 bits, and the zero point's", dtype);
   const DType precision = c.binding().attr_or("precision", DType::F32);
   c.require("quantize.precision", is_float(precision), "precision is {}, but must be a float", precision);
   return {c.type(0).with_dtype(dtype)};
@@ -74,7 +74,9 @@ Arrays quantize(KernelCall& call) {
   const DType precision = call.binding().attr_or("precision", is_float(call[1].dtype) ? call[1].dtype : DType::F64);
   const Array scale = converted(math, spread(call, 1), precision);
   const Array scaled = math.div(converted(math, call[0], precision), scale);
-  const Array y = math.quantize(scaled, call.has(2) ? spread(call, 2) : math.scalar(call.result_dtype(), 0));
+  const Array zero = call.has(2) ? spread(call, 2) : math.scalar(call.result_dtype(), 0);
+  const Array y = is_int(zero.dtype) ? math.quantize(scaled, zero)
+                                     : saturated_result(call, math.add(scaled, math.cast(zero, precision)));
   // Levels that are 0 apart stand for nothing, and kernels that divide in other ways disagree on them.
   return {math.is_bounded() ? left_open(math, y, math.compare(Comparison::Equal, scale, math.scalar(precision, 0)))
                             : y};
@@ -90,8 +92,9 @@ Types infer_dequantize(Checks& c) {
 
 Arrays dequantize(KernelCall& call) {
   const Arithmetic& math = call.math;
-  Array steps = converted(math, call[0], DType::I32);
-  if (call.has(2)) steps = math.sub(steps, converted(math, spread(call, 2), DType::I32));
+  const DType exact = is_float(call[0].dtype) ? DType::F32 : DType::I32;
+  Array steps = converted(math, call[0], exact);
+  if (call.has(2)) steps = math.sub(steps, converted(math, spread(call, 2), exact));
   // The steps may be beyond f16's range where the result is not.
   const Array y = math.mul(math.cast(steps, DType::F32), converted(math, spread(call, 1), DType::F32));
   return {converted(math, y, call.result_dtype())};
@@ -122,7 +125,7 @@ Shape propose_scale(Proposal& p, DType dtype) {
 void propose_quantize(Proposal& p) {
   Random& random = p.random();
   const Shape shape = propose_scale(p, is_float(p.subject().dtype()) ? p.subject().dtype() : DType::F32);
-  const DType dtype = p.draw_dtype(kQuantized);
+  const DType dtype = p.draw_dtype(kQuantized - kPacked);
   if (random.chance(0.8)) p.add_weight(dtype, shape);
   if (random.chance(0.1)) p.set("output_dtype", dtype);
   if (random.chance(0.05)) p.set("precision", DType::F32);
@@ -158,7 +161,7 @@ std::vector<Op> quantization_ops() {
        .operands = {operand("x", kScaleDTypes | kI32), operand("y_scale", kScaleDTypes | kI32, 0),
                     optional(operand("y_zero_point", kQuantized, 0))},
        .attrs = {int_attr("axis", 1), int_attr("block_size", 0), optional_attr("output_dtype", AttrKind::DType),
-                 optional_attr("precision", AttrKind::DType)},
+                 optional_attr("precision", AttrKind::DType), saturate_attr()},
        .infer = infer_quantize,
        .kernel = quantize,
        .propose = propose_quantize},

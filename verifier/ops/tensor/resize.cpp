@@ -366,6 +366,7 @@ std::vector<Op> resize_ops() {
                      string_attr("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}),
                      string_attr("mode", {"nearest", "linear", "cubic"}),
                      string_attr("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})},
+           .traits = {.open_dtypes = kInts},
            .infer = infer_resize,
            .kernel = resize,
            .propose = propose_resize,

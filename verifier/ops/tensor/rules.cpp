@@ -154,7 +154,7 @@ Dim wrapped(DType dtype, const Dim& value) {
   if (dtype == DType::Bool) return if_then_else(value == 0, 0, 1);
   if (dtype == DType::I64 || dtype == DType::I32) return value;
   const auto lowest = static_cast<int64_t>(lowest_value(dtype));
-  return floor_mod(value - lowest, int64_t{1} << bit_width(dtype)) + lowest;
+  return floor_mod(value - lowest, int64_t{1} << value_bits(dtype)) + lowest;
 }
 
 }  // namespace irvet::ops

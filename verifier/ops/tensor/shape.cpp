@@ -28,7 +28,7 @@ Types infer_shape(Checks& c) {
 Op shape_op() {
   return {.name = "Shape",
           .summary = "The dims of a tensor",
-          .operands = {operand("data")},
+          .operands = {operand("data", kAnyOrPacked)},
           .attrs = {int_attr("start", 0), optional_attr("end", AttrKind::Int)},
           .infer = infer_shape,
           .kernel =
@@ -48,7 +48,7 @@ Op shape_op() {
 Op size_op() {
   return {.name = "Size",
           .summary = "The number of elements of a tensor",
-          .operands = {operand("data")},
+          .operands = {operand("data", kAnyOrPacked)},
           .infer =
               [](Checks& c) {
                 const Dim count = c.type(0).has_rank() ? element_count(c.type(0).shape()) : Dim::unknown();
@@ -162,7 +162,7 @@ void propose_reshape(Proposal& p) {
 Op reshape_op() {
   return {.name = "Reshape",
           .summary = "The same elements under another shape",
-          .operands = {operand("data"), steering("shape")},
+          .operands = {operand("data", kAnyOrPacked), steering("shape")},
           .attrs = {flag("allowzero")},
           .traits = {.moves_data = true},
           .infer = infer_reshape,
@@ -182,7 +182,7 @@ Types infer_flatten(Checks& c) {
 Op flatten_op() {
   return {.name = "Flatten",
           .summary = "A matrix of the axes before and from one axis",
-          .operands = {operand("input")},
+          .operands = {operand("input", kAnyOrPacked)},
           .attrs = {int_attr("axis", 1)},
           .traits = {.moves_data = true},
           .infer = infer_flatten,
@@ -247,7 +247,7 @@ void propose_squeeze(Proposal& p) {
 Op squeeze_op() {
   return {.name = "Squeeze",
           .summary = "Removes dims of 1",
-          .operands = {operand("data"), optional(steering("axes"))},
+          .operands = {operand("data", kAnyOrPacked), optional(steering("axes"))},
           .traits = {.moves_data = true},
           .infer = infer_squeeze,
           .kernel = squeeze,
@@ -283,7 +283,7 @@ void propose_unsqueeze(Proposal& p) {
 Op unsqueeze_op() {
   return {.name = "Unsqueeze",
           .summary = "Inserts dims of 1",
-          .operands = {operand("data"), steering("axes")},
+          .operands = {operand("data", kAnyOrPacked), steering("axes")},
           .traits = {.moves_data = true},
           .infer = infer_unsqueeze,
           .kernel = reshaped,

@@ -50,6 +50,8 @@ AttrSpec string_attr(std::string_view name, std::initializer_list<const char*> c
 
 AttrSpec stash_type_attr() { return {.name = "stash_type", .kind = AttrKind::DType, .default_value = DType::F32}; }
 
+AttrSpec saturate_attr() { return {.name = "saturate", .generated = false}; }
+
 AttrSpec optional_attr(std::string_view name, AttrKind kind) { return {.name = std::string(name), .kind = kind}; }
 
 AttrSpec required_attr(std::string_view name, AttrKind kind) {

@@ -12,6 +12,8 @@ inline constexpr DTypeSet kBool{DType::Bool};
 inline constexpr DTypeSet kBytes{DType::I8, DType::U8};
 inline constexpr DTypeSet kI64{DType::I64};
 inline constexpr DTypeSet kIndexInts{DType::I32, DType::I64};
+/// For the operators that convert or reshape.
+inline constexpr DTypeSet kAnyOrPacked = kAnyDType | kPacked;
 /// What ONNX allows where it sums.
 inline constexpr DTypeSet kWideNumbers = kFloats | DTypeSet{DType::I32, DType::I64, DType::U32, DType::U64};
 
@@ -30,6 +32,8 @@ AttrSpec float_attr(std::string_view name, std::initializer_list<double> choices
 AttrSpec string_attr(std::string_view name, std::initializer_list<const char*> choices);
 /// The dtype in which an operator does its inner work.
 AttrSpec stash_type_attr();
+/// Whether a number beyond an 8-bit float's range becomes its largest. It does unless this is 0.
+AttrSpec saturate_attr();
 /// One whose default depends on the operands.
 AttrSpec optional_attr(std::string_view name, AttrKind kind);
 AttrSpec required_attr(std::string_view name, AttrKind kind);

@@ -18,7 +18,7 @@ Op library_function(const char* name, const char* summary, double (*function)(do
       .infer = [](Checks& c) { return Types{c.type(0)}; },
       .kernel = [function](KernelCall& call) { return Arrays{call.math.monotone(call[0], function, kLibraryUlps)}; },
       .propose = [domain](Proposal& p) { p.add_subject(domain); },
-      .generated = false};
+      .frequency = Frequency::Rare};
 }
 
 }  // namespace

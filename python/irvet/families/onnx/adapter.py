@@ -117,6 +117,24 @@ class OnnxAdapter(Adapter):
             return "is_invalid(before, optimize(before), adds_operators=True)"
         return super().check_call(broken)
 
+    def examples(self, passes: list[str]) -> list[str]:
+        """Ways to define `optimize(model)` as a user of the target would, the plainest first, each with its imports."""
+        if hasattr(self.module, "examples"):
+            return list(self.module.examples(passes))
+        source = self.transform_source()
+        call = f"    return onnx.load_from_string(transform(model.SerializeToString(), {passes!a}))"
+        return ["\n".join([*source.imports, *source.definitions, "def optimize(model):", call])] if source else []
+
+    def short_script(self, request: Header, beside: dict[str, bytes]) -> str | None:
+        if self.plain_runtime is None or importlib.util.find_spec("onnx") is None:
+            return None
+        from .short_script import short_script
+
+        return short_script(self, request, beside)
+
+    def answer_print(self, data: bytes) -> Reply:
+        return with_onnx(lambda tools: tools.printed(data))
+
     def answer_load(self, data: bytes) -> Reply:
         runtime = self.plain_runtime
         if runtime is None or (reason := runtime.load_error(data)) is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections import deque
 from typing import Any
 
@@ -55,8 +56,8 @@ class PlainOnnxRuntime:
         return None
 
     def run(self, model: bytes, inputs: list[dict[str, Any]], data: list[bytes]) -> tuple[dict[str, Any], list[bytes]]:
-        if any(tensor["dtype"] not in DTYPES for tensor in inputs):
-            return {"unsupported": f"{self.name} cannot be given bf16 from Python"}, []
+        if lacking := [tensor["dtype"] for tensor in inputs if tensor["dtype"] not in DTYPES]:
+            return {"unsupported": f"{self.name} cannot be given {lacking[0]} from Python"}, []
         feeds = arrays_in(inputs, data)
         # A run is repeated to confirm it, and a kernel that writes into a constant may have spoilt the session.
         this_run = hash((model, *data))
@@ -67,6 +68,8 @@ class PlainOnnxRuntime:
             session = self.session_of(model)
             if any("bfloat16" in output.type for output in session.get_outputs()):
                 return {"unsupported": f"{self.name} cannot give bf16 to Python"}, []
+            if any(re.search(r"\((float[468]e|u?int[24]\))", output.type) for output in session.get_outputs()):
+                return {"unsupported": f"{self.name} cannot give packed dtypes to Python"}, []
             outputs = session.run(None, feeds)
             if not all(isinstance(output, np.ndarray) and output.dtype in DTYPE_NAMES for output in outputs):
                 return {"unsupported": "an output has a type that irvet lacks"}, []

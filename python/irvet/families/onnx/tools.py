@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib.util
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import onnx
+import onnx.printer
 
 from ...targets.adapter import Header
 
@@ -134,3 +136,14 @@ def observed_types(data: bytes) -> Header:
         found = listed(onnx.load(saved.name).graph.output)
         types.update({name: each for name, each in found.items() if each["shape"] is not None or name not in types})
     return types
+
+
+def printed(data: bytes) -> Header:
+    """In ONNX's own syntax, without its heading, and with long constants cut short."""
+    try:
+        text = onnx.printer.to_text(onnx.load_from_string(data))
+    except Exception:
+        return {}
+    text = re.sub(r"\A<.*?\n>\n", "", text, flags=re.DOTALL)
+    text = re.sub(r"(\{(?:[-+.\w]+,){24})[-+.\w,]+\}", r"\1...}", text).replace("=  {", "= {")
+    return {"text": "\n".join(line.rstrip() for line in text.splitlines())}

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import onnx
@@ -37,6 +39,15 @@ def transform(data: bytes, passes: list[str]) -> bytes:
     return model.SerializeToString()"""
 
 
+EXAMPLE = """\
+import importlib, pathlib
+folders = [pathlib.Path.cwd(), *pathlib.Path.cwd().parents, *pathlib.Path(__file__).resolve().parents]
+sys.path.insert(0, str(next(each / {file!a} for each in folders if (each / {file!a}).exists()).parent))
+function = getattr(importlib.import_module({module!a}), {name!a})
+def optimize(model):
+    return function(model)"""
+
+
 class UserOnnx(OnnxAdapter):
     def __init__(self, passes: UserPasses) -> None:
         self.passes = passes
@@ -62,6 +73,14 @@ class UserOnnx(OnnxAdapter):
 
     def unmet(self, data: bytes) -> list[str]:
         return self.predicates.unmet(onnx.load_from_string(data))
+
+    def examples(self, passes: list[str]) -> list[str]:
+        """Only for a plain function in a file that is in no package."""
+        path = Path(os.path.relpath(self.passes.file))
+        is_plain = passes == [""] and inspect.isfunction(self.passes.by_name[""]) and self.passes.is_importable
+        if not is_plain or not path.stem.isidentifier() or path.with_name("__init__.py").exists():
+            return []
+        return [EXAMPLE.format(file=str(path), module=path.stem, name=self.passes.name)]
 
     def transform_source(self) -> Excerpt | None:
         found = self.passes.source()

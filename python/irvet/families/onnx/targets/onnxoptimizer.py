@@ -26,6 +26,11 @@ def transform(data: bytes, passes: list[str]) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def examples(passes: list[str]) -> list[str]:
+    chosen = "" if passes == ["default"] else f", {passes!a}"
+    return [f"import onnxoptimizer\ndef optimize(model):\n    return onnxoptimizer.optimize(model{chosen})"]
+
+
 def open_target(name: str) -> OnnxAdapter:
     special = {spec.name: spec for spec in SPECIAL_PASSES}
     description = Description(

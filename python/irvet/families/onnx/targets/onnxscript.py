@@ -118,6 +118,34 @@ def transform(data: bytes, passes: list[str]) -> bytes:
     return bytes(onnx_ir.to_proto(model).SerializeToString())
 
 
+def examples(passes: list[str]) -> list[str]:
+    call = """\
+import onnx_ir, onnx_ir.passes.common, onnxscript.optimizer, onnxscript.rewriter.rules.common
+def optimize(model):
+    model = onnx_ir.from_proto(model)
+{}    return onnx_ir.to_proto(model)"""
+    steps = []
+    for name in passes:
+        if name in FUSIONS:
+            steps.append(f"from onnxscript.rewriter.rules.fusion.{FUSIONS[name][0]} import {name}; {name}(model)")
+        elif name == "ConvertVersionPass":
+            newest = onnxscript.version_converter._version_converter.SUPPORTED_MAX_ONNX_OPSET
+            steps.append(f"onnxscript.version_converter.convert_version(model, {newest})")
+        elif name == "FoldConstantsPass":
+            steps.append("onnxscript.optimizer.fold_constants(model, onnx_shape_inference=True)")
+        elif name.endswith("Pass"):
+            arguments = ", ".join(f"{key}={value}" for key, value in PASS_ARGUMENTS.get(name, {}).items())
+            steps.append(f"model = onnx_ir.passes.common.{name}({arguments})(model).model")
+        elif name != "default":
+            made = "()" if callable(getattr(onnxscript.rewriter.rules.common, name)) else ""
+            rules = f"onnxscript.rewriter.rules.common.{name}{made}"
+            rules = f"onnxscript.rewriter.RewriteRuleSet({rules}.commute())" if name in COMMUTED_RULES else rules
+            steps.append(f"{rules}.apply_to_model(model)")
+    folded = ["onnxscript.optimizer.basic_constant_propagation(model.graph.all_nodes())", *steps]
+    forms = [["onnxscript.optimizer.optimize(model)"]] if passes == ["default"] else [steps, folded]
+    return [call.format("".join(f"    {step}\n" for step in form)) for form in forms]
+
+
 def default_rules(names: list[str]) -> list[str]:
     places = {id(rule): place for place, rule in enumerate(onnxscript.rewriter._DEFAULT_REWRITE_RULES)}
     place_of = {name: places.get(id(rules_named(name)[0])) for name in names}

@@ -11,6 +11,7 @@ import onnxsim
 
 from ....targets.adapter import Description, PassSpec
 from ..adapter import OnnxAdapter
+from ..short_script import word_list
 
 SUMMARY = "ONNX Simplifier"
 PACKAGES = "onnxsim"
@@ -79,6 +80,17 @@ def transform(data: bytes, passes: list[str]) -> bytes:
         **({"extra_optimizers": extra} if extra else {}),
     )
     return bytes(model.SerializeToString())
+
+
+def examples(passes: list[str]) -> list[str]:
+    call = "import onnxsim\ndef optimize(model):\n    return onnxsim.simplify(model{})[0]"
+    extra = [name for name in passes if name in OPT_IN]
+    usual = f", extra_optimizers={extra}" if extra else ""
+    alone = f"""{usual}, skipped_optimizers=OTHERS, mutable_initializer=True,
+        skip_constant_folding={"constant_folding" not in passes},
+        skip_shape_inference={"shape_inference" not in passes}"""
+    others = word_list("OTHERS", [name for name in optimizers() if name not in passes])
+    return [call.format(usual), f"{others}\n{call.format(alone)}"]
 
 
 def open_target(name: str) -> OnnxAdapter:

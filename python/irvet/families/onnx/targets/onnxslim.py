@@ -29,6 +29,15 @@ def transform(data: bytes, passes: list[str]) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def examples(passes: list[str]) -> list[str]:
+    call = "import onnxslim\ndef optimize(model):\n    return onnxslim.slim(model{})"
+    alone = f""",
+        skip_optimizations={[name for name in OPTIMIZATIONS if name not in passes]},
+        skip_fusion_patterns=[name for name in get_fusion_patterns() if name not in {passes}],
+        no_shape_infer={"shape_inference" not in passes}"""
+    return [call.format(""), "from onnxslim.core.pattern.registry import get_fusion_patterns\n" + call.format(alone)]
+
+
 def open_target(name: str) -> OnnxAdapter:
     names = [OPTIMIZATIONS[0], *get_fusion_patterns(), *OPTIMIZATIONS[1:], "shape_inference"]
     description = Description(

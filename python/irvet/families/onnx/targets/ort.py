@@ -17,6 +17,7 @@ from ....worker.tensors import DTYPE_NAMES
 from ..adapter import OnnxAdapter
 from ..reference import OnnxReference
 from ..runtime import plain_session
+from ..short_script import word_list
 
 SUMMARY = "ONNX Runtime's graph optimizations"
 PACKAGES = "onnxruntime onnx"
@@ -103,6 +104,24 @@ def transform(data: bytes, passes: list[str]) -> bytes:
     return optimize_without(data, disabled, [name for name in passes if name in SESSION_OPTIONS])
 
 
+def examples(passes: list[str]) -> list[str]:
+    asked = [
+        f'options.add_session_config_entry("{SESSION_OPTIONS[name]}", "1")'
+        for name in passes
+        if name in SESSION_OPTIONS
+    ]
+    call = f"""\
+import tempfile
+def optimize(model):
+    {"; ".join(["options = onnxruntime.SessionOptions()", *asked])}
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+        options.optimized_model_filepath = file.name
+        onnxruntime.InferenceSession(model.SerializeToString(), options{{}})
+        return onnx.load(file.name)"""
+    others = word_list("OTHERS", [name for name in all_passes() if name not in passes])
+    return [call.format(""), f"{others}\n{call.format(', disabled_optimizers=OTHERS')}"]
+
+
 def missing_kernels() -> list[tuple[str, str]]:
     """Judged by each operator's first type. f16 is not missing where f32 is there, since the runtime casts it."""
     onnx_names = {"float32": "float", "float64": "double"}
@@ -160,5 +179,6 @@ def open_target(name: str) -> OnnxAdapter:
         control_rewrites=True,
         control_removes=["Cast", *expanded_operators()],
         missing_kernels=missing_kernels(),
+        domains=["com.microsoft"],
     )
     return OnnxRuntime(__name__, description)

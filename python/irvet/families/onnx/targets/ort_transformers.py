@@ -55,6 +55,11 @@ PREPARED_BY = {
     "FusionEmbedLayerNormalization": ["FusionLayerNormalization", "FusionSkipLayerNormalization", "FusionAttention"],
     "FusionBiasSkipLayerNormalization": ["FusionSkipLayerNormalization"],
 }
+OWN_CALLS = {
+    "FusionAttention": "bert.attention_mask.set_mask_format(2); bert.attention_fusion.apply()",
+    "FusionBiasGelu": "bert.fuse_bias_gelu(is_fastgelu=True); bert.fuse_bias_gelu(is_fastgelu=False)",
+}
+
 WHOLE_LAYERS = ["FusionAttention", "FusionEmbedLayerNormalization"]
 
 
@@ -86,6 +91,26 @@ def transform(data: bytes, passes: list[str]) -> bytes:
     return bytes(bert.model.SerializeToString())
 
 
+def examples(passes: list[str]) -> list[str]:
+    call = """\
+from onnxruntime.transformers import optimizer
+def optimize(model):
+    bert = optimizer.{}
+    bert.topological_sort()
+    if not any(opset.domain == "com.microsoft" for opset in bert.model.opset_import):
+        bert.model.opset_import.add(domain="com.microsoft", version=1)
+    return bert.model"""
+    if passes == ["default"]:
+        return [call.format("optimize_by_fusion(model)")]
+    steps = ["BertOnnxModel(model)"]
+    for name in passes:
+        if name in OWN_CALLS or not name.startswith("Fusion"):
+            steps.append(OWN_CALLS.get(name, f"bert.{'utils.' if STEPS[name] == 'utils' else ''}{name}()"))
+        else:
+            steps.append(f"from {STEPS[name]} import {name}; {name}(bert).apply()")
+    return [call.format("\n    ".join(steps))]
+
+
 class Transformers(OnnxAdapter):
     adds_operators = True
 
@@ -105,5 +130,6 @@ def open_target(name: str) -> OnnxAdapter:
         # Most fusions prune the graph, which removes the inputs that nothing reads.
         control=PassSpec("", waives=["input.dropped"]),
         missing_kernels=missing_kernels(),
+        domains=["com.microsoft"],
     )
     return Transformers(__name__, description)

@@ -1,4 +1,4 @@
-#include "properties/quantized/fixed_ranges.h"
+#include "properties/quantized/stated_steps.h"
 
 #include <algorithm>
 #include <cmath>
@@ -126,50 +126,65 @@ bool is_beyond_quantizing(const Pair& plain, const Observation& violation) {
          distance_between(before.tensors().front(), after.tensors().front()) > kLeastFault;
 }
 
+int64_t count_rectifiers(const Module& program) {
+  int64_t count = 0;
+  for_each_binding(program, [&](const Binding& binding) { count += binding.is("Relu") || binding.is("Clip") ? 1 : 0; });
+  return count;
+}
+
 /// Then irvet may have read a Relu or a Clip into a range that only happens to lie within one.
-bool rectifies_more(const FailingRegion& region) {
-  const auto count = [](const Module& program) {
-    const auto rectifies = [](const Binding& binding) { return binding.is("Relu") || binding.is("Clip"); };
-    return std::ranges::count_if(program.main().body.bindings, rectifies);
-  };
-  return count(region.after) > count(region.before);
+bool rectifies_more(const Pair& plain, const Observation& violation) {
+  if (violation.where.empty()) return count_rectifiers(plain.after) > count_rectifiers(plain.before);
+  return count_rectifiers(violation.where.front().after) > count_rectifiers(violation.where.front().before);
+}
+
+/// Nothing if only the budget `int8` can tell.
+std::optional<Observations> observe_unrounded(Pair& pair, const Unrounded& unrounded, Numerics numerics,
+                                              const std::function<Observations(Pair&)>& observe) {
+  JudgeOptions options = pair.options;
+  options.numerics = numerics;
+  Pair plain{pair.before, unrounded.program, pair.inputs, options, pair.covered};
+  plain.boundary_inputs = pair.boundary_inputs;
+  Observations seen = observe(plain);
+  pair.runnable_inputs = plain.runnable_inputs;
+  pair.covered.values_proved = false;
+  const auto violation = std::ranges::find_if(seen, &Observation::convicts);
+  if (violation != seen.end() && !unrounded.sites.empty() && rectifies_more(plain, *violation)) {
+    *violation = {Property::kSameValues, Seen::Unknown,
+                  fmt::format("the result cuts off {}, as it may if it was calibrated on other inputs",
+                              violation->where.empty() ? "a value" : violation->where.front().values.back())};
+    return seen;
+  }
+  if (violation != seen.end() && (numerics == Numerics::Int8 || is_beyond_quantizing(plain, *violation))) {
+    violation->detail += "\nthese are the values with the result's quantizers taken out";
+    return seen;
+  }
+  if (numerics != Numerics::Int8 && !verdict_of(seen).held()) return std::nullopt;
+  if (unrounded.sites.empty()) {
+    if (options.measures && plain.runnable_inputs)
+      pair.covered.measured.drift = measure_pair(pair, *plain.runnable_inputs, std::nullopt).drift;
+    return seen;
+  }
+  RangeFit fit = fit_of_ranges(pair, plain, unrounded);
+  if (!fit.misfit.empty()) seen.push_back({Property::kSameValues, Seen::Unknown, fit.misfit});
+  pair.covered.measured = std::move(fit.measured);
+  pair.assume("values stay in the ranges for which the result was calibrated");
+  return seen;
 }
 
 }  // namespace
 
-std::optional<Observations> observe_fixed_ranges(Pair& pair, const std::function<Observations(Pair&)>& observe) {
+std::optional<Observations> observe_stated_steps(Pair& pair, const std::function<Observations(Pair&)>& observe) {
   const std::optional<Unrounded> unrounded = unround(pair.before, pair.after);
   if (!unrounded) return std::nullopt;
-  const Coverage so_far = pair.covered;
-  JudgeOptions options = pair.options;
   // Only a result that is all floats again can be held to the bounds of floats.
-  for (options.numerics = unrounded->is_complete ? Numerics::Rounding : Numerics::Int8;;
-       options.numerics = Numerics::Int8) {
+  if (unrounded->is_complete) {
+    const Coverage so_far = pair.covered;
+    if (std::optional<Observations> seen = observe_unrounded(pair, *unrounded, Numerics::Rounding, observe))
+      return seen;
     pair.covered = so_far;
-    Pair plain{pair.before, unrounded->program, pair.inputs, options, pair.covered};
-    plain.boundary_inputs = pair.boundary_inputs;
-    Observations seen = observe(plain);
-    pair.runnable_inputs = plain.runnable_inputs;
-    pair.covered.values_proved = false;
-    const auto violation = std::ranges::find_if(seen, &Observation::convicts);
-    const bool is_last = options.numerics == Numerics::Int8;
-    if (violation != seen.end() && !violation->where.empty() && rectifies_more(violation->where.front())) {
-      *violation = {Property::kSameValues, Seen::Unknown,
-                    fmt::format("the result cuts off {}, as it may if it was calibrated on other inputs",
-                                violation->where.front().values.back())};
-      return seen;
-    }
-    if (violation != seen.end() && (is_last || is_beyond_quantizing(plain, *violation))) {
-      violation->detail += "\nthese are the values with the result's quantizers taken out";
-      return seen;
-    }
-    if (!is_last && !verdict_of(seen).held()) continue;
-    RangeFit fit = fit_of_ranges(pair, plain, *unrounded);
-    if (!fit.misfit.empty()) seen.push_back({Property::kSameValues, Seen::Unknown, fit.misfit});
-    pair.covered.measured = std::move(fit.measured);
-    pair.assume("values stay in the ranges for which the result was calibrated");
-    return seen;
   }
+  return observe_unrounded(pair, *unrounded, Numerics::Int8, observe);
 }
 
 }  // namespace irvet
