@@ -176,6 +176,9 @@ InputSource::InputSource(Module program, std::map<std::string, Tensor> pinned)
   for (const auto& function : program_.functions()) {
     for_each_binding(function->body, [&](const Binding& binding) {
       if (doubtful_divisor(*function, binding)) may_divide_by_zero_ = true;
+      // Its body may use them as indices.
+      const auto is_integer = [&](Var var) { return var && is_int(function->type(var).dtype()); };
+      if (binding.op->composite && std::ranges::any_of(binding.operands, is_integer)) always_runs_ = false;
     });
   }
   const bool may_repeat =

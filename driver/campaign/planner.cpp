@@ -24,6 +24,12 @@ constexpr double kMutantsOfAShyPass = 0.65;
 constexpr double kMutantsOfNearMisses = 0.15;
 constexpr double kNumbersOfCode = 0.3;
 
+/// Most bugs need one pass, and finding the guilty one among many is dear. So in a large group the cases with several
+/// passes start at a quarter of their share, and reach all of it at so many cases for each pass.
+constexpr size_t kSmallestLargeGroup = 20;
+constexpr double kCasesOfAWarmUp = 150;
+constexpr double kDearPass = 8;
+
 /// A hang costs as much time as thousands of cases.
 constexpr double kHangCost = 50;
 
@@ -230,6 +236,12 @@ void Planner::favour_variety(Arm& arm) const {
   }
 }
 
+double Planner::warmth() const {
+  if (suite_.pool.size() < kSmallestLargeGroup) return 1;
+  return std::min(
+      1.0, 0.25 + 0.75 * static_cast<double>(planned_) / (kCasesOfAWarmUp * static_cast<double>(suite_.pool.size())));
+}
+
 void Planner::weigh() {
   std::vector<double> weights;
   shy_passes_.clear();
@@ -244,18 +256,26 @@ void Planner::weigh() {
   }
   if (!untaught_.empty()) return;
   arm_weights_ = std::move(weights);
+}
+
+/// A pass that takes whole layers is slow to run and to shrink, so it waits for the warm-up too.
+size_t Planner::draw_arm(Random& random) const {
+  std::vector<double> weights = arm_weights_;
+  for (size_t i = 0; i < suite_.pool.size(); ++i) weights[i] *= arms_[i].cost > kDearPass ? warmth() : 1;
   if (!suite_.pool.empty() && arms_.size() > suite_.pool.size()) {
-    const double others = std::accumulate(arm_weights_.begin(), arm_weights_.end() - 1, 0.0);
-    arm_weights_.back() = std::max(arm_weights_.back(), others * kDefaultPipeline / std::sqrt(arms_.back().cost));
+    const double others = std::accumulate(weights.begin(), weights.end() - 1, 0.0);
+    weights.back() = warmth() * std::max(weights.back(), others * kDefaultPipeline / std::sqrt(arms_.back().cost));
   }
+  return random.weighted(weights);
 }
 
 /// Often at first, until each pattern has been surveyed, and then ever more seldom. An aim stands for some sweeps.
 bool Planner::surveys_next(Random& random) const {
   const size_t sweeps = surveys_ / survey_order_.size() + (unknown_passes_.size() < suite_.pool.size() ? 3 : 0);
   if (options_.only_surveys) return !suite_.pool.empty();
-  return has_surveys() &&
-         random.chance(is_sweeping() ? 0.4 : std::max(0.005, 0.1 / static_cast<double>(sweeps * sweeps)));
+  const double unknown = static_cast<double>(unknown_passes_.size()) / std::max<double>(suite_.pool.size(), 1);
+  return has_surveys() && random.chance(is_sweeping() ? 0.4 * std::sqrt(unknown)
+                                                      : std::max(0.005, 0.1 / static_cast<double>(sweeps * sweeps)));
 }
 
 /// A pass that fires on much of anything is mostly left out: it needs no aiming, and would make every set fire.
@@ -355,7 +375,7 @@ void Planner::plan_scouting(Random& random, const Arm& arm, Task& task) const {
 }
 
 Task Planner::plan_aimed(Random& random, int64_t index) {
-  const size_t chosen = random.weighted(arm_weights_);
+  const size_t chosen = draw_arm(random);
   const bool is_whole = !suite_.pool.empty() && chosen >= suite_.pool.size();
   const Arm& arm = (is_whole && !untaught_.empty() ? untaught_ : arms_)[chosen];
   // A group's default pipeline aims at each of its passes in turn, or those that fire on anything would steer it.
@@ -377,14 +397,14 @@ Task Planner::plan_aimed(Random& random, int64_t index) {
                   random.chance(record.runs == 0         ? 0.5
                                 : aim.total.changed == 0 ? 0.2
                                                          : 0);
-  const bool samples = chosen < suite_.pool.size() && random.chance(kSampledOrders);
+  const bool samples = chosen < suite_.pool.size() && random.chance(warmth() * kSampledOrders);
   task.pipeline = samples ? sample_order(random, arm.pipeline, source) : arm.pipeline;
   if (!is_of_members && task.pipeline == arm.pipeline) plan_scouting(random, arm, task);
   const bool is_random = source == 0 && !is_mutant;
   // Most of a foreign case's time is the call, so copies are nearly free. But a frequent bug in one hides the rest.
   if (arm.is_foreign && options_.ops == 0 && !task.is_traced && record.violated <= kRareViolations * record.runs) {
     task.is_medley = is_random && !task.is_plain && !options_.own_patterns_only && random.chance(0.4);
-    if (task.is_medley || record.changed > 0)
+    if ((task.is_medley || record.changed > 0) && arm.cost <= kDearPass)
       task.copies = arm.is_native ? random.pick({2, 3, 4, 6}) : random.pick({1, 2, 3, 4});
   }
   if (is_random && !task.is_medley && random.chance(0.5))

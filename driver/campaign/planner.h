@@ -73,7 +73,10 @@ class Planner {
   bool is_sweeping() const { return !unknown_passes_.empty() && surveys_ < survey_order_.size(); }
   void read_mentions(Arm& arm) const;
   double breadth_of(const Arm& arm) const;
+  /// From a quarter up to 1, over the first cases of a large group.
+  double warmth() const;
   void weigh();
+  size_t draw_arm(Random& random) const;
   void weigh_sources(Arm& arm) const;
   void favour_variety(Arm& arm) const;
   Strings passes_to_survey(Random& random) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generators/values.h"
+#include "verifier/composites/composite.h"
 
 namespace irvet {
 namespace {
@@ -237,6 +238,29 @@ bool has_allowed_dtypes(const Draft& draft, const Vars& results) {
       results, [&](Var var) { return draft.vocabulary.constraints.dtypes.contains(draft.type(var).dtype()); });
 }
 
+/// On operands of its own, for a composite whose first operand is too special to be found among the values so far.
+std::optional<Vars> add_alone(Draft& draft, const Op& op) {
+  std::optional<CompositeUse> use = draw_use(op, draft.random);
+  std::optional<Vars> results;
+  const bool placed = use && suits(draft, op, use->operands.front()) && draft.attempt([&] {
+    Binding binding{.op = &op, .attrs = use->binding.attrs};
+    for (const Type& type : use->operands) {
+      const size_t index = binding.operands.size();
+      const double constant_chance =
+          index > 0 && !type.is_none() && looks_like_weight(type, use->operands.front()) ? 0.88 : 0.2;
+      binding.operands.push_back(
+          type.is_none() ? Var()
+          : type.constant() != nullptr
+              ? draft.private_constant(*type.constant())
+              : draft.value_of(type.dtype(), type.shape(), constant_chance, operand_domain(op, index)));
+    }
+    for (size_t i = 0; i < use->binding.results.size(); ++i) binding.results.push_back(draft.function().new_var());
+    results = draft.place(std::move(binding));
+    return results && has_allowed_dtypes(draft, *results);
+  });
+  return placed ? results : std::nullopt;
+}
+
 }  // namespace
 
 Shape draw_broadcast_shape(Draft& draft, const Shape& shape, bool may_widen) {
@@ -318,6 +342,8 @@ Vars add_operator(Draft& draft) {
         return results.has_value();
       });
     }
+    if (!results && op.composite && op.frequency == Frequency::Rare && draft.random.chance(0.5))
+      results = add_alone(draft, op);
     if (results) return *results;
   }
   return {};

@@ -23,7 +23,7 @@ constexpr std::string_view kNever =
     "InstanceNormalization IsInf IsNaN LRN LayerNormalization Log LogSoftmax Mean Mod NonZero Pow QuantizeLinear "
     "RMSNormalization Range Reciprocal ReduceL1 ReduceL2 ReduceLogSumExp ReduceMean ReduceProd ReduceSum "
     "ReduceSumSquare Shape Sin Size Softmax Softplus Sum Acos Acosh Asin Asinh Atan Atanh BitCast Cosh Expm1 Log1p "
-    "Sinh";
+    "NonMaxSuppression Sinh Unique";
 
 struct Keys {
   ConfigKey always{"to-mixed-precision.always", "Operators to move to the always list, with commas", std::string()};

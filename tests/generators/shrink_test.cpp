@@ -119,9 +119,9 @@ TEST(Shrink, ReducesEachFormToAFewOperators) {
     const Predicate fails = [&](const Case& test_case) { return has_op(test_case.program, kind); };
     for (int seed = 0; seed < 10; ++seed) {
       const Module smallest = shrink(first_failure(seed, fails), fails).smallest.program;
-      // A projected function cannot be a result of main, so it keeps its lambda, its tuple and an apply.
-      const bool projects_a_function = kind == OpKind::Project && has_op(smallest, OpKind::Apply);
-      EXPECT_LE(count_ops(smallest), projects_a_function ? 4 : 3) << to_text(smallest);
+      // A function that is projected or chosen cannot be a result of main, so it keeps its lambdas and an apply.
+      const bool gives_a_function = (kind == OpKind::Project || kind == OpKind::If) && has_op(smallest, OpKind::Apply);
+      EXPECT_LE(count_ops(smallest), gives_a_function ? 4 : 3) << to_text(smallest);
     }
   }
 }

@@ -27,6 +27,7 @@ void note_features(const Binding& binding, std::set<std::string>& seen) {
 Strings wanted_features(const Op& op) {
   Strings wanted;
   for (const AttrSpec& spec : op.attrs) {
+    if (!spec.generated) continue;
     // Runtimes ignore it.
     if (spec.name == "stash_type") continue;
     // A node that has these stays opaque.
@@ -44,6 +45,7 @@ Strings wanted_features(const Op& op) {
 
 Generator generator_of(const Op& op) {
   Constraints constraints = constraints_of(onnx_family().language());
+  constraints.domains = {"com.microsoft"};
   for (const Op* other : standard_ops().all()) {
     if (other != &op && other->kind == OpKind::Tensor) constraints.forbidden_ops.insert(other->name);
   }
@@ -52,17 +54,28 @@ Generator generator_of(const Op& op) {
 
 TEST(Proposers, ReachEveryAttributeValueAndOptionalOperand) {
   for (const Op* op : standard_ops().all()) {
-    if (op->kind != OpKind::Tensor || op->frequency == Frequency::Never) continue;
+    if (op->kind != OpKind::Tensor || op->composite) continue;
     const Generator generator = generator_of(*op);
     Strings missing = wanted_features(*op);
     for (uint64_t seed = 0; seed < 3000 && !missing.empty(); ++seed) {
       Random random(seed);
       std::set<std::string> seen;
-      const Case drawn = generator.generate(random, Recipe{.ops = op->composite ? 1 : 3}, 0);
+      const Case drawn = generator.generate(random, Recipe{.ops = 3}, 0);
       for_each_binding(drawn.program, [&](const Binding& binding) { note_features(binding, seen); });
       std::erase_if(missing, [&](const std::string& feature) { return seen.contains(feature); });
     }
     EXPECT_EQ(missing, Strings{});
+  }
+}
+
+TEST(Proposers, MakeAProgramOfEachComposite) {
+  for (const Op* op : standard_ops().all()) {
+    if (!op->composite) continue;
+    Random random(1);
+    const Case drawn = generator_of(*op).generate(random, Recipe{.ops = 1}, 1);
+    std::set<std::string> seen;
+    for_each_binding(drawn.program, [&](const Binding& binding) { seen.insert(binding.name()); });
+    EXPECT_TRUE(seen.contains(op->name)) << op->name;
   }
 }
 

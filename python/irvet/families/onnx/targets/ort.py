@@ -51,6 +51,7 @@ SESSION_OPTIONS = {
 PREPARED_BY = {
     "DynamicQuantizeMatMulFusion": ["MatMulIntegerToFloatFusion"],
     "BiasSkipLayerNormFusion": ["SkipLayerNormFusion"],
+    "MatMulNBitsFusion": ["QDQSelectorActionTransformer"],
     "GeluApproximation": ["GeluFusionL2"],
     "AttentionFusion": ["LayerNormFusionL2"],
     "EmbedLayerNormFusion": ["LayerNormFusionL2", "AttentionFusion"],
