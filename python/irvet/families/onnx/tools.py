@@ -69,8 +69,14 @@ def objection(data: bytes, full: bool) -> str | None:
     return None
 
 
+def lacks_a_vendors_type(data: bytes, reason: str) -> bool:
+    """onnx cannot infer what a vendor's operator gives, and some of its rules then stumble over the missing dtype."""
+    nodes = (node for graph in graphs_in(onnx.load_from_string(data).graph) for node in graph.node)
+    return "Invalid tensor data type 0" in reason and any(node.domain not in ("", "ai.onnx") for node in nodes)
+
+
 def check(data: bytes) -> Header:
-    if objection(data, full=True) is None:
+    if (first := objection(data, full=True)) is None or lacks_a_vendors_type(data, first):
         return {}
     standard = without_runtimes_operators(data)
     reasons = {name: objection(standard or data, full) for name, full in (("well-formed", False), ("well-typed", True))}
@@ -143,6 +149,9 @@ def printed(data: bytes) -> Header:
     try:
         text = onnx.printer.to_text(onnx.load_from_string(data))
     except Exception:
+        return {}
+    # It leaves out the elements of some dtypes.
+    if re.search(r"[=\]] \.\.\.", text):
         return {}
     text = re.sub(r"\A<.*?\n>\n", "", text, flags=re.DOTALL)
     text = re.sub(r"(\{(?:[-+.\w]+,){24})[-+.\w,]+\}", r"\1...}", text).replace("=  {", "= {")
