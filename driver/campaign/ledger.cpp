@@ -137,7 +137,7 @@ void Ledger::refute(const Hit& hit) {
   ++figures_.verdicts[static_cast<size_t>(Verdict::Inconclusive)];
   ++figures_.doubts[std::string(doubt.name)];
   figures_.examples.try_emplace(Verdict::Inconclusive,
-                                fmt::format("case {}: {}: a rehearsal broke {}, but the real call does not",
+                                fmt::format("case {}: {}: a quick run broke {}, but the real call does not",
                                             hit.case_index, join(hit.cause.passes, ","), hit.property));
   for (const std::string& pass : hit.cause.passes) {
     PassTally& tally = figures_.tally(pass);

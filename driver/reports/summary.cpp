@@ -123,7 +123,7 @@ std::string to_text(const UnmetNeed& unmet, const RunRecord& record) {
 
 std::string changes_of(const PassTally& pass) {
   return pass.respelled == 0 ? std::to_string(pass.changed)
-                             : fmt::format("{} ({} respelled)", pass.changed, pass.respelled);
+                             : fmt::format("{} ({} only in form)", pass.changed, pass.respelled);
 }
 
 std::string outcome_line(const RunRecord& record) {

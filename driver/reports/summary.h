@@ -31,7 +31,7 @@ std::string headline_of(const Finding& finding);
 std::string to_text(const Problem& problem);
 /// Without the pass's own words, if they are about a given model.
 std::string to_text(const UnmetNeed& unmet, const RunRecord& record);
-/// Such as `12`, or `0 (3 respelled)`.
+/// Such as `12`, or `0 (3 only in form)`.
 std::string changes_of(const PassTally& pass);
 
 }  // namespace irvet

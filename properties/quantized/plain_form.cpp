@@ -50,8 +50,9 @@ std::optional<Vars> as_lookup_of_floats(Rewriter& rewriter, const Binding& bindi
   const std::optional<Sizes> table = rewriter.type(binding.operand(0)).sizes();
   if (!table || rewriter.constant_value(binding.operand(0)) == nullptr) return std::nullopt;
   Binding whole{binding.op, binding.operands, binding.attrs};
-  whole.operands[1] = rewriter.constant(Tensor::list(ops::counting(0, table->front())));
-  return Vars{rewriter.emit("Gather", {rewriter.emit(std::move(whole)).front(), binding.operand(1)})};
+  const int64_t axis = ops::from_front(binding.attr<int64_t>("gather_axis"), std::ssize(*table));
+  whole.operands[1] = rewriter.constant(Tensor::list(ops::counting(0, table->at(axis))));
+  return Vars{rewriter.emit("Gather", {rewriter.emit(std::move(whole)).front(), binding.operand(1)}, {{"axis", axis}})};
 }
 
 /// The same for one scale that is applied to the rows that were picked.

@@ -146,6 +146,21 @@ SpotTest behind_new_quantizers(Evidence& evidence) {
   };
 }
 
+/// Under `int8`, an operator on levels that irvet does not model may round by steps that it cannot read.
+SpotTest behind_unread_steps(Evidence& evidence) {
+  const Pair& pair = evidence.pair;
+  if (pair.options.numerics != Numerics::Int8) return {};
+  std::set<uint64_t> old;
+  for_each_binding(pair.before, [&](const Binding& binding) { old.insert(hash_operation(binding)); });
+  return evidence.in_results(results_behind(pair.after, [&](const Located& each) {
+    const auto is_levels = [&](const Type& type) {
+      return type.is_tensor() && (kPacked | DTypeSet{DType::I8, DType::U8}).contains(type.dtype());
+    };
+    return each.binding->kind() == OpKind::Opaque && !old.contains(hash_operation(*each.binding)) &&
+           std::ranges::any_of(each.function->types(each.binding->operands), is_levels);
+  }));
+}
+
 /// A correct run of the original that rounds as much as the budget lets it.
 Evaluation coarsest_run(const Evidence& evidence) {
   const Numerics budget = evidence.pair.options.numerics;
@@ -226,17 +241,12 @@ constexpr ScopeOf kAllowances[] = {waived_spots, own_rounding, replaced_kernels}
 
 /// Those that ask the runtime come last.
 constexpr std::pair<Doubt, ScopeOf> kScopes[] = {
-    {Doubt::MadeUpValue, behind_made_up_values},
-    {Doubt::UnpairedDraws, behind_unpaired_draws},
-    {Doubt::Requantized, behind_new_quantizers},
-    {Doubt::Overflow, overflowed_elements},
-    {Doubt::NanForInfinity, regrouped_infinities},
-    {Doubt::IllConditioned, beyond_own_bounds},
-    {Doubt::SmallDifference, small_differences},
-    {Doubt::Unsteady, unsteady_values},
-    {Doubt::LeftOpen, open_in_result},
-    {Doubt::KernelDiffers, disputed_in_original},
-    {Doubt::Unconfirmed, right_on_runtime},
+    {Doubt::MadeUpValue, behind_made_up_values},  {Doubt::UnpairedDraws, behind_unpaired_draws},
+    {Doubt::Requantized, behind_new_quantizers},  {Doubt::Requantized, behind_unread_steps},
+    {Doubt::Overflow, overflowed_elements},       {Doubt::NanForInfinity, regrouped_infinities},
+    {Doubt::IllConditioned, beyond_own_bounds},   {Doubt::SmallDifference, small_differences},
+    {Doubt::Unsteady, unsteady_values},           {Doubt::LeftOpen, open_in_result},
+    {Doubt::KernelDiffers, disputed_in_original}, {Doubt::Unconfirmed, right_on_runtime},
 };
 
 RunComparison describe(const Evidence& evidence, const std::vector<Spot>& spots) {
@@ -268,7 +278,7 @@ std::optional<Observation> weigh(Evidence& evidence, const RunComparison& compar
   // A runtime reports no effects.
   if (!is_whole || comparison.property != Property::kSameEffects) {
     for (const auto& [doubt, scope_of] : kScopes) {
-      if (take_off(scope_of)) doubts.push_back(doubt);
+      if (take_off(scope_of) && std::ranges::count(doubts, doubt) == 0) doubts.push_back(doubt);
     }
   }
   const RunComparison shown = is_whole ? comparison : describe(evidence, open.empty() ? seen : open);

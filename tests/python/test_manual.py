@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 
@@ -20,12 +22,37 @@ def python(folder, *args):
     return subprocess.run([sys.executable, *args], cwd=folder, capture_output=True, text=True)
 
 
-def test_getting_started(irvet, monkeypatch):
-    monkeypatch.setenv("PATH", os.path.dirname(irvet.path), prepend=os.pathsep)
-    (irvet.folder / "my_pass.py").write_text(examples("getting-started.md", "python")[0])
-    for line in "".join(examples("getting-started.md", "sh")).splitlines():
-        run = subprocess.run(["bash", "-c", line], cwd=irvet.folder, capture_output=True, text=True)
+def follow(page, folder):
+    """Saves the page's pass under the name that it gives, and runs its commands, but for those that install."""
+    text = (ROOT / "docs" / page).read_text()
+    if name := re.search(r"Save it as `(\w+\.py)`", text):
+        (folder / name[1]).write_text(examples(page, "python")[0])
+    lines = [line for line in "".join(examples(page, "sh")).splitlines() if not line.startswith("pip install")]
+    assert lines[-1].startswith("irvet ci") and any(re.match(r"irvet ci.*# exits 1", line) for line in lines)
+    for line in lines:
+        run = subprocess.run(["bash", "-c", line], cwd=folder, capture_output=True, text=True)
         assert run.returncode == int(line.endswith("# exits 1")), line + run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("page", ["getting-started.md", "tvm.md", "mlir.md"])
+def test_a_familys_page_goes_from_a_red_gate_to_a_green_one(irvet, monkeypatch, page):
+    monkeypatch.setenv("PATH", os.path.dirname(irvet.path), prepend=os.pathsep)
+    follow(page, irvet.folder)
+
+
+def test_pytorchs_page_does_so_where_torch_is_installed(irvet, monkeypatch):
+    programs = irvet.folder / "bin"
+    programs.mkdir()
+    shutil.copy(irvet.path, programs)
+    (programs / "python3").write_text(f'#!/bin/sh\nexec {shlex.quote(str(ROOT / "build/torch/bin/python"))} "$@"\n')
+    (programs / "python3").chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+    follow("pytorch.md", irvet.folder)
+
+
+def test_the_reference_is_what_the_program_says(tmp_path):
+    written = python(tmp_path, ROOT / "scripts/reference.py", "--print")
+    assert written.stdout == (ROOT / "docs/reference.md").read_text(), "run scripts/reference.py"
 
 
 def test_the_pytest_example(tmp_path):

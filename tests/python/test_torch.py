@@ -2,13 +2,11 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 
 import pytest
 from conftest import ROOT
-from test_manual import examples
 
 PYTHON = ROOT / "build/torch/bin/python"
 SOURCES = ROOT / "tests/python/for_torch"
@@ -87,13 +85,3 @@ def test_the_instrument_names_the_pass_at_fault(tmp_path):
     assert seen["wrong"]["culprits"] == [["post_grad_custom_post_pass", "same-values"]]
     assert not seen["wrong"]["held"]
     assert list(tmp_path.glob("irvet-findings/*/after.txt"))
-
-
-def test_the_manual_leads_from_a_pass_to_a_gate(irvet):
-    (irvet.folder / "my_fx.py").write_text(examples("pytorch.md", "python")[0])
-    assert irvet("init", "my_fx.py:subtract_negation", "--python", PYTHON).returncode == 0
-    settings = irvet.folder / "irvet.toml"
-    settings.write_text(re.sub(r"(?m)^cases = .*", "cases = 300", settings.read_text()))
-    assert irvet("ci", "--python", PYTHON).returncode == 1
-    assert irvet("ci", "--update-baseline", "--python", PYTHON).returncode == 0
-    assert irvet("ci", "--python", PYTHON).returncode == 0

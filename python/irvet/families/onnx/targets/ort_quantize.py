@@ -65,6 +65,7 @@ def optimize(model):
 
 # Every other reader of a weight gets it as it was quantized, and `int8` lets only products move.
 UNSHARED = "no-shared-weights"
+FINITE = "finite-weights"
 CALIBRATION_RUNS = 16
 
 
@@ -163,7 +164,9 @@ class Quantizers(OnnxAdapter):
         graph = onnx.load_from_string(data).graph
         reads = set(reads_in(graph))
         is_shared = any({(weight.name, True), (weight.name, False)} <= reads for weight in graph.initializer)
-        return [UNSHARED] if is_shared else []
+        floats = (onnx.numpy_helper.to_array(weight) for weight in graph.initializer)
+        is_finite = all(np.isfinite(values).all() for values in floats if values.dtype.kind == "f")
+        return [name for name, holds in ((UNSHARED, not is_shared), (FINITE, is_finite)) if not holds]
 
     def refusal(self, data: bytes, error: BaseException) -> str | None:
         if isinstance(error, ValueError) and "to be an initializer" in str(error):
@@ -177,7 +180,9 @@ def open_target(name: str) -> OnnxAdapter:
     description = Description(
         version=f"onnxruntime {onnxruntime.__version__}",
         passes=[
-            PassSpec(name, numerics="int8", needs=[UNSHARED], cost=4 if name.startswith("quantize_static") else 1)
+            PassSpec(
+                name, numerics="int8", needs=[UNSHARED, FINITE], cost=4 if name.startswith("quantize_static") else 1
+            )
             for name in names
         ],
         default_pipeline=["quantize_dynamic.MatMul", "quantize_dynamic.Conv", "quantize_dynamic.Gather"],
@@ -185,7 +190,8 @@ def open_target(name: str) -> OnnxAdapter:
         control=PassSpec("", waives=["input.dropped"]),
         control_rewrites=True,
         control_removes=["Gemm"],
-        conditions={UNSHARED: "Only products read the weights of products"},
+        default=PassSpec("", needs=[UNSHARED, FINITE]),
+        conditions={UNSHARED: "Only products read the weights of products", FINITE: "No weight is infinite or NaN"},
         missing_kernels=missing_kernels(),
     )
     return Quantizers(__name__, description)
