@@ -92,7 +92,8 @@ constexpr FactRow<int> kLateBf16[] = {
      22},
     {"SplitToSequence TopK", 24},
     {"Range", 27},
-    {"Celu Compress Einsum OneHot ReverseSequence Unique", 28},
+    {"Celu Compress Einsum OneHot Optional OptionalGetElement OptionalHasElement ReverseSequence Unique", 28},
+    {"ConcatFromSequence SequenceAt SequenceConstruct SequenceErase SequenceInsert SequenceLength", kNewestOpset + 1},
 };
 
 constexpr FactRow<int> kDroppedInts[] = {{"Erf", 13}, {"ReduceLogSum ReduceLogSumExp", 28}};
@@ -253,9 +254,12 @@ std::optional<DType> operand_dtype(const TypedBinding& typed, size_t index) {
   return typed.operands[index].dtype();
 }
 
-bool has_bf16(const Types& types) {
-  return std::ranges::any_of(types, [](const Type& type) { return type.is_tensor() && type.dtype() == DType::BF16; });
+bool holds_bf16(const Type& type) {
+  if (type.kind() == TypeKind::Sequence || type.kind() == TypeKind::Optional) return holds_bf16(type.item());
+  return type.is_tensor() && type.dtype() == DType::BF16;
 }
+
+bool has_bf16(const Types& types) { return std::ranges::any_of(types, holds_bf16); }
 
 std::optional<DType> missing_packed_dtype(const Types& types, int opset) {
   for (const Type& type : types) {

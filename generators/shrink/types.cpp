@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "generators/shrink/reducers.h"
@@ -271,6 +272,24 @@ Moves axis_drops(const Original& original) {
   return moves;
 }
 
+/// Follows an axis through each permutation in turn, where any entry that is dropped would be well-typed.
+bool drop_from_permutations(Sketch& sketch, int64_t rank, int64_t axis) {
+  bool dropped = false;
+  for (const Site& site : sketch.original().sites()) {
+    for (const auto& [name, value] : site.binding->attrs) {
+      const auto* list = std::get_if<Sizes>(&value);
+      if (list == nullptr || !std::ranges::is_permutation(*list, std::views::iota(int64_t{0}, rank))) continue;
+      const int64_t gone = std::exchange(axis, std::ranges::find(*list, axis) - list->begin());
+      dropped |= edit_list(site, name, [gone](Sizes& axes) {
+        std::erase(axes, gone);
+        for (int64_t& each : axes) each -= each > gone ? 1 : 0;
+        return true;
+      })(sketch);
+    }
+  }
+  return dropped;
+}
+
 /// Drops one entry from each of the binding's lists that has an entry for each axis, or two.
 bool drop_entry(Sketch& sketch, const Site& site, size_t length, size_t entry) {
   const ListEdit drop = [=](Sizes& list) {
@@ -393,6 +412,16 @@ Edits lower_ranks(const Original& original) {
   for (size_t first = 0; first < drops; ++first) {
     edits.emplace_back(
         [moves, first](Sketch& sketch) { return (*moves)[first].apply(sketch) && mend(sketch, *moves); });
+  }
+  for (const Leaf& leaf : original.leaves()) {
+    const Sizes sizes = is_resizable(leaf) ? sizes_of(leaf) : Sizes();
+    for (int64_t axis = 0; sizes.size() > 2 && axis < std::ssize(sizes); ++axis) {
+      if (sizes[axis] != 1) continue;
+      edits.emplace_back([&leaf, axis, moves](Sketch& sketch) {
+        return drop_from_permutations(sketch, leaf.type.rank(), axis) && drop_axis(leaf, axis)(sketch) &&
+               mend(sketch, *moves);
+      });
+    }
   }
   for (const Site& site : original.sites()) {
     const size_t length = shortest_list(site);

@@ -58,7 +58,7 @@ def test_a_finding_replays_until_its_pass_is_fixed(irvet, files):
     (finding,) = irvet.json("test", "faulty.py:drop_abs", "chain.onnx", "--out", "my findings")["findings"]
     assert (finding["passes"], finding["property"], finding["ops"]) == (["faulty.py:drop_abs"], "same-values", 1)
     folder = files / finding["path"]
-    expected = {"case.ir", "report.txt", "before.onnx", "after.onnx", "test_data_set_0", "repro.py"}
+    expected = {"case.ir", "report.txt", "before.onnx", "after.onnx", "test_data_set_0", "repro.py", "issue.md"}
     assert {path.name for path in folder.iterdir()} == expected
     assert "irvet replay 'my findings/" in (folder / "report.txt").read_text()
     assert irvet("replay", folder).returncode == 1

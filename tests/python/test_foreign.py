@@ -152,7 +152,7 @@ def fork_repro(folder):
         try:
             runpy.run_path(str(folder / "repro.py"))
         except SystemExit as stop:
-            os._exit(stop.code)
+            os._exit(1 if isinstance(stop.code, str) else stop.code)
         finally:
             os._exit(2)
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])

@@ -15,6 +15,8 @@ MOST_RESULTS = 65536
 # Where the importer itself turns an old form into today's, so that the table says nothing: the operator, and the
 # opset from which the table does.
 UPGRADED = {"BatchNormalization": 14, "Resize": 11}
+# A node with one of these stays opaque.
+LEFT_OPAQUE = {"Col2Im": {"0:bool"}, "TfIdfVectorizer": {"@pool_strings"}}
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +35,7 @@ def facts_of(schema):
     facts = {f"@{name}" for name in schema.attributes} | {f"{min(schema.max_output, MOST_RESULTS)}-results"}
     for index, operand in enumerate(schema.inputs):
         types = allowed.get(operand.type_str, [operand.type_str])
-        facts |= {f"{index}:{ours}" for theirs, ours in DTYPES.items() if f"tensor({theirs})" in types}
+        facts |= {f"{index}:{ours}" for theirs, ours in DTYPES.items() if f"tensor({theirs})" in " ".join(types)}
     return facts
 
 
@@ -56,7 +58,7 @@ def test_modelled_operators_have_the_attributes_operands_and_dtypes_of_each_opse
     modelled = {key: facts for key, facts in beliefs.items() if "modelled" in facts}
     for (name, opset), facts in modelled.items():
         ours = {fact for fact in facts if fact[0] == "@" or fact[0].isdigit()}
-        theirs = facts_of(schema_of(name, opset))
+        theirs = facts_of(schema_of(name, opset)) - LEFT_OPAQUE.get(name, set())
         if "ints" in facts:
             # The operator once took integers too, and such a node stays opaque.
             ints = {fact for fact in theirs if fact.startswith(("0:i", "0:u"))}

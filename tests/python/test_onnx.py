@@ -43,8 +43,11 @@ def operations(model):
     return [(node.op_type, trimmed(node.input), trimmed(node.output), attributes(node)) for node in model.graph.node]
 
 
-def has_scan(graph):
-    return any(node.op_type == "Scan" or any(has_scan(each.g) for each in node.attribute) for node in graph.node)
+def becomes_a_loop(graph):
+    return any(
+        node.op_type in ("Scan", "SequenceMap") or any(becomes_a_loop(each.g) for each in node.attribute)
+        for node in graph.node
+    )
 
 
 def gives_expected(model, case):
@@ -75,8 +78,8 @@ def test_every_node_test_survives_import_and_export(tmp_path):
             faults[name] = "the interface changed"
         elif checker_fault(after) and not checker_fault(before):
             faults[name] = checker_fault(after)
-        elif has_scan(before.graph):
-            # It comes back as a Loop, which the reference stacks wrongly. test_conformance.py checks its values.
+        elif becomes_a_loop(before.graph):
+            # The reference runs such a Loop wrongly. test_conformance.py checks its values.
             continue
         elif (
             operations(after) != operations(before) and not gives_expected(after, case) and gives_expected(before, case)

@@ -206,6 +206,8 @@ def pad(x: Operation) -> Any:
     pads, rank = x.numbers(1), len(x.shape(0))
     axes = [axis % rank for axis in x.numbers(3, list(range(rank)))]
     require(x.attrs["mode"] == "constant" and rank and min(pads, default=0) >= 0, "this kind of Pad")
+    # TVM's type rule dies on a shape that is a variable.
+    require(isinstance(x[0].ty.shape, relax.ShapeExpr), "a Pad of a tensor whose dims are not listed")
     widths = [0] * 2 * rank
     for axis, before, after in zip(axes, pads, pads[len(axes) :]):
         widths[2 * axis : 2 * axis + 2] = before, after
