@@ -32,7 +32,8 @@ def project(tmp_path):
 
 def test_a_chain_of_permutations_shrinks_to_the_known_bug(irvet, project):
     (project / "a.ir").write_text(
-        "func @main(%x: f32[2,1,1,2]) { %t = Transpose %x, perm=[3,1,0,2]  %y = Transpose %t, perm=[2,1,0,3]  return %y }"
+        "func @main(%x: f32[2,1,1,2]) { %t = Transpose %x, perm=[3,1,0,2]\n"
+        "  %y = Transpose %t, perm=[2,1,0,3]  return %y }"
     )
     (finding,) = irvet.json("test", "mine.py:tidy", "a.ir", "--seed", 1)["findings"]
     assert (finding["property"], finding["marks"]) == ("same-values", [])
