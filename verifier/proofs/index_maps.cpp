@@ -4,11 +4,10 @@
 #include <numeric>
 
 #include "verifier/ops/op.h"
+#include "verifier/ops/tensor/kernels.h"
 
 namespace irvet {
 namespace {
-
-int64_t from_front(int64_t axis, int64_t rank) { return axis < 0 ? axis + rank : axis; }
 
 Shape transposed(const Binding& binding, const Shape& coordinates) {
   Sizes reversed(coordinates.size());
@@ -154,7 +153,7 @@ Shape ElementTracer::sliced(const Binding& binding, Shape coordinates) const {
 Shape ElementTracer::gathered(const Binding& binding, const Shape& coordinates) const {
   const Type& table = flow_.type(binding.operands[0]);
   const Type& indices = flow_.type(binding.operands[1]);
-  const int64_t axis = from_front(binding.attr<int64_t>("axis"), table.rank());
+  const int64_t axis = ops::from_front(binding.attr<int64_t>("axis"), table.rank());
   const auto first = coordinates.begin() + axis;
   const Dim offset = Index{Shape(first, first + indices.rank())}.offset_in(indices.shape());
   const Shape rows = list(binding.operands[1]);
@@ -168,14 +167,14 @@ Shape ElementTracer::gathered(const Binding& binding, const Shape& coordinates) 
 }
 
 Shape ElementTracer::unsplit(const Binding& binding, Var part, Shape coordinates) const {
-  const int64_t axis = from_front(binding.attr<int64_t>("axis"), std::ssize(coordinates));
+  const int64_t axis = ops::from_front(binding.attr<int64_t>("axis"), std::ssize(coordinates));
   for (auto earlier = binding.results.begin(); *earlier != part; ++earlier)
     coordinates[axis] = coordinates[axis] + flow_.type(*earlier).dim(axis);
   return coordinates;
 }
 
 Element ElementTracer::concatenated(const Binding& binding, Shape coordinates) {
-  const int64_t axis = from_front(binding.attr<int64_t>("axis"), std::ssize(coordinates));
+  const int64_t axis = ops::from_front(binding.attr<int64_t>("axis"), std::ssize(coordinates));
   size_t part = 0;
   for (; part + 1 < binding.operands.size(); ++part) {
     const Dim& size = flow_.type(binding.operands[part]).dim(axis);
@@ -213,7 +212,7 @@ Sizes ElementTracer::axes(Var var, int64_t rank, size_t count) const {
   std::iota(first.begin(), first.end(), 0);
   std::optional<Sizes> which = var ? to_sizes(list(var)) : first;
   if (!which) throw Unsupported("an axis depends on sizes");
-  for (int64_t& axis : *which) axis = from_front(axis, rank);
+  for (int64_t& axis : *which) axis = ops::from_front(axis, rank);
   return *which;
 }
 
