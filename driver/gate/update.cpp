@@ -247,7 +247,9 @@ void explore(Catalog& catalog, const Suite& suite, CampaignOptions options, Camp
   if (starts.size() == 0) return;
   options.patterns = starts.patterns;
   options.own_patterns_only = true;
-  options.cases = std::max(kFewestCases, kCasesForEach * starts.size());
+  // A gate of few cases has slow passes.
+  const int64_t fewest = std::min(kFewestCases, 3 * options.cases.value_or(kFewestCases));
+  options.cases = std::max(fewest, kCasesForEach * starts.size());
   options.most_repeats = std::max(kFewestRepeats, kRepeatsForEach * starts.size());
   search();
 }
