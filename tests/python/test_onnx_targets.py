@@ -85,10 +85,10 @@ def test_what_a_repro_copies_runs_alone(target):
 
 
 @pytest.mark.parametrize("name", ["QDQSelectorActionTransformer", "default"])
-def test_a_product_with_int4_weights_is_not_blamed_for_the_runtimes_own_choice_of_int8(irvet, name):
+def test_a_fusion_that_rounds_float_inputs_to_int8_unasked_is_reported(irvet, name):
     (irvet.folder / "a.ir").write_text(
         "func @main(%x: f32[2]) {\n %w = const u4[2,1] {1}\n %s = const f32[] {1}\n"
         " %d = DequantizeLinear %w, %s\n %y = MatMul %x, %d\n return %y\n}"
     )
     assert "MatMulNBits" in irvet("opt", "a.ir", "--passes", f"ort:{name}").stdout
-    assert irvet("test", f"ort:{name}", "a.ir").returncode == 0
+    assert irvet("test", f"ort:{name}", "a.ir", "--seed", 1).returncode == 1

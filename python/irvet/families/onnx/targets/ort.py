@@ -47,9 +47,6 @@ SESSION_OPTIONS = {
     "GeluApproximation": "optimization.enable_gelu_approximation",
 }
 
-# By default this one lets MatMulNBits round its input to int8, on purpose, which would hide its faults.
-EXACT_PRODUCTS = ("QDQSelectorActionTransformer", "session.qdq_matmulnbits_accuracy_level")
-
 # These match only what another has made.
 PREPARED_BY = {
     "DynamicQuantizeMatMulFusion": ["MatMulIntegerToFloatFusion"],
@@ -72,13 +69,6 @@ PROBE_MODEL = bytes.fromhex(
 LIBC = ctypes.CDLL(None)
 
 
-def options_for(passes: list[str]) -> list[str]:
-    """Those to set to 1."""
-    name, option = EXACT_PRODUCTS
-    exact = [option] if name in passes or passes == ["default"] else []
-    return [SESSION_OPTIONS[name] for name in passes if name in SESSION_OPTIONS] + exact
-
-
 def optimize_without(data: bytes, disabled: list[str], asked: list[str], log_level: int = 4) -> bytes:
     # A file on disk would cost more than the optimizing.
     with open(LIBC.memfd_create(b"model", 0), "rb") as file:
@@ -87,8 +77,8 @@ def optimize_without(data: bytes, disabled: list[str], asked: list[str], log_lev
         options.log_severity_level = log_level
         options.enable_cpu_mem_arena = False
         options.optimized_model_filepath = f"/dev/fd/{file.fileno()}"
-        for option in asked:
-            options.add_session_config_entry(option, "1")
+        for name in asked:
+            options.add_session_config_entry(SESSION_OPTIONS[name], "1")
         providers = ["CPUExecutionProvider"]
         onnxruntime.InferenceSession(data, options, providers, disabled_optimizers=disabled, enable_fallback=0)
         file.seek(0)
@@ -102,7 +92,7 @@ def all_passes() -> list[str]:
         stderr = os.dup(2)
         os.dup2(log.fileno(), 2)
         try:
-            optimize_without(PROBE_MODEL, [], list(SESSION_OPTIONS.values()), log_level=1)
+            optimize_without(PROBE_MODEL, [], list(SESSION_OPTIONS), log_level=1)
         finally:
             os.dup2(stderr, 2)
         log.seek(0)
@@ -112,11 +102,15 @@ def all_passes() -> list[str]:
 
 def transform(data: bytes, passes: list[str]) -> bytes:
     disabled = [] if passes == ["default"] else [name for name in all_passes() if name not in passes]
-    return optimize_without(data, disabled, options_for(passes))
+    return optimize_without(data, disabled, [name for name in passes if name in SESSION_OPTIONS])
 
 
 def examples(passes: list[str]) -> list[str]:
-    asked = [f'options.add_session_config_entry("{option}", "1")' for option in options_for(passes)]
+    asked = [
+        f'options.add_session_config_entry("{SESSION_OPTIONS[name]}", "1")'
+        for name in passes
+        if name in SESSION_OPTIONS
+    ]
     call = f"""\
 import tempfile
 def optimize(model):
