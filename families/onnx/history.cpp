@@ -255,7 +255,7 @@ std::optional<DType> operand_dtype(const TypedBinding& typed, size_t index) {
 }
 
 bool holds_bf16(const Type& type) {
-  if (type.kind() == TypeKind::Sequence || type.kind() == TypeKind::Optional) return holds_bf16(type.item());
+  if (type.is_container()) return holds_bf16(type.item());
   return type.is_tensor() && type.dtype() == DType::BF16;
 }
 

@@ -236,6 +236,11 @@ Edit drop_axis(const Leaf& leaf, int64_t axis) {
   };
 }
 
+Sizes renumbered(Sizes axes, int64_t gone) {
+  for (int64_t& axis : axes) axis -= axis > gone ? 1 : 0;
+  return axes;
+}
+
 /// How a list changes when an axis goes: it has an entry for each axis, or two, or it names axes.
 std::vector<ListEdit> list_edits_for_fewer_axes(const Sizes& list) {
   std::vector<ListEdit> edits;
@@ -245,10 +250,6 @@ std::vector<ListEdit> list_edits_for_fewer_axes(const Sizes& list) {
   const auto without = [](Sizes edited, size_t i) {
     edited.erase(edited.begin() + static_cast<int64_t>(i));
     return edited;
-  };
-  const auto renumbered = [](Sizes axes, int64_t gone) {
-    for (int64_t& axis : axes) axis -= axis > gone ? 1 : 0;
-    return axes;
   };
   for (size_t i = 0; list.size() > 1 && i < list.size(); ++i) {
     becomes(without(list, i));
@@ -282,7 +283,7 @@ bool drop_from_permutations(Sketch& sketch, int64_t rank, int64_t axis) {
       const int64_t gone = std::exchange(axis, std::ranges::find(*list, axis) - list->begin());
       dropped |= edit_list(site, name, [gone](Sizes& axes) {
         std::erase(axes, gone);
-        for (int64_t& each : axes) each -= each > gone ? 1 : 0;
+        axes = renumbered(std::move(axes), gone);
         return true;
       })(sketch);
     }

@@ -208,10 +208,11 @@ std::string Session::repro_script(const ReproRequest& request) {
   std::vector<std::string_view> parts;
   const bool is_small =
       std::ranges::all_of(request.files, [](const auto& file) { return file.second.size() <= kLargestInlined; });
-  for (const auto& [name, bytes] : request.files) {
-    if (!is_small) break;
-    names.push_back(name);
-    parts.emplace_back(bytes);
+  if (is_small) {
+    for (const auto& [name, bytes] : request.files) {
+      names.push_back(name);
+      parts.emplace_back(bytes);
+    }
   }
   const json header{
       {"verb", "repro"},

@@ -71,8 +71,10 @@ def objection(data: bytes, full: bool) -> str | None:
 
 def lacks_a_vendors_type(data: bytes, reason: str) -> bool:
     """onnx cannot infer what a vendor's operator gives, and some of its rules then stumble over the missing dtype."""
+    if "Invalid tensor data type 0" not in reason:
+        return False
     nodes = (node for graph in graphs_in(onnx.load_from_string(data).graph) for node in graph.node)
-    return "Invalid tensor data type 0" in reason and any(node.domain not in ("", "ai.onnx") for node in nodes)
+    return any(node.domain not in ("", "ai.onnx") for node in nodes)
 
 
 def check(data: bytes) -> Header:

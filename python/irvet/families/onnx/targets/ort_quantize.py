@@ -140,11 +140,12 @@ def reads_in(graph: Any) -> Iterator[tuple[str, bool]]:
 
 
 def calibration_fault(data: bytes) -> str | None:
-    if not next(calibration_inputs(onnx.load_from_string(data))):
+    model = onnx.load_from_string(data)
+    if not next(calibration_inputs(model)):
         return "the model has no input to calibrate it on"
     try:
         session = plain_session(data)
-        results = [session.run(None, inputs) for inputs in calibration_inputs(onnx.load_from_string(data))]
+        results = [session.run(None, inputs) for inputs in calibration_inputs(model)]
     except Exception as fault:
         return f"the model does not run on the inputs that calibrate it: {fault}"
     if not all(np.size(each) and np.isfinite(each).all() for result in results for each in result):
