@@ -76,7 +76,7 @@ CommandResult run_command(const Strings& words, const Registry& registry, const 
     CLI::App& verb =
         *app.add_subcommand(verbs.emplace_back(help.name), help.summary)->footer("Examples:" + examples_of(help.name));
     command->declare(verb);
-    if (help.reads_programs) add_repeatable(verb, "--ops-file", ops_files, "A file of composite operators of your own");
+    if (help.reads_programs) add_repeatable(verb, "--ops-file", ops_files, "A file that defines operators of your own");
     verb.add_flag("--json", json, "Write one JSON object to stdout");
   }
 

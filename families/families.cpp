@@ -18,7 +18,8 @@ const std::vector<const Family*>& families() {
       if (module.constant("TOOLS_TARGET").empty()) continue;
       found.push_back(hosted_family({.name = std::filesystem::path(module.path).parent_path().filename(),
                                      .extension = module.constant("EXTENSION"),
-                                     .tools_target = module.constant("TOOLS_TARGET")}));
+                                     .tools_target = module.constant("TOOLS_TARGET"),
+                                     .has_ops_files = !module.constant("OPS_FILES").empty()}));
     }
     return found;
   }();

@@ -29,6 +29,8 @@ struct FamilyInfo {
   std::string tools_target;
   /// Whether irvet itself lowers and lifts it. If not, it is hosted: a worker does.
   bool is_native = false;
+  /// Whether a file of its own can define operators, for `--ops-file`. Its worker reads that.
+  bool has_ops_files = false;
 };
 
 /// What a family is lent for one call.

@@ -59,6 +59,14 @@ struct OwnImpact {
   Strings needs;
 };
 
+/// Some of the programs that are one step smaller than another. The steps are numbered, the boldest first.
+struct SmallerPrograms {
+  std::vector<std::pair<size_t, Module>> by_step;
+  /// The first step that was not tried, and the count of all.
+  size_t next = 0;
+  size_t steps = 0;
+};
+
 /// A target whose family has own programs. Passes have their full names. python/irvet/families/own is the other side.
 class OwnPrograms {
  public:
@@ -69,8 +77,8 @@ class OwnPrograms {
   virtual Module draw(const Drawing& drawing) = 0;
   /// Those in a user's file that can be parents.
   virtual std::vector<Module> seeds_in(std::string_view file) = 0;
-  /// Programs that are each smaller than this one, the boldest first. That pass is about to be run on them.
-  virtual std::vector<Module> smaller(const Module& own, const std::string& pass, bool structure_only) = 0;
+  /// A few, from the step `first` on, since most would be made in vain. That pass is about to be run on them.
+  virtual SmallerPrograms smaller(const Module& own, const std::string& pass, bool structure_only, size_t first) = 0;
   virtual OwnImpact impact(const OwnFailure& failure) = 0;
   /// By name: what shows the failure without irvet.
   virtual std::map<std::string, std::string> files(const OwnFailure& failure) = 0;

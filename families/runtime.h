@@ -48,6 +48,8 @@ struct Sighting {
   std::string doubt;
   int64_t elements = 0;
   int64_t decided = 0;
+  /// Whether it held for all inputs, and not only for those that were run.
+  bool proved = false;
 };
 
 struct Comparing {

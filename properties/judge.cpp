@@ -1,5 +1,7 @@
 #include "properties/judge.h"
 
+#include <algorithm>
+
 #include "families/own_program.h"
 #include "properties/runs.h"
 #include "properties/same_dtypes.h"
@@ -67,6 +69,10 @@ void observe(const Module& before, const Module& after, const std::vector<Inputs
   }
   if (!any_convicts(result.observations))
     append(result.observations, observe_sightings(before, typed, inputs, options, !are_lifted));
+  const auto proves_shapes = [](const Observation& each) {
+    return each.property == Property::kSameShapes && each.seen == Seen::Settled;
+  };
+  if (!are_lifted) result.covered.shapes_proved = std::ranges::any_of(result.observations, proves_shapes);
   // The hash is of a sample of each large constant.
   result.changed |= any_convicts(result.observations);
 }

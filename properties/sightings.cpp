@@ -8,7 +8,8 @@ namespace irvet {
 namespace {
 
 Observation observation_of(Sighting sighting, const Inputs* inputs) {
-  const Seen seen = sighting.differs ? Seen::Difference : sighting.detail.empty() ? Seen::Sampled : Seen::Unknown;
+  const Seen held = sighting.proved ? Seen::Settled : Seen::Sampled;
+  const Seen seen = sighting.differs ? Seen::Difference : sighting.detail.empty() ? held : Seen::Unknown;
   Observation observation{.property = std::move(sighting.property),
                           .seen = seen,
                           .detail = std::move(sighting.detail),

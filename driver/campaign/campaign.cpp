@@ -129,7 +129,8 @@ class Campaign {
 
   bool open_round() {
     if (planned_ == case_limit_ || stop_.is_due(kSearchShare) || has_seen_enough()) return false;
-    const int64_t least = own_planner_.least_batch();
+    // Large batches are cheap, but the first ones are small, so that feedback starts soon.
+    const int64_t least = std::min(own_planner_.least_batch(), std::max(kLargestBatch, planned_ / 4));
     const int64_t size =
         std::min(case_limit_ - planned_, std::clamp(planned_ / 16, std::max(kFirstRound, 2 * least), kLargestRound));
     planned_ += size;

@@ -18,7 +18,7 @@ class OwnPlanner {
 
   /// The part of the suite that generated programs can test. It is never empty.
   const Suite& rest() const { return rest_; }
-  /// The fewest cases that one request should have.
+  /// How many cases one request should have, at least.
   int64_t least_batch() const { return least_batch_; }
   /// Puts cases of its own in the place of some of these.
   std::vector<Task> take_share(std::vector<Task> tasks);

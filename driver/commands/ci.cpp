@@ -94,6 +94,7 @@ class CiCommand : public Command {
         std::ranges::any_of(arguments_, [](const std::string& word) { return word.starts_with("--python"); });
     if (is_given || workers.python.empty()) workers.python = workers_.python;
     if (!workers_.tool.empty()) workers.tool = workers_.tool;
+    workers.ops_files = workers_.ops_files;
     if (workers_.pass_timeout) workers.pass_timeout = workers_.pass_timeout;
     if (workers_.pass_memory) workers.pass_memory = workers_.pass_memory;
     return workers;

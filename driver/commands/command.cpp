@@ -1,7 +1,10 @@
 #include "driver/commands/command.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <filesystem>
 
+#include "families/family.h"
 #include "verifier/support/files.h"
 
 namespace irvet {
@@ -14,8 +17,16 @@ void Command::attach(const Registry& registry, WorkerOptions workers, Strings ar
 
 void Command::add_ops_files(const Strings& paths) {
   for (const std::string& path : paths) {
+    const std::string text = read_file(path);
+    const auto reads_it = [&](const Family* family) {
+      return family->info().has_ops_files && path.ends_with(family->info().extension);
+    };
+    if (std::ranges::any_of(families(), reads_it)) {
+      workers_.ops_files.push_back(std::filesystem::absolute(path));
+      continue;
+    }
     if (!extended_) extended_ = *registry_;
-    extended_->add_ops(read_file(path), path);
+    extended_->add_ops(text, path);
   }
 }
 

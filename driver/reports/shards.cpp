@@ -88,7 +88,8 @@ std::map<std::string, std::string> settings_of(Catalog& catalog, const Suite& su
   const auto range_text = [](const auto& range) {
     return fmt::format("{}={}:{}", range.first, range.second.low, range.second.high);
   };
-  const Strings& ops_texts = catalog.registry().ops_texts;
+  Strings ops_texts = catalog.registry().ops_texts;
+  for (const std::string& path : workers.ops_files) ops_texts.push_back(digest_of_file(path));
   std::map<std::string, std::string> settings{
       {"the version of irvet", std::string(version())},
       {"--cases", number(options.cases)},

@@ -3,6 +3,7 @@
 #include "families/hosted/family.h"
 #include "passes/foreign/request.h"
 #include "passes/foreign/shortcuts.h"
+#include "verifier/solver/smt.h"
 #include "verifier/support/property.h"
 
 namespace irvet {
@@ -22,6 +23,18 @@ std::vector<Module> programs_in(const WorkerReply& reply, const std::string& fam
   return programs;
 }
 
+/// python/irvet/families/own/solver.py has the form of both.
+json answer_to(const json& question) {
+  SmtQuery query;
+  for (int i = 0; i < question.at(0).get<int>(); ++i)
+    query.body += fmt::format("(define-fun s{} () Int {})\n", i, query.declare("Int"));
+  query.require(question.at(1));
+  const SmtAnswer answer = solve(query, {});
+  json values = answer.satisfiable == Satisfiable::Yes ? json::array() : json();
+  for (const SmtValue& value : answer.values) values.push_back(value.bits);
+  return json::array({answer.satisfiable == Satisfiable::No, std::move(values)});
+}
+
 /// The inputs, if there are any, go after the sources.
 WorkerReply ask_with_inputs(Worker& worker, json header, std::vector<std::string_view> sources, const Inputs* inputs,
                             double timeout = kPatientTimeout) {
@@ -34,7 +47,12 @@ WorkerReply ask_with_inputs(Worker& worker, json header, std::vector<std::string
     }
   }
   sources.insert(sources.end(), elements.begin(), elements.end());
-  return ask(worker, header, std::move(sources), timeout);
+  for (;;) {
+    WorkerReply reply = ask(worker, header, sources, timeout);
+    if (!reply.header.contains("solve")) return reply;
+    for (const json& question : reply.header.at("solve"))
+      header["solved"].push_back(json::array({question, answer_to(question)}));
+  }
 }
 
 WorkerReply ask_about(Worker& worker, const char* verb, const OwnFailure& failure,
@@ -68,11 +86,15 @@ std::vector<Module> OwnSession::seeds_in(std::string_view file) {
   }
 }
 
-std::vector<Module> OwnSession::smaller(const Module& own, const std::string& pass, bool structure_only) {
-  json header{{"verb", "smaller"}, {"structure_only", structure_only}, {"pass", nullptr}};
+SmallerPrograms OwnSession::smaller(const Module& own, const std::string& pass, bool structure_only, size_t first) {
+  json header{{"verb", "smaller"}, {"structure_only", structure_only}, {"first", first}, {"pass", nullptr}};
   if (!pass.empty()) header["pass"] = own_name_(pass);
   try {
-    return programs_in(ask(worker_, header, {own.source()->bytes}), family_);
+    const WorkerReply reply = ask(worker_, header, {own.source()->bytes});
+    SmallerPrograms smaller{.next = reply.header.at("next"), .steps = reply.header.at("steps")};
+    for (Module& program : programs_in(reply, family_))
+      smaller.by_step.emplace_back(reply.header.at("taken").at(smaller.by_step.size()), std::move(program));
+    return smaller;
   } catch (const PassFailure&) {
     return {};
   }
@@ -115,7 +137,7 @@ std::vector<Sighting> OwnSession::compare(const Module& before, const Module& af
         worker_, std::move(header), {before.source()->bytes, after.source()->bytes}, comparing.inputs, timeout);
     for (const json& each : reply.header.at("sightings")) {
       sightings.push_back({each.at("property"), each.at("differs"), each.at("detail"), each.at("site"),
-                           each.at("doubt"), each.at("elements"), each.at("decided")});
+                           each.at("doubt"), each.at("elements"), each.at("decided"), each.at("proved")});
     }
   } catch (const PassFailure& failure) {
     return {{Property::kSameValues, false, fmt::format("running one of the two programs ended in {}", failure.site)}};

@@ -23,7 +23,7 @@ class OwnSession : public OwnPrograms {
   int cases_at_once() const override { return cases_at_once_; }
   Module draw(const Drawing& drawing) override;
   std::vector<Module> seeds_in(std::string_view file) override;
-  std::vector<Module> smaller(const Module& own, const std::string& pass, bool structure_only) override;
+  SmallerPrograms smaller(const Module& own, const std::string& pass, bool structure_only, size_t first) override;
   OwnImpact impact(const OwnFailure& failure) override;
   std::map<std::string, std::string> files(const OwnFailure& failure) override;
 

@@ -31,6 +31,8 @@ struct WorkerOptions {
   Strings environment;
   /// The `*-opt` program, for a target that tests any such program. Empty for the one that the target finds.
   std::string tool;
+  /// The absolute paths of files that define operators in a family's own language.
+  Strings ops_files;
 };
 
 /// A target that irvet has an adapter for.

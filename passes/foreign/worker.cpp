@@ -59,6 +59,7 @@ Strings last_lines(const Descriptor& file) {
 Strings worker_environment(const WorkerOptions& options, int hash_seed) {
   Strings variables = options.environment;
   variables.push_back("IRVET_OPT=" + options.tool);
+  variables.push_back("IRVET_OPS_FILES=" + join(options.ops_files, "\n"));
   variables.insert(variables.end(), {fmt::format("PYTHONHASHSEED={}", hash_seed), "OMP_NUM_THREADS=1",
                                      "OPENBLAS_NUM_THREADS=1", "ORT_DISABLE_TELEMETRY=1"});
   return variables;

@@ -16,7 +16,7 @@ from ..targets.declared import Predicates
 from ..worker.tensors import DTYPE_NAMES, DTYPES, arrays_in, reply_with
 from .hosted_family import HostedFamily
 
-KEPT_PROGRAMS = 256
+KEPT_PROGRAMS = 1024
 KEPT_BYTES = 1 << 30
 # A family in a user's file has no exception of irvet's to raise.
 GAPS = (Untranslatable, NotImplementedError)

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..families import target_module
+from ..families.own.solver import Unsolved
 from ..repro.script import repro_script
 from ..targets import user_file
 from ..targets.adapter import Adapter, Failed, Header, OwnFault, Reply, Untranslatable, UsageError
@@ -95,6 +96,8 @@ class Service:
             self.adapter.rehearses = header.get("rehearses", False)
             reply, parts = getattr(self, header["verb"], self.ask_family)(header, parts)
             reply, parts = self.large_parts.by_path(reply, parts)
+        except Unsolved as unsolved:
+            reply, parts = {"solve": unsolved.queries}, []
         except Untranslatable as gap:
             reply, parts = {"unsupported": str(gap)}, []
         except UsageError as error:

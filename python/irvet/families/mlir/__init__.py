@@ -8,6 +8,7 @@ from typing import Any
 EXTENSION = ".mlir"
 TOOLS_TARGET = "mlir stablehlo iree"
 PACKAGES = "numpy"
+OPS_FILES = "functions that are named as operations"
 OLDEST = {"torch-mlir": "20261001", "iree-base-compiler": "3.14.0", "enzyme-ad": "0.0.16"}
 
 

@@ -8,11 +8,11 @@ import os
 import random
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...targets.adapter import Description, PassSpec, Untranslatable
+from ...targets.adapter import Description, PassSpec, Untranslatable, UsageError
 from ...worker.tensors import DTYPE_NAMES
 from ..hosted import Made
 from ..hosted_family import HostedFamily
@@ -21,12 +21,16 @@ from ..own.outline import outline
 from ..own.values import Sighting
 from . import EXTENSION, comparison
 from .attributes import DTYPES
+from .drawing.defined import register_definitions
 from .drawing.draft import FAILURES
-from .drawing.edits import Editor, dialect_of, keep, mutate, smaller_programs
+from .drawing.edits import Editor, dialect_of, keep, mutate, shrinking_steps
 from .drawing.programs import Aim, draw_program
+from .lit import lit_test
+from .meaning.defined import DEFINED
 from .program import NOTES, Program, program_from, steps_of
-from .syntax import MOST_BYTES
+from .syntax import MOST_BYTES, Unreadable
 from .tool import Tool
+from .witnesses import second_opinion
 
 # Of a package, and the program in it.
 SHIPPED = {"torch_mlir": "torch-mlir-opt", "iree.compiler": "iree-opt"}
@@ -73,7 +77,7 @@ def params_of(program: Program) -> list[str]:
 
 
 def outline_of(program: Program) -> str:
-    return outline(steps_of(program), program.content, params_of(program)).decode()
+    return outline(steps_of(program), program.body, params_of(program)).decode()
 
 
 def cannot_say(_: Any) -> Any:
@@ -101,6 +105,15 @@ class MlirAdapter(OwnAdapter):
         )
         super().__init__(module_name, description, family, str)
         self.name = "irvet's evaluator of MLIR"
+
+    def read_ops_files(self) -> None:
+        """Once the adapter can read MLIR."""
+        for path in map(Path, filter(None, os.environ.get("IRVET_OPS_FILES", "").split("\n"))):
+            try:
+                DEFINED.add(self.in_generic_form(path.read_text("utf-8-sig")))
+            except (ValueError, Unreadable, Untranslatable) as error:
+                raise UsageError(f"{path.name} cannot define operations: {error}") from error
+        register_definitions()
 
     def readers(self) -> Iterator[Tool]:
         return installed_tools()
@@ -174,14 +187,14 @@ class MlirAdapter(OwnAdapter):
                         results = editor.replay(keep, keeps_types=True)
                         yield editor.draft.finished(results)
 
-    def smaller(self, program: Program, structure_only: bool) -> Iterable[Program]:
-        return smaller_programs(program, structure_only)
+    def smaller(self, program: Program, structure_only: bool) -> Sequence[Callable[[], Any]]:
+        return shrinking_steps(program, structure_only)
 
     def written(self, program: Program) -> tuple[bytes, bytes]:
         return program.text.encode(), outline_of(program).encode()
 
     def compare(self, original: Program, given: Program, after: Program, comparing: Comparing) -> list[Sighting]:
-        return comparison.compare(given, after, comparing)
+        return comparison.compare(given, after, comparing, None if self.rehearses else second_opinion)
 
     def impact(self, failure: Failure) -> tuple[bool, list[str]]:
         steps = steps_of(self.made(failure.recipe).program)
@@ -189,8 +202,15 @@ class MlirAdapter(OwnAdapter):
         needs += ["a special value"] * bool(re.search(r"^input .*\b(nan|inf)\b", failure.detail, re.MULTILINE))
         return "." not in failure.passes[-1], needs
 
+    def command_for(self, name: str) -> tuple[str, str] | None:
+        """The program and the pipeline with which a lit test runs a pass."""
+        return None
+
     def files(self, failure: Failure) -> dict[str, str]:
-        files = {f"before{EXTENSION}": self.show(self.made(failure.recipe).program)}
-        if failure.property not in ("no-crash", "terminates"):
-            files[f"after{EXTENSION}"] = self.show(self.pair_of(failure)[2])
-        return files
+        before = self.show(self.made(failure.recipe).program)
+        after = None if failure.property in ("no-crash", "terminates") else self.pair_of(failure)[2]
+        files = {"before": before, **({"after": self.show(after)} if after else {})}
+        if len(failure.passes) == 1 and (command := self.command_for(failure.passes[0])):
+            heading = f"{self.description.version}, {failure.passes[0]} breaks {failure.property}\n{failure.detail}"
+            files["repro"] = lit_test(*command, heading, before, None if failure.property == "well-formed" else after)
+        return {name + EXTENSION: text for name, text in files.items()}

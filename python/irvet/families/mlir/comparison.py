@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
-from typing import Any
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Optional
 
 import numpy as np
 
@@ -19,13 +21,18 @@ from .attributes import DTYPES, UNITS, constant, dtype_of
 from .drawing.numbers import KINDS, draw_array
 from .meaning.machine import MOST_STEPS_OF_A_FILE, Invalid, Machine, static_shape
 from .program import CONSTANTS, Program, constant_name
-from .syntax import Op, Type
+from .syntax import Op, Type, Value
 
 # How many sets of inputs a program gets: one that is drawn, one that is being shrunk, and a user's.
-DRAWN_SETS, SHRUNK_SETS, GIVEN_SETS = 5, 20, 80
+DRAWN_SETS, SHRUNK_SETS, GIVEN_SETS = 5, 21, 105
+# A drawn program gets one of the later kinds of input, in place of the first, now and then.
+FAR_ONE_IN = 4
 FEW_ELEMENTS = 8
 SIZE_TRIES = 200
 MOST_SHOWN = 64
+
+# Runs a program on inputs, and gives its name and results like irvet's, if it can.
+Witness = Callable[[Program, list[Any], list[Result]], Optional[tuple[str, list[Result]]]]
 
 
 @np.errstate(all="ignore")
@@ -45,20 +52,31 @@ def run(program: Program, function: Op, inputs: Sequence[Any], machine: Machine 
     ]
 
 
-def numbers_in(program: Program) -> list[float]:
+def numbers_in(*programs: Program) -> list[float]:
     numbers: set[float] = set()
-    for op in program.walk():
-        with contextlib.suppress(Untranslatable):
-            if op.name in CONSTANTS:
-                numbers.update(constant(op.attrs[constant_name(op)]).ravel()[:4].tolist())
+    for op in (op for program in programs for op in program.walk()):
+        names = [constant_name(op)] if op.name in CONSTANTS else ["min_val", "max_val"] * (op.name == "tosa.clamp")
+        for name in names:
+            with contextlib.suppress(Untranslatable):
+                numbers.update(constant(op.attrs[name]).ravel()[:4].tolist())
     return sorted(number for number in numbers if abs(number) < 1e18)
 
 
+def input_at(place: int, shape: tuple[int, ...], element: str, number: int, numbers: tuple[float, ...]) -> Any:
+    return draw_array(random.Random(number << 16 | place), shape, element, KINDS[number % len(KINDS)], numbers)
+
+
+cached_input_at = functools.lru_cache(maxsize=1 << 14)(input_at)
+
+
 def inputs_at(function: Op, shapes: Sequence[Sequence[int]], number: int, numbers: Sequence[float] = ()) -> list[Any]:
-    rng = random.Random(number)
+    """Callers must not write to them."""
+    numbers = tuple(numbers) if KINDS[number % len(KINDS)] in ("edges", "limits") else ()
     return [
-        draw_array(rng, shape, param.type.element, KINDS[number % len(KINDS)], numbers)
-        for param, shape in zip(function.block().params, shapes)
+        (cached_input_at if math.prod(shape) < 1000 else input_at)(
+            place, tuple(shape), param.type.element, number, numbers
+        )
+        for place, (param, shape) in enumerate(zip(function.block().params, shapes))
     ]
 
 
@@ -84,16 +102,19 @@ def fitting_sizes(program: Program, function: Op) -> list[list[list[int]]]:
     return found
 
 
-def input_sets(program: Program, function: Op, comparing: Comparing) -> Iterator[list[Any]]:
+def input_sets(before: Program, after: Program, function: Op, comparing: Comparing) -> Iterator[list[Any]]:
     if comparing.inputs is not None:
         yield comparing.inputs
         return
-    count = GIVEN_SETS if program.is_given else SHRUNK_SETS if program.is_shrunk else DRAWN_SETS
-    numbers, sizes = numbers_in(program), fitting_sizes(program, function)
+    count = GIVEN_SETS if before.is_given else SHRUNK_SETS if before.is_shrunk else DRAWN_SETS
+    numbers, sizes = numbers_in(before, *[after] * before.is_given), fitting_sizes(before, function)
     # One set of a few elements holds few combinations of values.
-    if program.is_given and sizes and max(map(math.prod, sizes[0]), default=0) < FEW_ELEMENTS:
+    if before.is_given and sizes and max(map(math.prod, sizes[0]), default=0) < FEW_ELEMENTS:
         count *= 5
-    for number, shapes in zip(range(count if function.block().params else 1), itertools.cycle(sizes)):
+    chosen = list(range(count if function.block().params else 1))
+    if count == DRAWN_SETS and (lot := zlib.crc32(before.body.encode()) % (2 * FAR_ONE_IN)) < 2:
+        chosen[0] = DRAWN_SETS + lot
+    for number, shapes in zip(chosen, itertools.cycle(sizes)):
         yield inputs_at(function, shapes, number, numbers)
 
 
@@ -114,15 +135,53 @@ def differing_signature(first: Op, second: Op, waived: Sequence[str]) -> Sightin
     return Sighting("same-interface", True, f"the inputs of {first.attrs['sym_name']} have changed", "inputs")
 
 
-def compare_on(
-    before: Program, after: Program, functions: tuple[Op, Op], inputs: list[Any], comparing: Comparing
-) -> Sighting | None:
+class Pair(NamedTuple):
+    before: Program
+    after: Program
+    functions: tuple[Op, Op]
+    # For each value of the result that is computed as one of the original's is, that one.
+    twins: dict[Value, Value]
+    witness: Witness | None
+
+
+def twins_in(before: Program, after: Program, first: Op, second: Op) -> dict[Value, Value]:
+    """A digest does not look into the function that is called."""
+    if len(before.functions) > 1 or len(after.functions) > 1:
+        return {}
+    was, now = (
+        [*side.block().params, *(value for op in side.block().ops for value in op.results)] for side in (first, second)
+    )
+    by_digest = dict(zip(before.digests_of(was), was))
+    return {value: by_digest[digest] for value, digest in zip(now, after.digests_of(now)) if digest in by_digest}
+
+
+def witnessed(seen: Sighting, pair: Pair, inputs: list[Any], runs: Sequence[list[Result]], shake: Any) -> None:
+    """A difference does not count if a dialect's own implementation gives the results of the other side."""
+    if pair.witness is None or not seen.convicts():
+        return
+    for program, own, other, side in zip((pair.before, pair.after), runs, runs[::-1], ("original", "result")):
+        if (opinion := pair.witness(program, inputs, own)) is None:
+            continue
+        name, theirs = opinion
+        is_own, is_other = (
+            not (differing_types(each, theirs, ()) or compare_values(each, theirs, shake, "rounding", ()).differs)
+            for each in (own, other)
+        )
+        if is_own:
+            seen.detail += f"\n{name} agrees with irvet on the {side}"
+        elif is_other or side == "original":
+            seen.doubt = "kernel-differs"
+
+
+def compare_on(pair: Pair, inputs: list[Any], comparing: Comparing) -> Sighting | None:
     """Nothing if the original cannot run on them, or leaves its results open."""
+    before, after, functions = pair.before, pair.after, pair.functions
     original, result = Machine(before.functions), Machine(after.functions)
     try:
         was = run(before, functions[0], inputs, original)
     except Invalid:
         return None
+    result.shared = {value: original.computed[twin] for value, twin in pair.twins.items()}
     try:
         now = run(after, functions[1], inputs, result)
     except Invalid as error:
@@ -149,10 +208,13 @@ def compare_on(
         seen.detail += (
             listed("input {}", inputs) + listed("result {} before", results[0]) + listed("result {} after ", results[1])
         )
+        witnessed(seen, pair, inputs, (was, now), shake)
     return seen
 
 
-def compare_functions(before: Program, after: Program, first: Op, comparing: Comparing) -> list[Sighting]:
+def compare_functions(
+    before: Program, after: Program, first: Op, comparing: Comparing, witness: Witness | None
+) -> list[Sighting]:
     second = next((op for op in after.functions if op.attrs["sym_name"] == first.attrs["sym_name"]), None)
     if second is None and len(before.entries) == len(after.entries) == 1:
         second = after.entries[0]
@@ -162,11 +224,16 @@ def compare_functions(before: Program, after: Program, first: Op, comparing: Com
         return [changed]
     held: list[Sighting] = []
     unsure: list[Sighting] = []
-    for inputs in input_sets(before, first, comparing):
-        if seen := compare_on(before, after, (first, second), inputs, comparing):
+    pair = Pair(before, after, (first, second), twins_in(before, after, first, second), witness)
+    was, now = (side.block().ops[-1].operands for side in (first, second))
+    are_computed_alike = [pair.twins.get(value) for value in now] == was
+    for inputs in input_sets(before, after, first, comparing):
+        if seen := compare_on(pair, inputs, comparing):
             if seen.convicts():
                 return [seen]
             (unsure if seen.detail else held).append(seen)
+        if held and are_computed_alike:
+            break
     # Inputs that the dialect rules out say nothing either way, so they count only if there are no others.
     counted = [each for each in unsure if each.differs and each.doubt != "left-open"] if held else unsure
     if not held and not counted and comparing.inputs is None:
@@ -175,6 +242,6 @@ def compare_functions(before: Program, after: Program, first: Op, comparing: Com
     return [*counted[:1], *[Sighting("same-values", elements=total[0], decided=total[1])] * bool(held)]
 
 
-def compare(before: Program, after: Program, comparing: Comparing) -> list[Sighting]:
+def compare(before: Program, after: Program, comparing: Comparing, witness: Witness | None = None) -> list[Sighting]:
     entries = before.entries[:1] if comparing.inputs is not None else before.entries
-    return [seen for function in entries for seen in compare_functions(before, after, function, comparing)]
+    return [seen for function in entries for seen in compare_functions(before, after, function, comparing, witness)]

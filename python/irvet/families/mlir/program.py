@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import functools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +14,7 @@ from ...targets.adapter import Untranslatable
 from ..own.outline import Step
 from . import meaning
 from .attributes import constant
+from .meaning.defined import DEFINED
 from .syntax import Block, Op, Unreadable, Value, listed, parse, printed
 
 __all__ = ["meaning"]
@@ -48,6 +48,7 @@ class Program:
     # The pass that made it.
     maker: str = ""
     parsed: list[Op] | None = field(default=None, repr=False)
+    digests: dict[Value, int] = field(default_factory=dict, repr=False)
 
     @functools.cached_property
     def ops(self) -> list[Op]:
@@ -74,11 +75,16 @@ class Program:
     @functools.cached_property
     def dataflow(self) -> list[int]:
         """The same for two texts that differ only in names, in order, and in how attributes are written."""
-        return [digest_of(op, {}, 0) for op in self.ops]
+        return [digest_of(op, self.digests, 0) for op in self.ops]
+
+    def digests_of(self, values: Sequence[Value]) -> list[int]:
+        """Values of two programs that have one digest are computed alike from the inputs."""
+        return [self.digests[value] for value in values] if self.dataflow else []
 
     @property
     def text(self) -> str:
-        return f"{NOTES}{json.dumps({'sizes': self.sizes, 'shrunk': self.is_shrunk})}\n{self.body}"
+        notes = {"sizes": self.sizes, "shrunk": self.is_shrunk, **({"defined": DEFINED.texts} if DEFINED.texts else {})}
+        return f"{NOTES}{json.dumps(notes)}\n{self.body}"
 
     def walk(self) -> Iterator[Op]:
         return (inner for op in self.ops for inner in op.walk())
@@ -93,15 +99,20 @@ def plain_attribute(text: str) -> Any:
     return re.sub(r" : i64|(, )?index_vector_dim = 0", "", text)
 
 
+@functools.lru_cache(maxsize=4096)
+def digest_of_attrs(*attrs: tuple[str, str]) -> int:
+    return hash(
+        frozenset((name, plain_attribute(text)) for name, text in attrs if not IMPLIED.fullmatch(f"{name}={text}"))
+    )
+
+
 def digest_of(op: Op, known: dict[Value, int], depth: int) -> int:
     blocks = []
     for block in (block for region in op.regions for block in region):
         known |= {param: hash((depth, place, param.type)) for place, param in enumerate(block.params)}
-        blocks.append(frozenset(collections.Counter(digest_of(each, known, depth + 1) for each in block.ops).items()))
-    attrs = frozenset(
-        (name, plain_attribute(text)) for name, text in op.attrs.items() if not IMPLIED.fullmatch(f"{name}={text}")
-    )
-    operands, types = tuple(known.get(each) for each in op.operands), tuple(each.type for each in op.results)
+        blocks.append(tuple(sorted([digest_of(each, known, depth + 1) for each in block.ops])))
+    attrs = digest_of_attrs(*op.attrs.items())
+    operands, types = tuple(map(known.get, op.operands)), tuple([each.type for each in op.results])
     digest = hash((op.name, attrs, operands, types, tuple(blocks)))
     known |= {value: hash((digest, place)) for place, value in enumerate(op.results)}
     return digest
@@ -111,6 +122,9 @@ def program_from(text: str) -> Program:
     """Of text that irvet has written."""
     first, _, body = text.partition("\n")
     notes = json.loads(first.removeprefix(NOTES))
+    # So a finding replays without its files, unless others are given.
+    for definitions in () if DEFINED.texts else notes.get("defined", ()):
+        DEFINED.add(definitions)
     return Program(body, notes["sizes"], is_shrunk=notes["shrunk"])
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
+import bisect
 import functools
+import itertools
 import os
 import re
 import resource
@@ -17,9 +18,12 @@ from ...targets.adapter import UsageError
 GENERIC = ["--mlir-print-op-generic", "--mlir-print-local-scope", "--mlir-print-elementsattrs-with-hex-if-larger=-1"]
 MARKER = "// -----\n"
 REPRODUCER = '{{-# external_resources: {{ mlir_reproducer: {{ pipeline: "{}", verify_each: {} }} }} #-}}\n'
+NESTED = re.compile(r'^  "builtin.module"\(\) \(\{\n(.*?)^  \}\)', re.MULTILINE | re.DOTALL)
+# A chunk costs as much as five programs, but one that fails takes the others of its chunk with it.
+MOST_IN_A_CHUNK = 16
 TRIVIAL = "func.func @main() { return }\n"
-# Seconds and bytes. A batch that takes more is run program by program, so that the right one is blamed.
-BATCH_TIMEOUT, BATCH_MEMORY = 2, 1 << 29
+# Seconds and bytes. A batch that takes more goes on after the chunk that it had reached.
+BATCH_TIMEOUT, BATCH_MEMORY = 1.5, 1 << 29
 
 
 class Job(NamedTuple):
@@ -32,6 +36,42 @@ class Outcome(NamedTuple):
     kind: str
     text: str = ""
     message: str = ""
+
+
+class Chunk(NamedTuple):
+    """What a tool reads, and passes or fails, as one. Several jobs with one pipeline each get a module within it."""
+
+    jobs: list[Job]
+    verifies: bool = True
+
+    def text(self) -> str:
+        text, pipeline = self.jobs[0]
+        if len(self.jobs) > 1:
+            text, pipeline = "".join(f"module {{\n{job.text}}}\n" for job in self.jobs), f"builtin.module({pipeline})"
+        return text + REPRODUCER.format(pipeline, str(self.verifies).lower())
+
+    def jobs_at(self, lines: Sequence[int]) -> list[Job]:
+        ends = list(itertools.accumulate(job.text.count("\n") + 2 for job in self.jobs))
+        return [self.jobs[place] for place in sorted({bisect.bisect_left(ends, line) for line in lines} - {len(ends)})]
+
+    def results_in(self, output: str) -> list[str]:
+        """For each job, or for none."""
+        results = NESTED.findall(output) if len(self.jobs) > 1 else [output] * bool(output)
+        return results if len(results) == len(self.jobs) else []
+
+
+class Printed(NamedTuple):
+    output: str
+    # Each with its line in the chunk.
+    errors: list[tuple[int, str]]
+
+
+def chunks_of(jobs: Sequence[Job], size: int) -> list[Chunk]:
+    """A job that has a module of its own stays apart."""
+    groups: dict[Any, list[Job]] = {}
+    for job in jobs:
+        groups.setdefault(job if "builtin.module" in job.text else job.pipeline, []).append(job)
+    return [Chunk(group[start : start + size]) for group in groups.values() for start in range(0, len(group), size)]
 
 
 def first_error(printed: str) -> str:
@@ -58,6 +98,8 @@ class Tool:
                 if is_batch:
                     resource.prlimit(tool.pid, resource.RLIMIT_DATA, (BATCH_MEMORY, BATCH_MEMORY))
                 printed = tool.communicate(text, BATCH_TIMEOUT if is_batch else None)
+            except subprocess.TimeoutExpired as late:
+                return subprocess.CompletedProcess(arguments, -1, (late.output or b"").decode(errors="replace"), "")
             finally:
                 tool.kill()
         return subprocess.CompletedProcess(arguments, tool.returncode, *printed)
@@ -106,47 +148,58 @@ class Tool:
         unverified = self.call([*arguments, "--verify-each=false"], job.text)
         return Outcome("refused" if unverified.returncode else "invalid", unverified.stdout, first_error(done.stderr))
 
-    def run_chunks(self, jobs: Sequence[Job], verifies: bool) -> list[tuple[str, str]]:
-        """The output and the error of each job, up to one that crashed or hung."""
-        chunks = [job.text + REPRODUCER.format(job.pipeline, str(verifies).lower()) for job in jobs]
+    def run_chunks(self, chunks: Sequence[Chunk]) -> list[Printed]:
+        """Up to one that crashed or hung."""
+        texts = [chunk.text() for chunk in chunks]
         arguments = ["--mlir-disable-threading", "--split-input-file", "--run-reproducer", *GENERIC]
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            done = self.call(arguments, MARKER.join(chunks), is_batch=True)
-            outputs = done.stdout.split(MARKER)[: len(jobs) if done.returncode in (0, 1) else -1]
-            errors = [
-                (int(line), message) for line, message in re.findall(r"<stdin>:(\d+):\d+: error: (.*)", done.stderr)
-            ]
-            results, start = [], 0
-            for chunk, output in zip(chunks, outputs):
-                end = start + chunk.count("\n") + 1
-                results.append(
-                    (output.strip() and output, next((said for line, said in errors if start < line <= end), "")[:400])
-                )
-                start = end
-            return results
-        return []
+        done = self.call(arguments, MARKER.join(texts), is_batch=True)
+        outputs = done.stdout.split(MARKER)[: len(chunks) if done.returncode in (0, 1) else -1]
+        errors = [(int(line), said[:400]) for line, said in re.findall(r"<stdin>:(\d+):\d+: error: (.*)", done.stderr)]
+        results, start = [], 0
+        for text, output in zip(texts, outputs):
+            end = start + text.count("\n") + 1
+            own = [(line - start, said) for line, said in errors if start < line <= end]
+            results.append(Printed(output.strip() and output, own))
+            start = end
+        return results
+
+    def run_all(self, chunks: Sequence[Chunk]) -> list[Printed]:
+        """One that crashed or hung has printed nothing."""
+        results: list[Printed] = []
+        while len(results) < len(chunks):
+            results += self.run_chunks(chunks[len(results) :])
+            results += [Printed("", [])] * (len(results) < len(chunks))
+        return results
 
     def run_together(self, jobs: Sequence[Job]) -> dict[Job, Outcome]:
         """Those that are left out must be run alone. A crash costs only its own."""
         outcomes: dict[Job, Outcome] = {}
-        failed: dict[Job, str] = {}
-        rest = list(jobs)
-        while len(rest) > 1 and (results := self.run_chunks(rest, True)):
-            outcomes |= {job: Outcome("done", output) for job, (output, _) in zip(rest, results) if output}
-            failed |= {job: error for job, (output, error) in zip(rest, results) if error and not output}
-            rest = rest[len(results) + 1 :]
-        for (job, error), (output, _) in zip(failed.items(), self.run_chunks(list(failed), False) if failed else ()):
-            outcomes[job] = Outcome("invalid" if output else "refused", output, error)
+        errors: dict[Job, str] = {}
+        chunks = chunks_of(jobs, MOST_IN_A_CHUNK)
+        for size in (MOST_IN_A_CHUNK // 2, 1, 1, 1):
+            again: list[Chunk] = []
+            for chunk, (output, said) in zip(chunks, self.run_all(chunks)):
+                first = chunk.jobs[0]
+                if not chunk.verifies:
+                    if first in errors and first not in outcomes:
+                        outcomes[first] = Outcome("invalid" if output else "refused", output, errors[first])
+                elif results := chunk.results_in(output):
+                    outcomes |= {job: Outcome("done", text) for job, text in zip(chunk.jobs, results)}
+                elif len(chunk.jobs) > 1:
+                    suspects = chunk.jobs_at([line for line, _ in said])
+                    again += [Chunk([job], verifies) for job in suspects for verifies in (True, False)]
+                    again += chunks_of([job for job in chunk.jobs if job not in suspects], size if suspects else 1)
+                elif said:
+                    errors[first] = said[0][1]
+                    again += [Chunk([first], False)] * (Chunk([first], False) not in chunks)
+            chunks = again
         return outcomes
 
     def pipelines_for(self, passes: Sequence[str]) -> dict[str, str]:
         """A pass on functions cannot be put on the module, so both are tried. One that takes neither is left out."""
         forms = ["builtin.module({})", "builtin.module(func.func({}))"]
         jobs = [Job(TRIVIAL, form.format(name)) for name in passes for form in forms]
-        results: list[tuple[str, str]] = []
-        while len(results) < len(jobs):
-            results += self.run_chunks(jobs[len(results) :], True)
-            results += [("", "")] * (len(results) < len(jobs))
+        results = self.run_all([Chunk([job]) for job in jobs])
         found: dict[str, str] = {}
         for place, (job, (output, _)) in enumerate(zip(jobs, results)):
             if output:

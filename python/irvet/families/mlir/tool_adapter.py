@@ -6,25 +6,25 @@ import re
 from collections.abc import Iterator
 
 from ...targets.adapter import Failed, PassSpec, Untranslatable, UsageError
-from ..own.adapter import Comparing, Failure
+from ..own.adapter import Comparing
 from ..own.values import Sighting
-from . import EXTENSION, comparison
+from . import comparison
 from .adapter import MlirAdapter, gist_of, installed_tools
+from .drawing.defined import USERS
 from .drawing.programs import DIALECTS, Aim
-from .lit import lit_test
+from .meaning.defined import DEFINED
 from .program import Program
 from .tool import Job, Outcome, Tool
 
 FOLDING = "canonicalize"
-KEPT_OUTCOMES = 2048
-LARGEST_BATCH = 64
-# Of a shrinker's candidates, most of which are never asked for.
-CANDIDATES_AT_ONCE = 12
+KEPT_OUTCOMES = 4096
+LARGEST_BATCH = 256
 # By a part of a pass's name: the operations that it is for, where its words do not say.
 FAVOURED = {
     "-named$|-named\\.|decompositions": "conv|pool|matmul|transpose",
+    "to-arith": "rescale|mul|avg_pool",
     "to-tensor": "reshape|slice|pad|concat",
-    "scf|control-flow": "^(cond_if|if|case|while|scatter)$",
+    "scf|control-flow": "^(cond_if|if|case|while|while_loop|scatter)$",
     "specialize|morph|categorize": "contraction|elementwise|convolution|pooling",
     "generalize": "matmul|transpose|broadcast|reduce|fill",
     "subset": "_slice",
@@ -32,15 +32,16 @@ FAVOURED = {
 }
 # A full conversion gives up on these, which other passes are to have lowered.
 AVOIDED = {
-    "^tosa-to-linalg(\\.|$)": "conv|pool|matmul|transpose|cond_if|scatter",
+    "^tosa-to-linalg(\\.|$)": "conv|pool|matmul|transpose|cond_if|while|scatter",
     "^tosa-to-linalg-named": "transpose_conv",
 }
 
 
 def aim_for(name: str, dialects: list[str]) -> Aim:
     """The first dialect in a pass's name is the one that it takes. With none there, what fires will tell."""
-    own = re.search("stablehlo|tosa|linalg|tensor|global-opt|dispatch|preprocessing", name)
-    named = [own[0] if own[0] in DIALECTS else "linalg"] if own else []
+    known = [rf"\b{re.escape(each).replace('_', '.')}\b" for each in sorted(DEFINED.dialects() - set(DIALECTS))]
+    own = re.search("|".join([*DIALECTS, "(tensor|global-opt|dispatch|preprocessing)", *known]), name)
+    named = ["linalg" if own[1] else own[0] if own[0] in DIALECTS else USERS.name] if own else []
     words = [word.removesuffix("s") for word in re.split("[-.]", name.partition("-to-")[0]) if len(word) > 2]
     favoured = [each for part, each in FAVOURED.items() if re.search(part, name)] or [f"^{word}" for word in words]
     avoided = next((re.compile(each) for part, each in AVOIDED.items() if re.search(part, name)), None)
@@ -58,9 +59,11 @@ class ToolAdapter(MlirAdapter):
             for name, (summary, flags) in tool.passes().items()
             for flag in ["", *flags]
         }
-        self.dialects = [name for name in DIALECTS if name in tool.dialects]
+        self.read_ops_files()
+        self.dialects = [name for name in DIALECTS if name in tool.dialects] + [USERS.name] * bool(USERS.drawers)
         if not self.dialects:
-            raise UsageError(f"{tool.name} has none of the dialects that irvet writes: {', '.join(DIALECTS)}")
+            lack = f"{tool.name} has none of the dialects that irvet writes ({', '.join(DIALECTS)})"
+            raise UsageError(f"{lack}; define some of its operations with --ops-file")
         self.pipelines: dict[str, str] = {}
         self.find_pipelines([name for name in summaries if re.fullmatch(group, name)])
         specs = [PassSpec(name, summary, in_group=name in self.pipelines) for name, summary in summaries.items()]
@@ -95,10 +98,7 @@ class ToolAdapter(MlirAdapter):
             self.expected[-1].append(self.job_for(name, programs[0]))
             return
         names = dict.fromkeys([name, FOLDING] if FOLDING in self.pipelines else [name])
-        for start in range(0, len(programs), CANDIDATES_AT_ONCE):
-            some = programs[start : start + CANDIDATES_AT_ONCE]
-            self.expected.append([self.job_for(each, program) for program in some for each in names])
-        self.expected = [*self.expected[-LARGEST_BATCH:], []]
+        self.expected = [*self.expected[-3:], [self.job_for(each, one) for one in programs for each in names], []]
 
     def outcome_of(self, job: Job) -> Outcome:
         if len(self.outcomes) > KEPT_OUTCOMES:
@@ -139,15 +139,9 @@ class ToolAdapter(MlirAdapter):
         folded = self.folded(after.maker, given) if broken and after.maker else None
         if broken and folded and folded.kind == "done":
             others = comparison.compare(given, Program(folded.text), comparing)
-            if any(each.convicts() and each.detail == broken.detail for each in others):
+            if any(each.convicts() and broken.detail.startswith(each.detail) for each in others):
                 return [Sighting(broken.property, detail=f"{FOLDING} alone gives the same wrong result")]
         return seen
 
-    def files(self, failure: Failure) -> dict[str, str]:
-        files = super().files(failure)
-        if len(failure.passes) == 1:
-            wrong = None if failure.property in ("no-crash", "terminates", "well-formed") else self.pair_of(failure)[2]
-            heading = f"{self.description.version}, {failure.passes[0]} breaks {failure.property}\n{failure.detail}"
-            pipeline = self.pipelines[failure.passes[0]]
-            files[f"repro{EXTENSION}"] = lit_test(self.tool.name, pipeline, heading, files[f"before{EXTENSION}"], wrong)
-        return files
+    def command_for(self, name: str) -> tuple[str, str]:
+        return self.tool.name, self.pipelines[name]

@@ -8,7 +8,9 @@ from ...targets.adapter import Failed, Untranslatable
 from ...targets.declared import Predicates
 from ...targets.user_file import UserPasses
 from .adapter import MlirAdapter, installed_tools
+from .drawing.defined import USERS
 from .drawing.programs import DIALECTS, Aim
+from .meaning.defined import DEFINED
 from .program import Program
 from .syntax import Unreadable, parse
 
@@ -23,13 +25,16 @@ class UserMlir(MlirAdapter):
         self.passes, self.predicates = passes, predicates
         self.description.conditions = {**{name: f"It is in {name}" for name in DIALECTS}, **predicates.summaries()}
         self.tools = list(installed_tools())
+        self.read_ops_files()
         self.needs = {spec.name: [need for need in spec.needs if need in DIALECTS] for spec in specs}
 
     def aim_of(self, name: str) -> Aim:
         """The dialects that its contract needs, else those that its code names, else any."""
         code = inspect.unwrap(self.passes.by_name[name]).__code__
         words = " ".join(map(str, [code.co_name, *code.co_consts, *code.co_names]))
-        return Aim(self.needs[name] or [each for each in DIALECTS if each in words] or list(DIALECTS))
+        named = [each for each in DIALECTS if each in words]
+        named += [USERS.name] * any(f"{each}." in words for each in DEFINED.dialects())
+        return Aim(self.needs[name] or named or list(DIALECTS))
 
     def transformed(self, name: str, program: Program) -> Program:
         result = self.passes.by_name[name](program.body)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...targets.adapter import Header, Reply, Untranslatable
 from ...worker.tensors import arrays_in
 from ..hosted import HostedAdapter, Made, own_work
+from .solver import Solver
 from .values import Sighting
 
 # In a recipe, in place of a pass: the conversion into the form that the next pass takes.
 CONVERSION = "as:"
+LEAST_CANDIDATES = 3
 
 
 @dataclass
@@ -24,6 +26,7 @@ class Comparing:
     with_values: bool = True
     # None for those that the family chooses.
     inputs: list[Any] | None = None
+    solver: Solver | None = None
 
 
 @dataclass
@@ -37,7 +40,9 @@ class Failure:
 
 def comparing_in(header: Header, elements: list[bytes]) -> Comparing:
     inputs = list(arrays_in(header["inputs"], elements).values()) if "inputs" in header else None
-    return Comparing(header["numerics"], header.get("waived", ()), header.get("with_values", True), inputs)
+    return Comparing(
+        header["numerics"], header.get("waived", ()), header.get("with_values", True), inputs, Solver(header)
+    )
 
 
 def after_passes(recipe: bytes, names: Iterable[str]) -> bytes:
@@ -52,7 +57,8 @@ class OwnAdapter(HostedAdapter):
     def seeds_in(self, file: bytes) -> Iterable[Any]:
         raise NotImplementedError
 
-    def smaller(self, program: Any, structure_only: bool) -> Iterable[Any]:
+    def smaller(self, program: Any, structure_only: bool) -> Sequence[Callable[[], Any]]:
+        """Steps, the boldest first. Each gives a smaller program, or None."""
         raise NotImplementedError
 
     def written(self, program: Any) -> tuple[bytes, bytes]:
@@ -110,7 +116,15 @@ class OwnAdapter(HostedAdapter):
         return self.offered(None, list(self.seeds_in(parts[0])))
 
     def serve_smaller(self, header: Header, parts: list[bytes]) -> Reply:
-        return self.offered(header["pass"], list(self.smaller(self.made(parts[0]).program, header["structure_only"])))
+        steps = self.smaller(self.made(parts[0]).program, header["structure_only"])
+        taken: dict[int, Any] = {}
+        place = min(header["first"], len(steps))
+        while place < len(steps) and len(taken) < max(LEAST_CANDIDATES, self.description.cases_at_once // 12):
+            if (program := steps[place]()) is not None:
+                taken[place] = program
+            place += 1
+        parts = self.offered(header["pass"], list(taken.values()))[1]
+        return {"taken": list(taken), "next": place, "steps": len(steps)}, parts
 
     def serve_compare(self, header: Header, parts: list[bytes]) -> Reply:
         before, after, *elements = parts

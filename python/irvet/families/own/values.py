@@ -12,7 +12,7 @@ import numpy as np
 BUDGET_UNITS = {"exact": 0.0, "rounding": 0.0, "f16": 2.0**-11, "bf16": 2.0**-8, "int8": 2.0**-7}
 # A shaken run moves each rounded value by up to so many units.
 SHAKE_UNITS = 4
-SHAKEN_RUNS = 16
+SHAKEN_RUNS = (1, 4, 16)
 ALLOWED_SPREADS = 5
 # Results that are this close need no shaken runs.
 CLOSE_UNITS = 8
@@ -41,6 +41,7 @@ class Sighting:
     doubt: str = ""
     elements: int = 0
     decided: int = 0
+    proved: bool = False
     # For a script: the result, the element that differs, and how far it may.
     at: tuple[int, tuple[int, ...], float] | None = None
 
@@ -81,6 +82,17 @@ def least_tolerance(was: Result, numerics: str) -> Any:
         return np.zeros(was.elements.shape)
     size = np.where(np.isfinite(was.elements), np.abs(was.elements), 0).astype(np.float64)
     return size * (CLOSE_UNITS * max(was.unit, BUDGET_UNITS[numerics]))
+
+
+@np.errstate(all="ignore")
+def is_no_further(exact: Result, was: Result, now: Result) -> bool:
+    """`exact` was computed in a wider dtype, and is rounded here."""
+    best = was._replace(elements=exact.elements.astype(was.elements.dtype))
+    own = distance(best.elements, was.elements)
+    allowed = least_tolerance(best, "rounding") + np.where(np.isfinite(own), own, 0)
+    return bool(
+        ((distance(best.elements, now.elements) <= allowed) | (distance(was.elements, now.elements) == 0)).all()
+    )
 
 
 def spread_of(index: int, was: Result, runs: Sequence[Shaken]) -> Any:
@@ -136,11 +148,15 @@ def compare_values(
     for index, (was, now) in enumerate(zip(expected, actual)):
         if was.elements.dtype == now.elements.dtype and was.elements.tobytes() == now.elements.tobytes():
             continue
-        allowed = least_tolerance(was, numerics)
-        if not (distance(was.elements, now.elements) > allowed).any():
+        apart = distance(was.elements, now.elements)
+        if not (apart > least_tolerance(was, numerics)).any():
             continue
-        runs = runs or [shake(seed) for seed in range(1 if numerics == "exact" else SHAKEN_RUNS)]
-        allowed = np.asarray(allowed + ALLOWED_SPREADS * spread_of(index, was, runs))
+        # More runs only widen the tolerance, and the first few mostly cover the difference.
+        for count in (1,) if numerics == "exact" else SHAKEN_RUNS:
+            runs += map(shake, range(len(runs), count))
+            allowed = np.asarray(least_tolerance(was, numerics) + ALLOWED_SPREADS * spread_of(index, was, runs))
+            if not (apart > allowed).any():
+                break
         scale = np.abs(was.elements[np.isfinite(was.elements)].astype(np.complex128)).max(initial=0)
         seen.decided -= int((allowed > VACUOUS_SHARE * max(scale, 1)).sum())
         if found := difference_in(index, was, now, allowed, waived):

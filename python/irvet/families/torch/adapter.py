@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import logging
 import random
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
+import torch._export.utils
 from torch import fx
 
 from ...targets.adapter import Description, Untranslatable, UsageError
@@ -22,9 +24,11 @@ from . import EXTENSION, comparison
 from .drawing.draft import Aim
 from .drawing.mutation import mutate
 from .drawing.programs import draw_program
-from .drawing.shrinking import smaller_programs
+from .drawing.screening import screened
+from .drawing.shrinking import shrinking_steps
 from .forms import ATEN, CORE, EXPORTED, INDUCTOR, TORCH, Form, converted, form_of
 from .graphs import graph_of, program_of
+from .inputs import tensors_from
 from .lift import DTYPE_NAMES, lift, params_of
 from .listing import graph_listing, program_listing
 from .lower import LOWERINGS, lower
@@ -80,7 +84,7 @@ def save(form: Form) -> bytes:
 
 
 def run(form: Form, arrays: list[Any]) -> list[Any]:
-    results = comparison.observe(form, comparison.tensors_from(arrays, form.examples)).results
+    results = comparison.observe(form, tensors_from(arrays, form.examples)).results
     return [result.elements for result in results]
 
 
@@ -134,6 +138,9 @@ def quieten() -> None:
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
+    # It does nothing after its first call, but takes a third of each export.
+    if materialize := getattr(torch._export.utils, "_materialize_cpp_cia_ops", None):
+        torch._export.utils._materialize_cpp_cia_ops = functools.cache(materialize)
 
 
 class TorchAdapter(OwnAdapter):
@@ -173,6 +180,8 @@ class TorchAdapter(OwnAdapter):
         return comparison.gist_of(message)
 
     def draw(self, name: str | None, parent: Form | None, rng: random.Random, ops: int) -> Form:
+        if name is not None and (screen := self.passes[name].screen) and (parent is None or rng.random() < 0.7):
+            return form_of(screened(screen, self.passes[name].aim, rng))
         if parent is None or parent.program is None:
             return form_of(draw_program(self.passes[name].aim if name is not None else Aim(), rng, ops))
         if name is None:
@@ -193,8 +202,9 @@ class TorchAdapter(OwnAdapter):
             [form_of(program.pruned())] if program and program.calls() and len(program.text) <= LARGEST_PROGRAM else []
         )
 
-    def smaller(self, form: Form, structure_only: bool) -> Iterable[Form]:
-        return map(form_of, smaller_programs(form.program, structure_only)) if form.program else ()
+    def smaller(self, form: Form, structure_only: bool) -> Sequence[Callable[[], Any]]:
+        steps = shrinking_steps(form.program, structure_only) if form.program else ()
+        return [functools.partial(lambda step: (program := step()) and form_of(program), step) for step in steps]
 
     def written(self, form: Form) -> tuple[bytes, bytes]:
         return form.content.encode(), outline_of(form).encode()

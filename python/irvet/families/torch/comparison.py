@@ -14,12 +14,13 @@ from torch.utils._pytree import tree_leaves
 from ...targets.adapter import Untranslatable
 from ..hosted import first_line
 from ..own.adapter import Comparing
-from ..own.values import BUDGET_UNITS, Result, Shaken, Sighting, compare_values, differing_types
-from .drawing.tensors import draw_tensor
+from ..own.values import BUDGET_UNITS, Result, Shaken, Sighting, compare_values, differing_types, is_no_further
 from .forms import Form
+from .inputs import constants_in, like, searching_sets, tensors_from
+from .listing import MOST_SHOWN, tensor_code
 from .shaking import Shaker, unit_of
+from .sizes import sizes_for
 
-DRAWN_SETS = ("normal", "small", "unit", "normal", "large", "positive")
 UNRUNNABLE = "_inductor_lowering_function"
 
 
@@ -82,42 +83,24 @@ def gist_of(message: str) -> str:
     return " ".join(re.findall(r"\b[a-z]{2,}\b", message)[:6])
 
 
-def other_sizes(given: Form, after: Form, rng: random.Random) -> Iterator[list[Any]]:
-    """Tracing and passes narrow the symbols without a word, so only sizes that their guards allow are run."""
-    fakes = after.fakes or given.fakes
-    for growth in (1, 3, 14):
-        shapes = [
-            [size + growth * (dim in dims) for dim, size in enumerate(tensor.shape)]
-            for tensor, dims in zip(given.examples, given.symbolic)
-        ]
-        inputs = [like(tensor, shape, rng, "normal") for tensor, shape in zip(given.examples, shapes)]
-        if not fakes or fakes[0].fake_mode.shape_env.evaluate_guards_for_args(fakes, inputs, ignore_static=False):
-            yield inputs
-
-
-def like(example: Any, shape: Sequence[int], rng: random.Random, kind: str) -> Any:
-    """Integers may be indices, so they are drawn from the example's own."""
-    if example.is_floating_point() or not example.numel():
-        return draw_tensor(rng, shape, example.dtype, kind)
-    generator = torch.Generator().manual_seed(rng.getrandbits(32))
-    return example.reshape(-1)[torch.randint(example.numel(), list(shape), generator=generator)]
-
-
-def input_sets(given: Form, after: Form, comparing: Comparing) -> Iterator[Sequence[Any]]:
+def input_sets(given: Form, after: Form, comparing: Comparing, seen: list[Sighting]) -> Iterator[Sequence[Any]]:
+    """What is proved on the way is added to `seen`."""
     if comparing.inputs is not None:
         yield tensors_from(comparing.inputs, given.examples)
         return
     rng = random.Random(0)
     yield given.examples
-    for kind in DRAWN_SETS if given.names is not None else ():
-        yield [like(tensor, tensor.shape, rng, kind) for tensor in given.examples]
-    if given.symbolic:
-        yield from other_sizes(given, after, rng)
+    if comparing.with_values and (given.names is not None or after.is_searched):
+        yield from searching_sets(given, after, rng, is_thorough=given.names is not None)
+    if given.symbolic and comparing.solver:
+        sizes = sizes_for(given, after, comparing.solver, constants_in(given, after))
+        for shapes in sizes.to_run:
+            yield [like(tensor, shape, rng, "normal") for tensor, shape in zip(given.examples, shapes)]
+        seen += [Sighting("same-shapes", proved=True)] * sizes.are_shapes_proved
 
 
-def tensors_from(arrays: Sequence[Any], examples: Sequence[Any]) -> list[Any]:
-    """One of bf16 comes as its bits."""
-    return [torch.from_numpy(array.copy()).view(example.dtype) for array, example in zip(arrays, examples)]
+def widened(tensor: Any) -> Any:
+    return tensor.double() if tensor.is_floating_point() else tensor
 
 
 class Pair:
@@ -161,6 +144,16 @@ class Pair:
         seen = [self.values(was, now, part) for part in parts]
         return [*seen, self.sharing(was.shared, now)] if len(was.results) == len(now.results) else seen
 
+    def is_as_in_f64(self, now: Run) -> bool:
+        """Whether no element is further from what eager gives in f64 than eager's own is."""
+        try:
+            exact = observe(self.given, [widened(tensor) for tensor in self.inputs]).results
+        except Exception:
+            return False
+        if differing_types(self.was.results, now.results, ()) or differing_types(exact, now.results, ["same-dtypes"]):
+            return False
+        return all(map(is_no_further, exact, self.was.results, now.results))
+
     def judge(self, now: Run) -> list[Sighting]:
         seen = [each for each in self.sightings(self.was, now) if each.property not in self.comparing.waived]
         if self.original is self.given or not any(each.differs for each in seen):
@@ -185,11 +178,20 @@ def failure_to_run(after: Form, error: Exception) -> Sighting:
     return Sighting("runs", True, f"the original runs, but the result raises {message}", gist_of(first_line(error)))
 
 
+def on_inputs(seen: Sighting, inputs: Sequence[Any], given: Form) -> Sighting:
+    """A report shows the examples, so any other inputs must be named."""
+    if seen.differs and inputs is not given.examples:
+        seen.detail += "".join(
+            f"\nwith x{place} = {tensor_code(each, MOST_SHOWN)}" for place, each in enumerate(inputs)
+        )
+    return seen
+
+
 def compare(original: Form, given: Form, after: Form, comparing: Comparing) -> tuple[list[Sighting], Sequence[Any]]:
     """With the inputs of the last run, which are those that show a violation."""
     seen: list[Sighting] = []
     inputs: Sequence[Any] = given.examples
-    for inputs in input_sets(given, after, comparing):
+    for inputs in input_sets(given, after, comparing, seen):
         try:
             was = observe(given, inputs)
         except Exception:
@@ -197,8 +199,13 @@ def compare(original: Form, given: Form, after: Form, comparing: Comparing) -> t
         try:
             now = call(after, inputs)
         except Exception as error:
-            return [failure_to_run(after, error)], inputs
-        seen += [*Pair(original, given, inputs, was, comparing).judge(measured(*now)), Sighting("runs")]
+            return [on_inputs(failure_to_run(after, error), inputs, given)], inputs
+        pair, run = Pair(original, given, inputs, was, comparing), measured(*now)
+        for each in pair.judge(run):
+            is_of_values = each.differs and each.property in ("same-values", "same-specials")
+            is_acquitted = is_of_values and after.has_wide_reference and pair.is_as_in_f64(run)
+            seen.append(Sighting("same-values") if is_acquitted else on_inputs(each, inputs, given))
+        seen.append(Sighting("runs"))
         if any(map(Sighting.convicts, seen)):
             break
     return seen, inputs

@@ -16,6 +16,7 @@ from ...targets.adapter import PassSpec, Untranslatable
 from ..hosted import first_line
 from .dialects import exported, fakes_of, traced
 from .drawing.programs import is_backward
+from .drawing.screening import Screen
 from .forms import Form
 from .passes import TorchPass
 from .replacing import Replaced, Replacing, aim_at, by_operator, spec_for
@@ -56,6 +57,16 @@ class Decomposition(TorchPass):
         self.packet = next(iter(entries)).overloadpacket
         self.table_code, usual = TABLES[kind]
         self.usual = Snippet(usual, __name__)
+        self.screen = Screen(self.run_directly, 1 if is_backward(next(iter(entries))) else 6, 4)
+
+    def run_directly(self, program: Any, *inputs: Any) -> Any:
+        try:
+            with Replacing(self.entries):
+                return program(*inputs)
+        except Exception as error:
+            if is_a_refusal(error):
+                raise Untranslatable(first_line(error)) from error
+            raise
 
     def run(self, form: Form, rehearses: bool) -> Form:
         replaced = Replaced(form, self.entries, f"{form.content} with {self.spec.name}")
@@ -63,11 +74,12 @@ class Decomposition(TorchPass):
             if not replaced.has_replaced():
                 return form
             if rehearses:
-                return form.holding(replaced)
+                return form.holding(replaced, has_wide_reference=True)
         except Exception:
             pass
         try:
-            return form.holding(decomposed(form, fakes_of(form.examples), self.entries, self.packet))
+            result = decomposed(form, fakes_of(form.examples), self.entries, self.packet)
+            return form.holding(result, has_wide_reference=True)
         except Exception as error:
             if is_a_refusal(error):
                 raise Untranslatable(f"it refuses these operands: {first_line(error)}") from error
@@ -92,5 +104,5 @@ def decompositions() -> Iterator[Decomposition]:
             first = next(iter(entries))
             is_in_both = all(other.get(op) is entry for other in tables.values() for op, entry in entries.items())
             # Functionalization leaves few in-place calls, and a gradient's operands vary little.
-            spec.cost = (2.5 if is_in_both else 0.7) * (8 if first._schema.is_mutable or is_backward(first) else 1)
+            spec.cost *= (5 if is_in_both else 1.6) * (8 if first._schema.is_mutable or is_backward(first) else 1)
             yield Decomposition(spec, kind, entries)

@@ -16,11 +16,11 @@ from torch.fx.passes.fake_tensor_prop import FakeTensorProp
 from torch.fx.passes.shape_prop import _extract_tensor_metadata
 
 
-def fakes_of(inputs: Sequence[Any], symbolic: Sequence[Sequence[int]] = ()) -> list[Any]:
+def fakes_of(inputs: Sequence[Any], symbolic: Sequence[Sequence[int]] = (), kind: Any = DimDynamic.DUCK) -> list[Any]:
     mode = FakeTensorMode(shape_env=ShapeEnv(), allow_non_fake_inputs=True)
     fakes = []
     for tensor, dims in zip(inputs, symbolic or [()] * len(inputs)):
-        kinds = [DimDynamic.DUCK if dim in dims else DimDynamic.STATIC for dim in range(tensor.dim())]
+        kinds = [kind if dim in dims else DimDynamic.STATIC for dim in range(tensor.dim())]
         fakes.append(mode.from_tensor(tensor.clone(), symbolic_context=StatelessSymbolicContext(kinds)))
     return fakes
 

@@ -50,6 +50,10 @@ class Form:
     symbolic: Sequence[Sequence[int]] = ()
     # The fake inputs that it was traced on, if they have symbols.
     fakes: Sequence[Any] = field(default=(), repr=False)
+    # Of a pass's result. Whether it is also run on inputs that look for a difference, and whether it may be as eager is
+    # in f64, where that differs from eager in the program's own dtypes.
+    is_searched: bool = False
+    has_wide_reference: bool = False
 
     @functools.cached_property
     def module(self) -> Any:
@@ -63,8 +67,8 @@ class Form:
     def __call__(self, *inputs: Any) -> Any:
         return run_graph(self.module, *inputs) if isinstance(self.module, fx.GraphModule) else self.module(*inputs)
 
-    def holding(self, subject: Any) -> Form:
-        return replace(self, subject=subject)
+    def holding(self, subject: Any, **fields: Any) -> Form:
+        return replace(self, subject=subject, **fields)
 
 
 def form_of(program: Program) -> Form:

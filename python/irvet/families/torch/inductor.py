@@ -30,7 +30,7 @@ from .dialects import traced
 from .drawing.draft import Aim
 from .drawing.mentions import entries_of, read_aim
 from .drawing.programs import POINTWISE, VIEWS, WRITES, ops_named
-from .forms import INDUCTOR, TORCH, TRACED, Dialect, Form, converted, rehearsal_with
+from .forms import ATEN, INDUCTOR, TORCH, TRACED, Dialect, Form, converted, rehearsal_with
 from .graphs import duplicate
 from .passes import GraphPass, aim_with
 from .snippets import Snippet
@@ -38,7 +38,7 @@ from .spelling import SPELLINGS
 
 __all__ = ["FakeTensorUpdater", "cse_pass", "group_batch_fusion", "reinplace"]
 
-FREEZING = (("freezing", True), ("enable_linear_binary_folding", True))
+FREEZING = (("freezing", True), ("enable_linear_binary_folding", True), ("cpp.enable_concat_linear", True))
 # Their results are random, or need fbgemm, or a layout that only generated code gives them.
 UNJUDGED = re.compile("rand|gumbel|dropout|mkldnn|^convolution$|^linear$|group_linear|linear_bias|reshape_linear")
 # A pass that every user runs gets more of the cases.
@@ -122,7 +122,7 @@ def after(base: Dialect, name: str, text: str, options: tuple[tuple[str, Any], .
 
 
 def opting(stage: str, name: str) -> tuple[tuple[str, Any], ...]:
-    return ((f"{stage}_grad_fusion_options", {name: {"min_fuse_set_size": 2}}),)
+    return ((f"{stage}_grad_fusion_options", {name: {"min_fuse_set_size": 2, "threshold_to_cat": 2}}),)
 
 
 TIDIED = after(
@@ -193,12 +193,18 @@ def leaves_a_lowering(entry: Any) -> bool:
     return bool({"L", "lowerings", "inductor", "ir"} & {*handler.__code__.co_names, *handler.__code__.co_freevars})
 
 
+def switch_of(entry: Any) -> list[tuple[str, bool]]:
+    """The option that is off, if a pattern's check does no more than read it."""
+    names = getattr(getattr(entry.extra_check, "__code__", None), "co_names", ())
+    return [(names[1], True)] if names[:-1] == ("config",) and getattr(config, names[1]) is False else []
+
+
 def named_patterns(groups: str, dialect: Dialect, options: Any = (), **aim: Any) -> Iterator[GraphPass]:
     matchers = code(f"[{groups}]").evaluate()
     entries = [entry for matcher in matchers for entry in entries_of(matcher) if not leaves_a_lowering(entry)]
-    for name in dict.fromkeys(map(pattern_name, entries)):
-        call = code(f"only({name!r}, {groups}).apply(gm.graph)", options)
-        yield make(name, dialect, call, only(name, *matchers), is_stock=not options, **aim)
+    for name, entry in {pattern_name(entry): entry for entry in entries}.items():
+        call = code(f"only({name!r}, {groups}).apply(gm.graph)", (*options, *switch_of(entry)))
+        yield make(name, dialect, call, only(name, *matchers), is_stock=not call.options, **aim)
 
 
 def function_passes(module: str, dialect: Dialect, calls: str, options: Any = (), **aim: Any) -> Iterator[GraphPass]:
@@ -257,6 +263,12 @@ def joint_passes() -> Iterator[GraphPass]:
 def post_grad_passes() -> Iterator[GraphPass]:
     yield from function_passes("post_grad", POST_GRAD, "reorder_for_locality(gm.graph)", twins=0.5)
     yield from named_patterns("*post_grad.pass_patterns", POST_GRAD)
+    if hasattr(post_grad, "cpu_flash_attention_decomposition_pass"):
+        decomposing = (("cpp.enable_cpu_flash_attention_decomposition", True),)
+        attending = flat("scaled_dot_product_attention")
+        yield from named_patterns(
+            "post_grad.cpu_flash_attention_decomposition_pass", POST_GRAD, decomposing, ops=attending
+        )
     yield from function_passes("post_grad", POST_GRAD, "reuse_dtype_conversions(gm.graph)", twins=0.6)
     calls = "slice_scatter_chunking_pass(gm.graph); reinplace_inplaceable_ops(FakeTensorUpdater(gm), gm.graph)"
     writing = flat("index_put index_put index_put_ slice_scatter select_scatter copy_ add_ slice select diagonal clone")
@@ -289,7 +301,7 @@ def fx_passes() -> Iterator[GraphPass]:
     merging.spec.waives = ["same-aliasing"]
     inplace = flat(f"{POINTWISE} {VIEWS} slice_scatter select_scatter add_")
     yield make("reinplace", FUNCTIONAL, code("reinplace.reinplace(gm, *ones_for(gm))"), ops=inplace, traces=0)
-    yield make("eliminate_dead_code", TRACED, code("gm.graph.eliminate_dead_code()"), ops=writing.ops)
+    yield make("eliminate_dead_code", ATEN, code("gm.graph.eliminate_dead_code()"), ops=writing.ops, dead_code=0.9)
 
 
 def graph_passes() -> list[GraphPass]:

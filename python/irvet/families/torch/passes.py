@@ -10,6 +10,7 @@ from ...repro.excerpt import Excerpt, excerpt
 from ...targets.adapter import PassSpec
 from .drawing.draft import Aim
 from .drawing.mentions import operators_in
+from .drawing.screening import Screen
 from .forms import Dialect, Form
 from .graphs import duplicate
 from .snippets import Snippet, rewritten
@@ -18,6 +19,8 @@ from .snippets import Snippet, rewritten
 class TorchPass:
     # An expression over `program` and `inputs` for what users get without asking for this pass, if that includes it.
     usual: Snippet | None = None
+    # For a pass that replaces single calls.
+    screen: Screen | None = None
 
     def __init__(self, spec: PassSpec, dialect: Dialect | None, read_aim: Callable[[], Aim]) -> None:
         self.spec = spec

@@ -9,7 +9,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from ...targets.adapter import PassSpec
-from .drawing.calls import overloads_of
+from .drawing.calls import LEFT_ALONE, overloads_of
 from .drawing.draft import Aim
 from .forms import Form
 
@@ -65,7 +65,10 @@ def spec_for(name: str, ops: Mapping[Any, Any], summary: str) -> PassSpec:
     is_random = torch.Tag.nondeterministic_seeded in first.tags and "attention" not in operator
     is_unset = "empty" in operator or operator.startswith("resize")
     is_for_a_gpu = operator.startswith(("cudnn", "miopen"))
-    return PassSpec(name, summary, in_group=not (is_random or is_unset or is_for_a_gpu))
+    # There is more to get wrong in an operator with many overloads and parameters, and models use the core ones most.
+    choices = sum(param.name not in LEFT_ALONE for op in ops for param in op._schema.arguments)
+    cost = 4 / (1 + min(choices, 10)) / (2 if any(torch.Tag.core in op.tags for op in ops) else 1)
+    return PassSpec(name, summary, in_group=not (is_random or is_unset or is_for_a_gpu), cost=cost)
 
 
 def aim_at(ops: Mapping[Any, Any], views: float) -> Aim:

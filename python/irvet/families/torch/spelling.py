@@ -10,7 +10,7 @@ from torch import nn
 
 from .program import Value, mapped
 
-SPELLINGS = ("function", "keywords", "functional", "method", "operator", "module")
+SPELLINGS = ("function", "keywords", "functional", "method", "operator", "module", "unpacked")
 OPERATORS = {
     **{name: getattr(operator, name) for name in "add sub mul matmul neg pow eq ne lt le gt ge".split()},
     **{"div": operator.truediv, "add_": operator.iadd, "mul_": operator.imul},
@@ -87,7 +87,10 @@ def call_in(value: Value, spelling: str) -> Call | None:
         return module_call(value)
     if spelling == "operator":
         return Call("call_function", OPERATORS[name], args, {}) if name in OPERATORS and not kwargs else None
-    if spelling == "method":
+    if args and isinstance(args[-1], (list, tuple)) and (spelling == "unpacked" or name == "einsum"):
+        args += args.pop()
+        kwargs.pop("path", None)
+    if spelling in ("method", "unpacked") and name != "einsum":
         return Call("call_method", name, args, kwargs) if args and isinstance(args[0], Value) else None
     if spelling == "keywords":
         for argument in reversed(value.target._schema.arguments[1 : len(args)]):
@@ -112,7 +115,8 @@ def result_of(call: Call) -> Any:
 def spelled(value: Value) -> Call:
     """In the first spelling, from its own on, that gives what the ATen call does."""
     plain = Call("call_function", value.target, list(value.args), value.kwargs)
-    for spelling in (value.spelling or "function", "function", "method") if hasattr(value.target, "_schema") else ():
+    tried = (value.spelling or "function", "method" if value.spelling == "unpacked" else "function", "method")
+    for spelling in dict.fromkeys(tried) if hasattr(value.target, "_schema") else ():
         try:
             if call := call_in(value, spelling):
                 torch.testing.assert_close(result_of(call), result_of(plain), rtol=0, atol=0, equal_nan=True)

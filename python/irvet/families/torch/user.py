@@ -100,18 +100,21 @@ class UserPass(TorchPass):
         self.runs_as_inductors = TIDIED.lineage()[0] in dialect.lineage() or is_for_inductor(a_pass)
 
     def run(self, form: Form, rehearses: bool) -> Form:
+        return form.holding(self.result_for(form), is_searched=True)
+
+    def result_for(self, form: Form) -> Any:
         subject = form.subject
         if hasattr(subject, "transform"):
             a_pass = self.a_pass() if isinstance(self.a_pass, type) else self.a_pass
-            return form.holding(copy.deepcopy(subject).transform([a_pass]))
+            return copy.deepcopy(subject).transform([a_pass])
         subject = duplicate(subject) if isinstance(subject, fx.GraphModule) else copy.deepcopy(subject)
         inputs = [tensor.clone() for tensor in form.examples]
         if self.runs_as_inductors:
-            return form.holding(rewritten(subject, lambda gm: call_pass(self.a_pass, gm, self.takes, inputs), {}))
+            return rewritten(subject, lambda gm: call_pass(self.a_pass, gm, self.takes, inputs), {})
         result = call_pass(self.a_pass, subject, self.takes, inputs)
         if not isinstance(result, (fx.GraphModule, torch.export.ExportedProgram)):
             raise Failed(f"it returned {type(result).__name__}, and not a graph", "wrong result")
-        return form.holding(result)
+        return result
 
     def script(self) -> tuple[Excerpt, str]:
         if self.source is None:

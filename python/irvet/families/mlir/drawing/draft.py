@@ -17,7 +17,7 @@ from ..program import Program, function_of
 from ..syntax import Block, Op, Type, Value, printed
 from .numbers import draw_array, draw_constant
 
-MOST_ELEMENTS = 400
+MOST_ELEMENTS = 520
 FAILURES = (Invalid, Untranslatable, ValueError, IndexError, TypeError, KeyError, StopIteration, ZeroDivisionError)
 Drawer = Callable[["Draft", Value, str], Value]
 
@@ -105,7 +105,7 @@ class Draft:
         self.ops.append(op)
         return op
 
-    def add(self, name: str, operands: Sequence[Value], result: Any = None, *blocks: Block, **attrs: Any) -> Value:
+    def add(self, name: str, operands: Sequence[Value], result: Any = None, /, *blocks: Block, **attrs: Any) -> Value:
         """The result is a type, an element type or a list of types, and else has the first operand's elements."""
         result = operands[0].type.element if result is None else result
         kinds = [Type(result, ())] if isinstance(result, str) else result if isinstance(result, list) else [result]

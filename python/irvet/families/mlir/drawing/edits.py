@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Optional
+from typing import Any, Optional
 
 import numpy as np
 
 from ....targets.adapter import Untranslatable
 from ..attributes import DTYPES, as_element, constant, dense_text, is_float
 from ..comparison import fitting_sizes, inputs_at
-from ..meaning.machine import Invalid, require, short_name
+from ..meaning.machine import require, short_name
 from ..program import CONSTANTS, Program, constant_name, steps_of
 from ..syntax import Op, Type, Value, copied, parse
+from .defined import USERS
 from .draft import FAILURES, Draft, kind_of, shape_of
 from .numbers import draw_constant
-from .programs import DIALECTS, Aim, chain, finished
+from .programs import ALL_DIALECTS, DIALECTS, Aim, chain, finished
 
 # Gets an operation's place and its copy, which is not yet in the draft. Gives what stands for its result, if not that.
 Edit = Callable[[int, Op], Optional[Value]]
@@ -33,12 +35,14 @@ def keep(place: int, op: Op) -> None:
 
 def dialect_of(function: Op) -> str:
     names = {op.name.partition(".")[0] for op in function.walk()}
+    if USERS.drawers and any(op.name in USERS.drawers for op in function.walk()):
+        return USERS.name
     return next((name for name in DIALECTS if name in names), "linalg")
 
 
 class Editor:
     def __init__(self, program: Program, function: Op, rng: random.Random) -> None:
-        self.function, self.rng, self.dialect = function, rng, DIALECTS[dialect_of(function)]
+        self.function, self.rng, self.dialect = function, rng, ALL_DIALECTS[dialect_of(function)]
         *self.ops, last = function.block().ops
         self.outputs = last.operands
         self.shapes = fitting_sizes(program, function)[0]
@@ -204,58 +208,59 @@ def structure_edits(editor: Editor) -> Iterator[tuple[Edit, Sequence[Value] | No
         yield as_inputs([place]), None
 
 
-def without_inner_ops(program: Program) -> Iterator[Program]:
-    """Each has an operation of a body replaced by one of its operands."""
-    outer = len(program.entries[0].block().ops)
-    for number, op in enumerate(program.walk()):
-        is_inner = number and op not in program.entries[0].block().ops and len(op.results) == 1 and outer < MOST_OPS
-        for operand in range(len(op.operands)) if is_inner else ():
+def without_inner_op(program: Program, number: int, operand: int) -> Program:
+    """That operation of a body is replaced by one of its operands."""
+    copy = retyped(program, "^$", "")
+    gone = list(copy.walk())[number]
+    for each in list(copy.walk()):
+        each.operands = [gone.operands[operand] if value is gone.results[0] else value for value in each.operands]
+        for block in (block for region in each.regions for block in region):
+            block.ops = [inner for inner in block.ops if inner is not gone]
+    copy.sizes = program.sizes
+    return copy
+
+
+def body_edits(program: Program) -> Iterator[Callable[[], Program]]:
+    outer = program.entries[0].block().ops
+    for number, op in enumerate(program.walk()) if len(outer) < MOST_OPS else ():
+        for operand in range(len(op.operands)) if number and op not in outer and len(op.results) == 1 else ():
             if op.operands[operand].type == op.results[0].type:
-                copy = retyped(program, "^$", "")
-                gone = list(copy.walk())[number]
-                for each in list(copy.walk()):
-                    each.operands = [
-                        gone.operands[operand] if value is gone.results[0] else value for value in each.operands
-                    ]
-                    for block in (block for region in each.regions for block in region):
-                        block.ops = [inner for inner in block.ops if inner is not gone]
-                copy.sizes = program.sizes
-                yield copy
+                yield functools.partial(without_inner_op, program, number, operand)
 
 
-def plainer_programs(program: Program) -> Iterator[Program]:
+def type_edits(program: Program) -> Iterator[Callable[[], Program]]:
     elements = {value.type.element for op in program.walk() for value in op.results + op.operands}
     for old in sorted(elements & set(DTYPES) - {"f32", "i32", "index"}):
-        with contextlib.suppress(Invalid, Untranslatable):
-            yield with_element(program, old, "f32" if is_float(old) else "i32")
+        yield functools.partial(with_element, program, old, "f32" if is_float(old) else "i32")
     for size in sorted({int(each) for each in re.findall(r"(?<=[<x])\d+(?=x)", program.content)}, reverse=True)[:6]:
         for smaller in sorted({1, 2, size - 1} & set(range(1, size))):
-            yield retyped(program, rf"(?<=[<x]){size}(?=x)", str(smaller))
+            yield functools.partial(retyped, program, rf"(?<=[<x]){size}(?=x)", str(smaller))
 
 
-def smaller_programs(program: Program, structure_only: bool) -> Iterator[Program]:
-    def rebuilt(
-        source: Program, function: Op, edit: Edit, outputs: Sequence[Value] | None, keeps_types: bool
-    ) -> Iterator[Program]:
+def rebuilt(editor: Editor, edit: Edit, outputs: Sequence[Value] | None, keeps_types: bool) -> Program:
+    results = editor.replay(edit, outputs, keeps_types)
+    return editor.draft.finished(results)
+
+
+def shrinking_steps(program: Program, structure_only: bool) -> list[Callable[[], Program | None]]:
+    def retried(change: Callable[[], Program]) -> Program:
+        other = change()
+        return rebuilt(Editor(other, other.entries[0], random.Random(0)), keep, None, "?" in other.body)
+
+    def step(make: Callable[..., Program], *arguments: Any) -> Program | None:
         with contextlib.suppress(*FAILURES):
-            editor = editors.get(function) or editors.setdefault(function, Editor(source, function, random.Random(0)))
-            results = editor.replay(edit, outputs, keeps_types)
-            yield editor.draft.finished(results)
+            if measure(candidate := make(*arguments)) < size:
+                candidate.is_shrunk = True
+                return candidate
+        return None
 
-    editors: dict[Op, Editor] = {}
-    candidates: list[Program] = []
+    size = measure(program)
+    steps: list[Callable[[], Program | None]] = []
     for function in program.entries:
-        candidates += rebuilt(program, function, keep, None, False)
-        candidates += rebuilt(program, function, keep, None, True)
-        for edit, outputs in (
-            structure_edits(editors[function]) if function in editors and len(program.entries) == 1 else ()
-        ):
-            candidates += rebuilt(program, function, edit, outputs, True)
-    for other in [*without_inner_ops(program), *(() if structure_only else plainer_programs(program))]:
-        candidates += rebuilt(other, other.entries[0], keep, None, "?" in other.body)
-    size, seen = measure(program), {program.content}
-    for candidate in candidates:
-        if candidate.body not in seen and measure(candidate) < size:
-            seen.add(candidate.body)
-            candidate.is_shrunk = True
-            yield candidate
+        with contextlib.suppress(*FAILURES):
+            editor = Editor(program, function, random.Random(0))
+            steps += [functools.partial(step, rebuilt, editor, keep, None, keeps) for keeps in (False, True)]
+            edits = structure_edits(editor) if len(program.entries) == 1 else ()
+            steps += [functools.partial(step, rebuilt, editor, edit, outputs, True) for edit, outputs in edits]
+    changes = [*body_edits(program), *(() if structure_only else type_edits(program))]
+    return steps + [functools.partial(step, retried, change) for change in changes]

@@ -44,14 +44,18 @@ def segments(operands: Sequence[Value]) -> str:
     return array_text([len(operands) - 1, 1], "i32")
 
 
+def loop_attrs(loops: Sequence[str], maps: Sequence[Sequence[str]]) -> dict[str, str]:
+    kinds = ", ".join(f"#linalg.iterator_type<{'parallel' if loop in maps[-1] else 'reduction'}>" for loop in loops)
+    return {"indexing_maps": f"[{', '.join(map_text(loops, each) for each in maps)}]", "iterator_types": f"[{kinds}]"}
+
+
 def generic(
     draft: Draft, operands: Sequence[Value], maps: Sequence[Sequence[str]], loops: Sequence[str], body: Any
 ) -> Value:
     loops = draft.rng.sample(list(loops), len(loops)) if draft.chance(0.15) else loops
-    kinds = ", ".join(f"#linalg.iterator_type<{'parallel' if loop in maps[-1] else 'reduction'}>" for loop in loops)
-    listed = ", ".join(map_text(loops, each) for each in maps)
-    attrs = {"indexing_maps": f"[{listed}]", "iterator_types": f"[{kinds}]", "operandSegmentSizes": segments(operands)}
-    return structured(draft, "generic", operands, body, **attrs)
+    return structured(
+        draft, "generic", operands, body, operandSegmentSizes=segments(operands), **loop_attrs(loops, maps)
+    )
 
 
 @draws("fill")
@@ -96,6 +100,123 @@ def elementwise(draft: Draft, x: Value, name: str) -> Value:
         return bodies.expression(draft, scalars if reads_result else scalars[:-1], element, len(loops))
 
     return generic(draft, [*operands, result], [*maps, written], loops, body)
+
+
+@draws("two_results")
+def two_results(draft: Draft, x: Value, name: str) -> Value:
+    """Of one generic operation. Mostly one is used."""
+    loops, element = list("ijklmn"[: x.sample.ndim]), x.type.element
+    maps = [loops, loops, shuffled(draft, loops, 0.2), shuffled(draft, loops, 0.2)]
+    shapes = [[shape_of(x)[loops.index(loop)] for loop in each] for each in maps[2:]]
+    operands = [x, x if draft.chance(0.3) else draft.like(x), *(empty(draft, shape, element) for shape in shapes)]
+
+    def body(*scalars: Value) -> list[Value]:
+        first = bodies.expression(draft, scalars[:2], element, len(loops))
+        return [first, draft.rng.choice([first, scalars[0], bodies.combined(draft, first, scalars[1])])]
+
+    attrs = {**loop_attrs(loops, maps), "operandSegmentSizes": array_text([2, 2], "i32")}
+    block = draft.block([Type(element)] * 4, "linalg.yield", body)
+    draft.add("generic", operands, [each.type for each in operands[2:]], block, **attrs)
+    first, second = draft.ops[-1].results
+    return (
+        draft.rng.choice([first, second])
+        if first.type != second.type or draft.chance(0.6)
+        else (draft.add(draft.rng.choice(bodies.BINARY[is_float(element)]), [first, second]))
+    )
+
+
+@draws("strided")
+def strided(draft: Draft, x: Value, name: str) -> Value:
+    """A copy whose map skips, shifts or repeats along one dim."""
+    loops, axis, shape = list("ijklmn"[: x.sample.ndim]), draft.axis(x), shape_of(x)
+    size, loop = shape[axis], loops[axis]
+    read, count = draft.rng.choice([(f"{loop} * 2", (size + 1) // 2), (f"{loop} + 1", size - 1), (str(size - 1), 2)])
+    operands = [x, empty(draft, resized(shape, axis, count), x.type.element)]
+    maps = [[read if each == loop else each for each in loops], loops]
+    return generic(
+        draft, operands, maps, loops, lambda term, _: bodies.twisted(draft, term) if draft.chance(0.4) else term
+    )
+
+
+@draws("extract")
+def gathering(draft: Draft, x: Value, name: str) -> Value:
+    """A generic operation that reads its operand by indices that it computes."""
+    order = permutation(draft, x.sample.ndim or -1)
+    loops, shape = list("ijklmn"[: len(order)]), shape_of(x)
+
+    def index(axis: int) -> Value:
+        own = draft.add("linalg.index", [], Type("index"), dim=f"{order.index(axis)} : i64")
+        last = draft.scalar(shape[axis] - 1, "index")
+        return draft.rng.choice([own, own, own, last, bodies.applied(draft, "arith.subi", last, own)])
+
+    def body(_: Value) -> Value:
+        return draft.add("tensor.extract", [x, *map(index, range(len(shape)))], Type(x.type.element))
+
+    return generic(draft, [empty(draft, [shape[axis] for axis in order], x.type.element)], [loops], loops, body)
+
+
+@draws("map copy")
+def mapping(draft: Draft, x: Value, name: str) -> Value:
+    element, result = x.type.element, empty(draft, shape_of(x), x.type.element)
+    if name == "copy":
+        return structured(draft, name, [x, result], lambda term, _: term, operandSegmentSizes=segments([x, result]))
+    operands = [x, draft.like(x), result]
+    return structured(draft, name, operands, lambda *scalars: bodies.expression(draft, scalars[:2], element, 0))
+
+
+def tiling_attrs(op: Op) -> dict[str, str]:
+    return {name: text for name, text in op.attrs.items() if name != "operandSegmentSizes"}
+
+
+@draws("pack")
+def pack(draft: Draft, x: Value, name: str) -> Value:
+    shape, element = shape_of(x), x.type.element
+    require(0 < len(shape) < 4)
+    dims = draft.rng.sample(range(len(shape)), draft.rng.randint(1, min(2, len(shape))))
+    tiles = {dim: draft.rng.choice([1, 2, 2, shape[dim]]) for dim in dims}
+    order = permutation(draft, len(shape)) if draft.chance(0.3) else None
+    outer = [math.ceil(shape[dim] / tiles.get(dim, 1)) for dim in order or range(len(shape))]
+    pads = any(shape[dim] % tile for dim, tile in tiles.items()) or draft.chance(0.2)
+    operands = [
+        x,
+        empty(draft, [*outer, *tiles.values()], element),
+        *[draft.scalar(draft.rng.choice([0, 1]), element)] * pads,
+    ]
+    attrs = {
+        "inner_dims_pos": dims,
+        "static_inner_tiles": tiles.values(),
+        **({"outer_dims_perm": order} if order else {}),
+    }
+    counts = array_text([1, 1, int(pads), 0], "i32")
+    return draft.add(
+        name, operands, operandSegmentSizes=counts, **{key: array_text(each) for key, each in attrs.items()}
+    )
+
+
+def undo_pack(draft: Draft, x: Value, op: Op) -> Value:
+    result = draft.add("unpack", [x, empty(draft, shape_of(op.operands[0]), x.type.element)], **tiling_attrs(op))
+    if draft.chance(0.6):
+        return result
+    fill = [draft.scalar(draft.rng.choice([0, 2]), x.type.element)] * (len(op.operands) > 2)
+    return draft.add("pack", [result, empty(draft, shape_of(x), x.type.element), *fill], **op.attrs)
+
+
+def steps_on(draft: Draft, x: Value) -> list[Value]:
+    result = draft.then(x, ["arithmetic", "map", "fill", "insert_slice"]) if draft.chance(0.8) else x
+    require(result.type == x.type)
+    return [result]
+
+
+@draws("if for")
+def control(draft: Draft, x: Value, name: str) -> Value:
+    if name == "if":
+        blocks = [draft.block([], "scf.yield", lambda: steps_on(draft, x), ()) for _ in range(2)]
+        flag = draft.add("tensor.extract", [draft.operand([], "i1", 0.3)], Type("i1"))
+        return draft.add("scf.if", [flag], x.type, *blocks)
+    bounds = [draft.scalar(draft.rng.choice(each), "index") for each in ([0, 0, 1], [0, 1, 2, 3], [1, 1, 2])]
+    samples = [bounds[0].sample, x.sample]
+    body = draft.block([Type("index"), x.type], "scf.yield", lambda _, state: steps_on(draft, state), samples)
+    return draft.add("scf.for", [*bounds, x], x.type, body)
 
 
 @draws("reduction reduce")
@@ -275,6 +396,7 @@ def undo_transpose(draft: Draft, x: Value, op: Op) -> Value:
 
 LINALG.inverses = {
     "transpose": undo_transpose,
+    "pack": undo_pack,
     "expand_shape": lambda draft, x, op: draft.add(
         "tensor.collapse_shape", [x], reassociation=op.attrs["reassociation"]
     ),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import random
 import re
 from collections.abc import Sequence
@@ -15,19 +16,27 @@ from ..attributes import as_element
 from ..meaning.machine import Invalid, Machine
 from ..program import Program
 from ..syntax import Type, Value
+from .defined import USERS
 from .draft import FAILURES, Dialect, Draft
 from .linalg import LINALG
 from .stablehlo import STABLEHLO
 from .tosa import TOSA
 
 DIALECTS = {dialect.name: dialect for dialect in (STABLEHLO, TOSA, LINALG)}
+ALL_DIALECTS = {**DIALECTS, USERS.name: USERS}
 # Rewrites look for these far more often than for the rest.
 USUAL = re.compile(
     "add|mul|sub|div|compare|select|convert|cast|slice|pad|reshape|transpose|broadcast_in|concat|reduc|dot|"
     "elementwise|contraction"
 )
+RARE = re.compile("real_|dynamic_(pad|reshape|broadcast)|bitcast|_precision|_two|select_and|^dot$")
 DYNAMIC_SHARE = 0.1
 TRIES = 20
+
+
+@functools.cache
+def weight_of(name: str) -> float:
+    return 8 if name == "elementwise" else 1 if RARE.search(name) or not USUAL.search(name) else 3
 
 
 @dataclass
@@ -43,7 +52,7 @@ class Aim:
 
     def some_names(self, rng: random.Random, dialect: Dialect) -> list[str]:
         names = self.names_in(dialect)
-        weights = [(8 if name == "elementwise" else 3) if USUAL.search(name) else 1 for name in names]
+        weights = [weight_of(name) for name in names]
         favoured = [name for name in names if self.favoured and self.favoured.search(name)]
         chosen = rng.choices(names, weights, k=rng.choice([1, 2, 2, 3, 3, 5]))
         return [rng.choice(favoured), *chosen[1:]] if favoured and rng.random() < 0.8 else chosen
@@ -95,7 +104,9 @@ def with_dynamic_dims(draft: Draft, outputs: Sequence[Value]) -> None:
             value.type = Type(value.type.element, dims)
     for op in ops:
         if op.name.startswith("linalg") or op.name.endswith("insert_slice"):
-            op.results[0].type = op.operands[-1].type
+            written = op.operands[1:2] if op.name.endswith("pack") else op.operands[-len(op.results) :]
+            for result, operand in zip(op.results, written):
+                result.type = operand.type
 
 
 def finished(draft: Draft, outputs: list[Value]) -> Program:
@@ -108,7 +119,7 @@ def one_attempt(draft: Draft, aim: Aim, ops: int) -> Program:
     names = aim.some_names(draft.rng, draft.dialect)
     element = draft.element(draft.dialect.drawers[names[0]][1])
     x = draft.operand(draft.sizes(draft.rng.choice([0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4])), element, 0.15)
-    if draft.chance(0.5 if names[0] in draft.dialect.inverses else 0.03):
+    if draft.dialect.inverses and draft.chance(0.5 if names[0] in draft.dialect.inverses else 0.03):
         x = undone(draft, x, names)
         names = names[1:] or names
     outputs = [chain(draft, x, names, ops or draft.rng.choice([len(names), len(names), 1, 2, 3, 4]))]
@@ -121,5 +132,5 @@ def one_attempt(draft: Draft, aim: Aim, ops: int) -> Program:
 def draw_program(aim: Aim, rng: random.Random, ops: int) -> Program:
     for _ in range(TRIES):
         with contextlib.suppress(*FAILURES):
-            return one_attempt(Draft(rng, DIALECTS[rng.choice(aim.dialects)]), aim, ops)
+            return one_attempt(Draft(rng, ALL_DIALECTS[rng.choice(aim.dialects)]), aim, ops)
     raise Untranslatable("irvet drew no program")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import random
 from typing import Any
 
 import numpy as np
@@ -17,10 +19,11 @@ ELEMENTS = ["f32"] * 8 + ["i32"] * 5 + ["i1"] * 3 + ["ui8"] * 2 + ["ui32", "i8",
 STABLEHLO = Dialect("stablehlo", "stablehlo.constant", ELEMENTS, [1, 1, 2, 2, 2, 3, 3, 4, 5] * 8 + [0])
 draws = STABLEHLO.draws
 FUNCTIONS = """
-    exponential exponential_minus_one log log_plus_one logistic sine cosine tanh sqrt rsqrt cbrt floor ceil
+    exponential exponential_minus_one log log_plus_one logistic sine cosine tan tanh sqrt rsqrt cbrt floor ceil
     round_nearest_afz round_nearest_even
 """
 WIDER = {"i8": "i32", "ui8": "ui32", "f16": "f32", "bf16": "f32", "f32": "f64", "i32": "i64", "i1": "i32"}
+SAME_WIDTH = [["f32", "i32", "ui32"], ["i8", "ui8"], ["f64", "i64"]]
 KEEPING_SHAPE = "add multiply subtract negate maximum and or select".split()
 
 
@@ -39,7 +42,7 @@ def partner(draft: Draft, x: Value) -> Value:
         return draft.add(
             "broadcast_in_dim", [draft.operand([], x.type.element)], x.type, broadcast_dimensions=array_text([])
         )
-    if way < 0.35 and maker and maker.operands and not maker.regions:
+    if way < 0.35 and maker and maker.operands and maker.operands[0].type.shape is not None and not maker.regions:
         return draft.add(maker.name, [draft.like(maker.operands[0]), *maker.operands[1:]], x.type, **maker.attrs)
     return draft.like(x)
 
@@ -104,9 +107,59 @@ def iota(draft: Draft, x: Value, name: str) -> Value:
     return draft.add(name, [], x.type, iota_dimension=i64(draft.axis(x)))
 
 
-@draws("reshape")
+def sizes_value(draft: Draft, sizes: Any) -> Value:
+    """A constant, which is sometimes computed, since refining shapes must then fold that."""
+    sizes, element = list(sizes), draft.rng.choice(["i64", "i32"])
+    if not sizes or draft.chance(0.7):
+        return draft.constant(sizes, element)
+    name, first, second = draft.rng.choice(
+        [("add", -1, 1), ("subtract", 2, 2), ("maximum", 0, -1), ("remainder", 0, 99)]
+    )
+    operands = [[size + first for size in sizes], [second] * len(sizes)]
+    return draft.add(name, [draft.constant(each, element) for each in operands])
+
+
+@draws("reshape dynamic_reshape")
 def reshape(draft: Draft, x: Value, name: str) -> Value:
-    return draft.add(name, [x], Type(x.type.element, tuple(other_shape(draft, shape_of(x)))))
+    shape = other_shape(draft, shape_of(x))
+    given = [sizes_value(draft, shape)] if name.startswith("dynamic") else []
+    return draft.add(name, [x, *given], Type(x.type.element, tuple(shape)))
+
+
+@draws("dynamic_iota", "fiu")
+def dynamic_iota(draft: Draft, x: Value, name: str) -> Value:
+    return draft.add(name, [sizes_value(draft, shape_of(x))], x.type, iota_dimension=i64(draft.axis(x)))
+
+
+@draws("bitcast_convert", "fiu")
+def bitcast(draft: Draft, x: Value, name: str) -> Value:
+    return draft.add(name, [x], draft.rng.choice(next(each for each in SAME_WIDTH if x.type.element in each)))
+
+
+@draws("reduce_precision", "f")
+def reduce_precision(draft: Draft, x: Value, name: str) -> Value:
+    exponent, mantissa = draft.rng.choice([(8, 23), (8, 7), (5, 10), (4, 3), (5, 2), (11, 52), (2, 1)])
+    return draft.add(name, [x], exponent_bits=f"{exponent} : i32", mantissa_bits=f"{mantissa} : i32")
+
+
+@draws("broadcast")
+def broadcast_leading(draft: Draft, x: Value, name: str) -> Value:
+    return draft.add(name, [x], broadcast_sizes=array_text(draft.sizes(draft.rng.choice([0, 1, 1, 2]))))
+
+
+@draws("get_tuple_element")
+def through_a_tuple(draft: Draft, x: Value, name: str) -> Value:
+    fields, index = pair(draft, x), draft.rng.randrange(2)
+    whole = draft.add("tuple", fields, Type(f"tuple<{x.type}, {x.type}>"))
+    return draft.add(name, [whole], x.type, index=f"{index} : i32")
+
+
+@draws("map")
+def mapping(draft: Draft, x: Value, name: str) -> Value:
+    inner = draft.rng.choice(["add", "multiply", "maximum", *["subtract"] * (x.type.element != "i1")])
+    order = draft.rng.choice([1, -1])
+    body = draft.block([Type(x.type.element, ())] * 2, "stablehlo.return", lambda *xs: [draft.add(inner, xs[::order])])
+    return draft.add(name, pair(draft, x), None, body, dimensions=array_text(range(x.sample.ndim)))
 
 
 draws("transpose")(
@@ -123,16 +176,43 @@ def broadcast(draft: Draft, x: Value, name: str) -> Value:
     dims = sorted(dims) if draft.chance(0.7) else dims
     for dim, size in zip(dims, shape_of(x)):
         shape[dim] = shape[dim] if size == 1 and draft.chance(0.5) else size
-    given = [draft.constant(shape, "i64")] if name.startswith("dynamic") else []
+    given = [sizes_value(draft, shape)] if name.startswith("dynamic") else []
     return draft.add(name, [x, *given], Type(x.type.element, tuple(shape)), broadcast_dimensions=array_text(dims))
 
 
-@draws("slice")
+@draws("slice real_dynamic_slice")
 def part(draft: Draft, x: Value, name: str) -> Value:
     spans = [span(draft, size) for size in shape_of(x)]
     bounds = {"start_indices": [start for start, _ in spans], "limit_indices": map(sum, spans)}
     bounds["strides"] = draft.rng.choices([1, 1, 1, 2, 3], k=len(spans))
+    if name != "slice":
+        return draft.add(name, [x, *(draft.constant(list(each), "i32") for each in bounds.values())])
     return draft.add(name, [x], **{key: array_text(each) for key, each in bounds.items()})
+
+
+@draws("slices")
+def parts(draft: Draft, x: Value, name: str) -> Value:
+    """Neighbouring parts of one tensor, joined again or combined."""
+    shape, axis, rng = shape_of(x), draft.axis(x), draft.rng
+    length = rng.randint(1, max(shape[axis] // 2, 1))
+    starts = list(range(0, shape[axis] - length + 1, rng.choice([length, length, 1])))[: rng.choice([2, 3, 4])]
+    starts = starts if draft.chance(0.7) else rng.choices(starts, k=2)
+    inner, pieces = rng.choice([[], [], KEEPING_SHAPE[:5], ["reshape", "convert", "transpose"]]), []
+    seed = rng.getrandbits(32)
+    for start in starts:
+        bounds = resized([0] * len(shape), axis, start), resized(shape, axis, start + length), [1] * len(shape)
+        attrs = dict(zip(("start_indices", "limit_indices", "strides"), map(array_text, bounds)))
+        # Each part is treated alike.
+        draft.rng = random.Random(seed)
+        try:
+            pieces.append(draft.then(draft.add("slice", [x], **attrs), inner))
+        finally:
+            draft.rng = rng
+    require(len({piece.type for piece in pieces}) == 1)
+    if draft.chance(0.5):
+        return draft.add("concatenate", pieces, dimension=i64(axis if draft.chance(0.8) else draft.axis(x)))
+    name = rng.choice(["add", "add", "multiply", "maximum"])
+    return functools.reduce(lambda *both: draft.add(name, both), pieces)
 
 
 def starts_for(draft: Draft, x: Value) -> list[Value]:
@@ -156,20 +236,14 @@ def dynamic_update(draft: Draft, x: Value, name: str) -> Value:
     return draft.add(name, [x, update, *starts_for(draft, x)])
 
 
-@draws("pad")
+@draws("pad dynamic_pad")
 def pad(draft: Draft, x: Value, name: str) -> Value:
-    def each(*choices: int) -> str:
-        return array_text(draft.rng.choices(choices, k=x.sample.ndim))
-
-    edges = (0, 0, 0, 1, 1, 2, -1)
-    fill = draft.operand([], x.type.element, 0.8)
-    return draft.add(
-        name,
-        [x, fill],
-        edge_padding_low=each(*edges),
-        edge_padding_high=each(*edges),
-        interior_padding=each(0, 0, 0, 0, 1),
-    )
+    edges, fill = (0, 0, 0, 1, 1, 2, -1), draft.operand([], x.type.element, 0.8)
+    amounts = [draft.rng.choices(each, k=x.sample.ndim) for each in (edges, edges, (0, 0, 0, 0, 1))]
+    if name != "pad":
+        return draft.add(name, [x, fill, *(draft.constant(each, "i32") for each in amounts)])
+    names = ("edge_padding_low", "edge_padding_high", "interior_padding")
+    return draft.add(name, [x, fill], **dict(zip(names, map(array_text, amounts))))
 
 
 @draws("concatenate")
@@ -205,6 +279,21 @@ def reduce(draft: Draft, x: Value, name: str) -> Value:
     return draft.add(name, [x, start], None, body, dimensions=array_text(some_axes(draft, x.sample.ndim)))
 
 
+@draws("reduce_two")
+def reduce_two(draft: Draft, x: Value, name: str) -> Value:
+    """Two operands at once, of whose results mostly one is used."""
+    operands = [x, draft.like(x, draft.element())]
+    bodies, starts = zip(*(combiner(draft, each.type.element) for each in operands))
+    kinds = [Type(each.type.element, ()) for each in operands]
+
+    def both(*scalars: Value) -> list[Value]:
+        return [draft.add(body.ops[0].name, scalars[place::2]) for place, body in enumerate(bodies)]
+
+    body, axes = draft.block(kinds * 2, "stablehlo.return", both), array_text(some_axes(draft, x.sample.ndim))
+    draft.add("reduce", [*operands, *starts], kinds, body, dimensions=axes)
+    return draft.rng.choice(draft.ops[-1].results)
+
+
 def window_attrs(draft: Draft, count: int, *names: str) -> dict[str, Any]:
     attrs = {name: array_text(draft.rng.choices([1, 1, 2], k=count)) for name in names if draft.chance(0.35)}
     pads = np.array(draft.rng.choices([0, 0, 1, 1, 2, -1], k=2 * count)).reshape(count, 2)
@@ -223,6 +312,19 @@ def reduce_window(draft: Draft, x: Value, name: str) -> Value:
         window_dimensions=array_text(draft.rng.randint(1, size) for size in shape_of(x)),
         **attrs,
     )
+
+
+@draws("select_and_scatter", "fi")
+def select_and_scatter(draft: Draft, x: Value, name: str) -> Value:
+    element, shape = x.type.element, shape_of(x)
+    require(shape and x.sample.size <= 24)
+    sizes, strides = [draft.rng.randint(1, size) for size in shape], draft.rng.choices([1, 2], k=len(shape))
+    source = draft.operand([(length - size) // step + 1 for length, size, step in zip(shape, sizes, strides)], element)
+    kinds, direction = [Type(element, ())] * 2, draft.rng.choice(["GE", "LE"])
+    choosing = draft.block(kinds, "stablehlo.return", lambda *both: [compared(draft, list(both), direction)])
+    adding = draft.block(kinds, "stablehlo.return", lambda *both: [draft.add("add", both)])
+    attrs = {"window_dimensions": array_text(sizes), "window_strides": array_text(strides)}
+    return draft.add(name, [x, source, draft.constant(0, element)], None, choosing, adding, **attrs)
 
 
 def maybe_wider(draft: Draft, element: str) -> str:
@@ -252,6 +354,13 @@ def dot_general(draft: Draft, x: Value, name: str) -> Value:
     return draft.add(
         name, operands, maybe_wider(draft, x.type.element), dot_dimension_numbers=f"#stablehlo.dot<{listed(**fields)}>"
     )
+
+
+@draws("dot")
+def dot(draft: Draft, x: Value, name: str) -> Value:
+    require(x.sample.ndim in (1, 2))
+    other = draft.operand([shape_of(x)[-1], *draft.sizes(draft.rng.choice([0, 1, 1]))], x.type.element)
+    return draft.add(name, [x, other], maybe_wider(draft, x.type.element))
 
 
 @draws("convolution", "fiu")
@@ -318,10 +427,11 @@ def gather_or_scatter(draft: Draft, x: Value, name: str) -> Value:
 @draws("sort")
 def sort(draft: Draft, x: Value, name: str) -> Value:
     direction = draft.rng.choice(["LT", "GT"])
-    body = draft.block(
-        [Type(x.type.element, ())] * 2, "stablehlo.return", lambda *both: [compared(draft, list(both), direction)]
-    )
-    return draft.add(name, [x], None, body, dimension=i64(draft.axis(x)), is_stable="true")
+    operands = [x, draft.like(x, draft.element())] if draft.chance(0.4) else [x]
+    kinds = [Type(each.type.element, ()) for each in operands for _ in range(2)]
+    body = draft.block(kinds, "stablehlo.return", lambda *xs: [compared(draft, list(xs[:2]), direction)])
+    draft.add(name, operands, [each.type for each in operands], body, dimension=i64(draft.axis(x)), is_stable="true")
+    return draft.rng.choice(draft.ops[-1].results)
 
 
 @draws("batch_norm_inference", "f")

@@ -185,11 +185,57 @@ def window_of(draft: Draft, x: Value, dilates: bool) -> tuple[list[int], dict[st
 
 @draws("max_pool2d avg_pool2d", "fi")
 def pool(draft: Draft, x: Value, name: str) -> Value:
-    x = of_rank(draft, x, 4, "f32 f16 i8" if name == "max_pool2d" else "f32 f16")
+    x = of_rank(draft, x, 4, "f32 f16 i8")
     attrs = window_of(draft, x, False)[1]
     if name == "max_pool2d":
         return draft.add(name, [x], nan_mode=nan_mode(draft, x), **attrs)
-    return draft.add(name, [x, *[zero_point(draft, x.type.element)] * 2], acc_type="f32", **attrs)
+    zeros = [zero_point(draft, x.type.element) for _ in range(2)]
+    return draft.add(name, [x, *zeros], acc_type="i32" if x.type.element == "i8" else "f32", **attrs)
+
+
+@draws("resize", "fi")
+def resize(draft: Draft, x: Value, name: str) -> Value:
+    x, rng = of_rank(draft, x, 4, "f32 f16 i8"), draft.rng
+    scale, offset, border = [], [], []
+    for size in shape_of(x)[1:3]:
+        parts, step = rng.choice([(1, 1), (1, 1), (2, 2), (2, 1), (4, 2), (3, 2), (1, 2), (3, 1)])
+        start = rng.choice([0, 0, 0, -1, 1, -parts])
+        ends = [
+            end for end in (0, 0, 0, 1, -1, parts - 1) if end < parts and ((size - 1) * parts - start + end) % step == 0
+        ]
+        scale, offset, border = [*scale, parts, step], [*offset, start], [*border, rng.choice(ends)]
+    mode = rng.choice(["NEAREST_NEIGHBOR", "BILINEAR"])
+    operands = [x, *(shape_value(draft, each) for each in (scale, offset, border))]
+    element = sums_in(x.type.element) if mode == "BILINEAR" else x.type.element
+    return draft.add(name, operands, element, mode=f"#tosa.resize_mode<{mode}>")
+
+
+@draws("rescale", "i")
+def rescale(draft: Draft, x: Value, name: str) -> Value:
+    rng, elements = draft.rng, {"input": x.type.element, "output": draft.rng.choice(["i8", "i8", "i16", "i32"])}
+    is_wide, per_channel = draft.chance(0.75), bool(x.sample.ndim) and draft.chance(0.3)
+    count, bits = shape_of(x)[-1] if per_channel else 1, 30 if is_wide else 14
+    multipliers = [rng.choice([1 << bits, rng.randrange(1 << bits, 2 << bits)]) for _ in range(count)]
+    shifts = [bits + rng.choice([0, 0, 1, 2, 3, -1]) for _ in range(count)]
+    unsigned = rng.choice(["", "", "input", "output"]) if "i32" not in elements.values() else ""
+    operands = [x, draft.constant(multipliers, "i32" if is_wide else "i16"), draft.constant(shifts, "i8")]
+    operands += [zero_point(draft, element) for element in elements.values()]
+    flags = {
+        "scale32": is_wide,
+        "per_channel": per_channel,
+        **{f"{side}_unsigned": side == unsigned for side in elements},
+    }
+    mode = f"#tosa.rounding_mode<{'DOUBLE' if is_wide and draft.chance(0.4) else 'SINGLE'}_ROUND>"
+    attrs = {key: str(is_on).lower() for key, is_on in flags.items()}
+    return draft.add(name, operands, elements["output"], rounding_mode=mode, **attrs)
+
+
+@draws("table", "i")
+def table(draft: Draft, x: Value, name: str) -> Value:
+    x = x if x.type.element in ("i8", "i16") else draft.param(shape_of(x), "i8")
+    count, step = 256 if x.type.element == "i8" else 513, draft.rng.choice([1, -1, 3])
+    entries = draft.constant(np.arange(count) * step - 100, x.type.element)
+    return draft.add(name, [x, entries], "i8" if count == 256 else "i32")
 
 
 @draws("conv2d depthwise_conv2d transpose_conv2d", "fi")
@@ -216,6 +262,23 @@ def branch(draft: Draft, x: Value, name: str) -> Value:
 
     blocks = [draft.block([x.type], "tosa.yield", steps, [x.sample]) for _ in range(2)]
     return draft.add(name, [draft.operand([], "i1", 0.3), x], x.type, *blocks)
+
+
+@draws("while_loop")
+def loop(draft: Draft, x: Value, name: str) -> Value:
+    start = draft.constant(draft.rng.choice([0, 0, 1, 3]), "i32")
+    kinds, samples = [x.type, start.type], [x.sample, start.sample]
+
+    def goes_on(_: Value, index: Value) -> list[Value]:
+        return [draft.add("greater", [draft.constant(2, "i32"), index], "i1")]
+
+    def step(state: Value, index: Value) -> list[Value]:
+        state = draft.then(state, ["abs", "exp", "logical_not", "bitwise_not", "reverse"])
+        return [state, draft.add("add", [index, draft.constant(1, "i32")])]
+
+    return draft.add(
+        name, [x, start], kinds, *(draft.block(kinds, "tosa.yield", each, samples) for each in (goes_on, step))
+    )
 
 
 def undo_transpose(draft: Draft, x: Value, op: Op) -> Value:

@@ -10,6 +10,7 @@ import numpy as np
 from ....targets.adapter import Untranslatable
 from ..attributes import AffineMap, integer, ints, maps_in
 from ..syntax import Op
+from .elements import padded
 from .machine import MEANINGS, Machine, means, require, short_name
 
 NAMED = """
@@ -85,6 +86,37 @@ def structured(machine: Machine, op: Op, *operands: Any) -> list[Any]:
         for result, place, element in zip(results, places[first_result:], machine.run_on_all(op.block(), arguments)):
             result[place] = element
     return results
+
+
+def tiling_of(op: Op, rank: int) -> tuple[list[int], list[int], list[int]]:
+    """The tiled dims, their tiles, and the order in which packing puts the axes of a tensor that is split in place."""
+    dims, tiles = ints(op, "inner_dims_pos"), ints(op, "static_inner_tiles")
+    if min(tiles, default=1) < 1:
+        raise Untranslatable("irvet does not model a dynamic tile")
+    outer = [dim + sum(each < dim for each in dims) for dim in range(rank)]
+    order = [outer[dim] for dim in ints(op, "outer_dims_perm") or range(rank)] + [outer[dim] + 1 for dim in dims]
+    return dims, tiles, order
+
+
+@means("pack", "linalg")
+def pack(machine: Machine, op: Op, x: Any, result: Any, *fill: Any) -> Any:
+    dims, tiles, order = tiling_of(op, x.ndim)
+    split = [result.shape[place] for place in np.argsort(order)]
+    counts = iter(split)
+    shape = [next(counts) * (next(counts) if dim in dims else 1) for dim in range(x.ndim)]
+    require(list(result.shape[x.ndim :]) == tiles and (fill or shape == list(x.shape)), "the tiles do not fit")
+    grown = padded(x, fill[0] if fill else 0, [0] * x.ndim, [size - own for size, own in zip(shape, x.shape)])
+    return grown.reshape(split).transpose(order)
+
+
+@means("unpack", "linalg")
+def unpack(machine: Machine, op: Op, x: Any, result: Any) -> Any:
+    dims, _, order = tiling_of(op, result.ndim)
+    split = x.transpose(np.argsort(order))
+    counts = iter(split.shape)
+    shape = [next(counts) * (next(counts) if dim in dims else 1) for dim in range(result.ndim)]
+    require(all(size >= own for size, own in zip(shape, result.shape)), "the tiles do not fit")
+    return split.reshape(shape)[tuple(map(slice, result.shape))]
 
 
 means(NAMED, "linalg")(structured)

@@ -12,6 +12,7 @@ from ....targets.adapter import Untranslatable
 from ...own.values import SHAKE_UNITS
 from ..attributes import DTYPES, MOST_ELEMENTS, UNITS, as_element, dtype_of
 from ..syntax import Block, Op, Type, Value
+from .defined import DEFINED
 
 # How an operation on floats rounds: not at all, beside its result, or beside its operands and 1.
 EXACT, ARITHMETIC, FUNCTION = range(3)
@@ -61,6 +62,9 @@ class Machine:
         self.rng = np.random.default_rng(seed) if self.is_shaken else None
         self.least_unit = least_unit
         self.known: dict[Value, Any] = {}
+        # What another run has computed already, and the values of this one's outermost function.
+        self.shared: dict[Value, Any] = {}
+        self.computed: dict[Value, Any] = {}
         # Of the loops of the structured operation that is being run.
         self.indices: list[Any] = []
         self.is_open = False
@@ -124,6 +128,8 @@ class Machine:
 
     def results_of(self, op: Op) -> list[Any]:
         operands = [self.known[each] for each in op.operands]
+        if (defined := DEFINED.call_for(op)) is not None:
+            return self.call(defined.function, defined.arguments(op, operands))
         if op.name not in MEANINGS:
             return self.make_up(op, operands)
         function, rounding = MEANINGS[op.name]
@@ -134,7 +140,8 @@ class Machine:
     def define(self, value: Value, result: Any, owner: str) -> None:
         kind = value.type
         if kind.element in DTYPES:
-            result = as_element(result, kind.element)
+            if type(result) is not np.ndarray or result.dtype != DTYPES[kind.element] or kind.element == "bf16":
+                result = as_element(result, kind.element)
         elif kind.shape is not None:
             dtype_of(kind.element)
         if kind.shape is not None and result.shape != kind.shape and not (self.is_vectorized and not kind.shape):
@@ -152,6 +159,9 @@ class Machine:
         if not last.name.endswith(("return", "yield", "condition")):
             raise Untranslatable(f"irvet does not model {last.name}")
         for op in ops:
+            if op.results and op.results[0] in self.shared:
+                self.known.update((value, self.shared[value]) for value in op.results)
+                continue
             for value, result in zip(op.results, self.results_of(op)):
                 self.define(value, result, op.name)
         return [self.known[each] for each in last.operands]
@@ -171,4 +181,4 @@ class Machine:
         try:
             return self.run(function.block(), arguments)
         finally:
-            self.known = outer
+            self.computed, self.known = self.known, outer

@@ -205,6 +205,39 @@ def reduce_window(machine: Machine, op: Op, *operands: Any) -> list[Any]:
     )
 
 
+@means("select_and_scatter", "stablehlo")
+def select_and_scatter(machine: Machine, op: Op, x: Any, source: Any, start: Any) -> Any:
+    """A window that lies in the padding selects nothing."""
+    ones, pads = [1] * x.ndim, ints(op, "padding", [0] * 2 * x.ndim)
+    places = padded(np.arange(x.size).reshape(x.shape), -1, pads[::2], pads[1::2])
+    windows = windows_of(places, ints(op, "window_dimensions", ones), ints(op, "window_strides", ones), ones)
+    require(windows.shape[: x.ndim] == source.shape)
+    flat, result = x.ravel(), np.full(x.size, start, x.dtype)
+    # The order of the choices is open, which shows at a tie or a NaN.
+    machine.is_open |= len(np.unique(flat)) < flat.size or bool(np.any(flat != flat))
+    for at in np.ndindex(source.shape):
+        inside = [int(place) for place in windows[at].ravel() if place >= 0]
+        machine.is_open |= not inside
+        for place in inside[1:]:
+            inside[0] = inside[0] if machine.run(op.block(0), [flat[inside[0]], flat[place]])[0] else place
+        for place in inside[:1]:
+            result[place] = machine.run(op.block(1), [result[place], source[at]])[0]
+    return result.reshape(x.shape)
+
+
+@means("reduce_precision", "stablehlo")
+def reduce_precision(machine: Machine, op: Op, x: Any) -> Any:
+    """Rounds to even. What is too small for the exponent's bits becomes 0, with no subnormals between."""
+    fraction, exponent = np.frexp(wide(x))
+    # The rounding of a subnormal operand goes by its bits, and not by its value.
+    machine.is_open |= bool(np.any((x != 0) & (np.abs(x) < np.finfo(x.dtype).tiny)))
+    digits, largest = integer(op, "mantissa_bits") + 1, 2 ** (integer(op, "exponent_bits") - 1)
+    rounded = np.ldexp(np.rint(np.ldexp(fraction, digits)), exponent - digits)
+    size = np.frexp(rounded)[1]
+    factor = np.where(size > largest, np.inf, size >= 3 - largest)
+    return np.where(np.isfinite(rounded) & (rounded != 0), rounded * factor, rounded)
+
+
 @means("sort", "stablehlo")
 def sort(machine: Machine, op: Op, *operands: Any) -> list[Any]:
     axis = integer(op, "dimension", -1)

@@ -6,10 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ....targets.adapter import Untranslatable
 from ..attributes import constant, dtype_of, integer, ints, word
 from ..syntax import Op
-from .elements import FUNCTIONS, counted, is_past_the_width, padded, products, quotient, shifted, wide, windows_of
+from .elements import (
+    FUNCTIONS,
+    counted,
+    is_past_the_width,
+    padded,
+    products,
+    quotient,
+    shifted,
+    unsigned,
+    wide,
+    windows_of,
+)
 from .machine import ARITHMETIC, FUNCTION, Machine, means, require, short_name
 from .structure import concatenated, reshaped
 
@@ -87,7 +97,7 @@ def negate(machine: Machine, op: Op, x: Any, zero: Any, new_zero: Any) -> Any:
         return -x
     machine.is_open |= x.itemsize >= 4 and bool(np.any(x == np.iinfo(x.dtype).min))
     result = zero.astype(np.int64).ravel()[0] - x + new_zero.ravel()[0]
-    return np.clip(result, np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+    return saturated(result, x.dtype)
 
 
 @means("pow", "tosa", FUNCTION)
@@ -105,11 +115,63 @@ def shift(machine: Machine, op: Op, x: Any, count: Any) -> Any:
     return machine.undefined(result, is_past_the_width(x, count))
 
 
-@means("apply_scale", "tosa")
-def apply_scale(machine: Machine, op: Op, x: Any, multiplier: Any, shift: Any) -> Any:
+def scaled(x: Any, multiplier: Any, shift: Any, rounds_twice: bool = False) -> Any:
     steps = np.clip(shift.astype(np.int64), 1, 62)
-    twice = np.where(x >= 0, 1 << 30, -(1 << 30)) * (steps > 31) * (word(op, "rounding_mode") == "DOUBLE_ROUND")
+    twice = np.where(x >= 0, 1 << 30, -(1 << 30)) * (steps > 31) * rounds_twice
     return (x.astype(np.int64) * multiplier + (1 << steps - 1) + twice) >> steps
+
+
+def saturated(x: Any, dtype: Any) -> Any:
+    return np.clip(x, np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+means("apply_scale", "tosa")(lambda machine, op, *xs: scaled(*xs, word(op, "rounding_mode") == "DOUBLE_ROUND"))
+
+
+@means("rescale", "tosa")
+def rescale(machine: Machine, op: Op, x: Any, multiplier: Any, shift: Any, zero: Any, new_zero: Any) -> Any:
+    require(multiplier.shape == shift.shape == (x.shape[-1:] if integer(op, "per_channel") else (1,)))
+    read, write = (unsigned if integer(op, f"{side}_unsigned") else np.asarray for side in ("input", "output"))
+    if not integer(op, "per_channel"):
+        multiplier, shift = multiplier[0], shift[0]
+    centre, half = centred(read(x), read(zero)), 1 << np.clip(shift.astype(np.int64), 1, 62) - 1
+    result = scaled(centre, multiplier, shift, word(op, "rounding_mode") == "DOUBLE_ROUND")
+    is_too_large = (centre < -half) | (centre >= half) if integer(op, "scale32") else np.abs(result) >= 2**31
+    machine.is_open |= bool(np.any((multiplier < 0) | (shift < 2) | (shift > 62) | is_too_large))
+    machine.is_open |= word(op, "rounding_mode") == "INEXACT_ROUND"
+    return saturated(result + write(new_zero).ravel()[0], write(new_zero).dtype)
+
+
+@means("table", "tosa")
+def table(machine: Machine, op: Op, x: Any, entries: Any) -> Any:
+    require(entries.shape == ((256,) if x.itemsize == 1 else (513,)))
+    if x.itemsize == 1:
+        return entries[x.astype(np.int64) + 128]
+    index, entries = (x.astype(np.int64) + 32768) >> 7, entries.astype(np.int64)
+    slope = entries[index + 1] - entries[index]
+    machine.is_open |= bool(np.any((slope < -32768) | (slope > 32767)))
+    return (entries[index] << 7) + slope * (x & 0x7F)
+
+
+@means("resize", "tosa", ARITHMETIC)
+def resize(machine: Machine, op: Op, x: Any, scale: Any, offset: Any, border: Any) -> Any:
+    """Integers are left multiplied by the scale's numerators."""
+    require(x.ndim == 4)
+    x = x.astype(np.float64 if x.dtype.kind == "f" else np.int64)
+    for axis, (parts, step), start, end in zip((1, 2), scale.reshape(2, 2), offset, border):
+        last, rest = divmod((x.shape[axis] - 1) * parts - start + end, step)
+        require(last >= 0 and not rest, "a scale does not divide")
+        index, fraction = np.divmod(np.arange(last + 1) * step + start, parts)
+        low, high = (np.take(x, np.clip(each, 0, x.shape[axis] - 1), axis) for each in (index, index + 1))
+        fraction = fraction.reshape(-1, *[1] * (3 - axis))
+        if word(op, "mode") != "BILINEAR":
+            x = np.where(2 * fraction >= parts, high, low)
+            continue
+        # Whether a neighbour with no weight is read is not something that passes keep.
+        machine.is_open |= not np.isfinite(x).all()
+        x = low * (parts - fraction) + high * fraction
+        x = x / parts if x.dtype.kind == "f" else x
+    return x
 
 
 @means("clamp", "tosa")
@@ -254,9 +316,12 @@ def max_pool(machine: Machine, op: Op, x: Any) -> Any:
 
 
 @means("avg_pool2d", "tosa", ARITHMETIC)
-def average_pool(machine: Machine, op: Op, x: Any, *zeros: Any) -> Any:
+def average_pool(machine: Machine, op: Op, x: Any, zero: Any, new_zero: Any) -> Any:
     if x.dtype.kind != "f":
-        raise Untranslatable("irvet does not model an average of integers")
+        terms = (centred(x, zero), np.ones(x.shape, np.int64))
+        sums, counts = (image_windows(op, each, 0, ints(op, "kernel")).sum((4, 5)) for each in terms)
+        bits = np.ceil(np.log2(counts)).astype(np.int64)
+        return saturated(scaled(sums, ((1 << 30) + 1 << bits) // counts, 30 + bits) + new_zero.ravel()[0], x.dtype)
     sums, counts = (image_windows(op, each, 0, ints(op, "kernel")).sum((4, 5)) for each in (wide(x), np.ones(x.shape)))
     machine.may_overflow(lambda: sums, x.dtype)
     return sums / counts

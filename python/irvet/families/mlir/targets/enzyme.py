@@ -45,6 +45,11 @@ class Enzyme(MlirAdapter):
         self.context = make_ir_context()
         self.context.allow_unregistered_dialects = True
         self.context.enable_multithreading(False)
+        self.read_ops_files()
+
+    def command_for(self, name: str) -> tuple[str, str]:
+        """The wheel lacks this program, which a build of Enzyme-JAX has."""
+        return "enzymexlamlir-opt", f"builtin.module({name})"
 
     def written_anew(self, text: str, generic: bool) -> str:
         try:

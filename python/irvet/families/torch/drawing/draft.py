@@ -17,6 +17,7 @@ from .tensors import FLOATS, draw_dtype, draw_kind, draw_scalar, draw_tensor
 
 aten = torch.ops.aten
 MOST_ELEMENTS = 20_000
+MOST_COUNTED = 8192
 SIZES = [1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 8]
 
 
@@ -34,12 +35,14 @@ class Aim:
     # Inductor's pattern trees, and functions that compute what a pattern matches, each with its scalar arguments.
     patterns: list[Any] = field(default_factory=list)
     examples: list[tuple[Any, dict[str, Any]]] = field(default_factory=list)
+    # Of idioms.py: those that it may be for.
+    idioms: list[Any] = field(default_factory=list)
     numbers: list[float] = field(default_factory=list)
     # The spellings to choose from, for a pass at the level of torch.
     spellings: Sequence[str] = ()
     # By operator: those in which its code names it.
     own_spellings: dict[Any, list[str]] = field(default_factory=dict)
-    # Whether it names operators of ExecuTorch's edge dialect.
+    # Whether it names more operators of ExecuTorch's edge dialect than of plain ATen.
     is_for_edge: bool = False
     # Whether a program is one call of one of `ops`.
     is_one_call: bool = False
@@ -49,6 +52,8 @@ class Aim:
     fills: float = 0.08
     # The share of programs in which the same calls are made side by side.
     twins: float = 0.03
+    # The share of further results that are left as dead code.
+    dead_code: float = 0.05
     writes: bool = True
     # The share of programs with symbolic sizes or control flow, each of which costs ten others.
     traces: float = 0.015
@@ -79,14 +84,23 @@ class Draft:
         self.kind = draw_kind(rng)
         # With one size for all dims, nearly any operands fit each other, and a wrong dim gives no error.
         self.only_size = rng.choice([2, 2, 3, 4]) if rng.random() < 0.3 else None
+        self.empties = 0.2 if rng.random() < 0.04 else 0
         self.rank = rng.choice([0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4])
         self.spelling = rng.choice(aim.spellings) if aim.spellings else ""
+        # A pass may wait for so many elements.
+        if (counts := [each for each in aim.numbers if 16 <= each <= MOST_COUNTED]) and self.chance(0.15):
+            self.rank = rng.choice([2, 2, 3])
+            self.only_size = math.ceil(rng.choice(counts) ** (1 / self.rank))
+        # The further results of what was planted.
+        self.planted: list[Value] = []
+        # The inputs that may hold any elements.
+        self.free: list[Value] = []
 
     def chance(self, share: float) -> bool:
         return self.rng.random() < share
 
     def size(self) -> int:
-        return self.only_size or (0 if self.chance(0.008) else self.rng.choice(SIZES))
+        return self.only_size or (0 if self.chance(self.empties) else self.rng.choice(SIZES))
 
     def scalar(self) -> Any:
         """Sometimes an element of an operand, so that a comparison meets a tie."""
@@ -112,11 +126,14 @@ class Draft:
         self.values.append(value)
         return value
 
-    def call(self, target: Any, *args: Any, **kwargs: Any) -> Value:
+    def spelling_for(self, target: Any) -> str:
         spelling = self.rng.choice(self.aim.spellings) if self.spelling and self.chance(0.15) else self.spelling
         if spelling and target in self.aim.own_spellings and self.chance(0.8):
             spelling = self.rng.choice(self.aim.own_spellings[target])
-        return self.add(Value(target, args, kwargs, spelling=spelling))
+        return "unpacked" if spelling == "method" and self.chance(0.5) else spelling
+
+    def call(self, target: Any, *args: Any, **kwargs: Any) -> Value:
+        return self.add(Value(target, args, kwargs, spelling=self.spelling_for(target)))
 
     def parts_of(self, value: Value) -> list[Value]:
         """The tensors that a call gives."""
@@ -148,9 +165,12 @@ class Draft:
     def source(self, want: Want, dtype: Any) -> Value:
         is_weight = not want.is_data and self.chance(self.aim.weights)
         try:
-            return self.add(Value(tensor=self.elements(want, dtype), is_weight=is_weight))
+            value = self.add(Value(tensor=self.elements(want, dtype), is_weight=is_weight))
         except (RuntimeError, TypeError) as error:
             raise Invalid from error
+        if want.below is None and want.kind in ("", "scalars"):
+            self.free.append(value)
+        return value
 
     def view(self, want: Want, dtype: Any) -> Value:
         """Of a larger input, or of one in another order."""

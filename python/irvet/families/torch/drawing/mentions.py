@@ -14,6 +14,7 @@ import torch
 from torch._inductor.pattern_matcher import PatternEntry, PatternExpr, PatternMatcherPass
 
 from .draft import Aim
+from .idioms import idioms_for
 from .planting import aten_overloads
 
 MOST_VISITED = 400
@@ -66,6 +67,8 @@ class Reader:
         self.words: set[str] = set()
         self.homes: set[str] = set()
         self.visited: dict[int, Any] = {}
+        # The edge operators that it names, less those of plain ATen.
+        self.edge_lead = 0
 
     def add(self, function: Any, spelling: str) -> None:
         if spelling and getattr(function, "__name__", function) in TOOLS:
@@ -81,12 +84,13 @@ class Reader:
             return
         self.visited[id(thing)] = thing
         if type(thing).__name__.startswith("EdgeOp"):
-            self.aim.is_for_edge = True
+            self.edge_lead += 2
             thing = getattr(thing, "_parent_overload_packet", None) if "Packet" in type(thing).__name__ else thing._op
         home = str(getattr(thing, "__module__", ""))
         if is_root:
             self.homes.add(home)
         if isinstance(thing, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)):
+            self.edge_lead -= 1
             self.add(thing, "")
         elif isinstance(thing, (PatternMatcherPass, PatternEntry, PatternExpr)):
             self.read_pattern(thing)
@@ -147,6 +151,8 @@ class Reader:
 
     def read_code(self, code: CodeType, names: dict[str, Any]) -> None:
         current: Any = None
+        # With its locals too, since a function may call a namespace by a name of its own.
+        names = dict(names)
         for step in dis.get_instructions(code):
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and (
                 isinstance(current, NAMESPACES) or is_edge_namespace(current)
@@ -154,7 +160,10 @@ class Reader:
                 current = getattr(current, step.argval, None)
                 continue
             self.read(current)
-            current = names.get(step.argval) if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF") else None
+            if step.opname in ("STORE_FAST", "STORE_DEREF"):
+                names[step.argval] = current
+            name = step.argval[-1] if isinstance(step.argval, tuple) and "_FAST" in step.opname else step.argval
+            current = names.get(name) if re.search("LOAD_(GLOBAL|DEREF|FAST)", step.opname) else None
         for constant in code.co_consts:
             if isinstance(constant, CodeType):
                 self.read_code(constant, names)
@@ -192,8 +201,10 @@ def read_aim(*roots: Any) -> Aim:
         for word in sorted(word for word in reader.words if word.isidentifier() and hasattr(torch.Tensor, word)):
             reader.add(word, "method")
     aim = reader.aim
+    aim.is_for_edge = reader.edge_lead > 0
     aim.numbers = sorted(set(aim.numbers))
     aim.ops = list({**reader.aten, **({} if reader.aten else reader.torch_level)})
+    aim.idioms = idioms_for({op.overloadpacket.__name__.removesuffix("_copy") for op in aim.ops})
     if reader.torch_level and not reader.aten:
         aim.spellings = [*reader.spellings, *reader.spellings, "keywords"]
         aim.weights = 0.9 if "module" in reader.spellings else 0

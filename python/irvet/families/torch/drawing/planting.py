@@ -60,6 +60,17 @@ def some_of(draft: Draft, parts: list[Value]) -> list[Value]:
     return parts
 
 
+def pieces_of(draft: Draft, whole: Value, name: str) -> list[Value]:
+    """Each index of one dim, by `select` or `slice`."""
+    if not whole.result.dim() or not whole.result.numel():
+        raise Invalid
+    dim = draft.rng.randrange(whole.result.dim())
+    indices = range(min(whole.result.shape[dim], 8))
+    if name == "select":
+        return [draft.call(torch.ops.aten.select.int, whole, dim, index) for index in indices]
+    return [draft.call(torch.ops.aten.slice.Tensor, whole, dim, index, index + 1) for index in indices]
+
+
 class Planter:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
@@ -77,7 +88,9 @@ class Planter:
         if isinstance(pattern, patterns.RepeatedExpr):
             return self.plant_list(pattern.inner_pattern)[-1]
         if isinstance(pattern, patterns.MultiOutputPattern):
-            return [self.plant(output) for output in pattern.outputs if output is not None][0]  # noqa: RUF015
+            first, *rest = (self.plant(output) for output in pattern.outputs if output is not None)
+            self.draft.planted += [each for each in rest if isinstance(each, Value) and torch.is_tensor(each.result)]
+            return first
         if hasattr(pattern, "fns"):
             if id(pattern) not in self.made:
                 self.made[id(pattern)] = self.plant_call(pattern)
@@ -96,7 +109,10 @@ class Planter:
         ):
             chain.append(chain[-1].args[0])
         if chain[-1].fns[0] is not operator.getitem:
-            return [Planter(self.draft).plant(element) for _ in range(self.draft.rng.choice([2, 2, 3]))]
+            first = Planter(self.draft).plant(element)
+            if first.name in ("select", "slice") and self.draft.chance(0.8):
+                return some_of(self.draft, pieces_of(self.draft, first.args[0], first.name))
+            return [first, *(Planter(self.draft).plant(element) for _ in range(self.draft.rng.choice([1, 1, 2])))]
         elements: list[Value] = []
         for part in some_of(self.draft, self.draft.parts_of(self.several(chain[-1].args[0]))):
             for link in reversed(chain[:-1]):
@@ -165,29 +181,31 @@ def plant_pattern(draft: Draft, pattern: Any) -> Value:
     return made
 
 
-def example_operand(draft: Draft, name: str, shape: list[int]) -> Value:
+def example_operand(draft: Draft, name: str, shape: list[int], is_first: bool) -> Value:
     if "mask" not in name and draft.chance(0.9):
-        return draft.source(Want(shape, kind="normal", is_data=True), draft.dtype)
+        shape = shape[-1:] if name in ("gain", "shift") else shape
+        return draft.source(Want(shape, kind="normal", is_data=is_first or name in ("key", "value")), draft.dtype)
     kept = shape[draft.rng.choice([0, 0, 0, 1, 2, 3]) :]
     dtype = torch.bool if "mask" in name and draft.chance(0.4) else draft.dtype
     return draft.source(Want([1 if draft.chance(0.2) else size for size in kept]), dtype)
+
+
+def example_number(draft: Draft, name: str, usual: Any) -> Any:
+    if "dropout" in name:
+        return 0.0
+    if name == "eps":
+        return draft.rng.choice([1e-5, 1e-6, 0.1])
+    return draft.rng.choice([0.5, 2.0, 3.0, -2.0]) if isinstance(usual, float) else usual
 
 
 def plant_example(draft: Draft, function: Any, scalars: dict[str, Any]) -> Value:
     """Runs the function on operands of one size, and keeps its calls."""
     draft.dtype = draft.dtype if draft.chance(0.3) else draft.rng.choice(FLOATS)
     names = list(inspect.signature(function).parameters)
-    shape = [draft.rng.choice([2, 3, 4])] * (4 if "query" in names else draft.rng.choice([1, 2, 2, 2, 3, 4]))
-    scalars = {**{name: 1.0 for name in names if "scale" in name and draft.chance(0.9)}, **scalars}
-    numbers = {
-        name: 0.0
-        if "dropout" in name
-        else draft.rng.choice([0.5, 2.0, 3.0, -2.0])
-        if isinstance(usual, float)
-        else usual
-        for name, usual in scalars.items()
-    }
-    operands = {name: example_operand(draft, name, shape) for name in names if name not in numbers}
+    shape = [draft.rng.choice([2, 3, 4])] * draft.rng.choice([4, 4, 4, 3] if "query" in names else [1, 2, 2, 2, 3, 4])
+    scales = {name: 1.0 for name in names if "scale" in name and draft.chance(0.9)}
+    numbers = {name: example_number(draft, name, usual) for name, usual in {**scales, **scalars}.items()}
+    operands = {name: example_operand(draft, name, shape, name == names[0]) for name in names if name not in numbers}
 
     def call(*tensors: Any) -> Any:
         given = {**numbers, **dict(zip(operands, tensors))}
@@ -203,5 +221,7 @@ def plant_example(draft: Draft, function: Any, scalars: dict[str, Any]) -> Value
     for value in program.values:
         if value not in known:
             value.args, value.kwargs = mapped([value.args, value.kwargs], known.__getitem__)
+            value.spelling = draft.spelling_for(value.target)
             known[value] = draft.add(value)
+    draft.planted += [known[each] for each in program.outputs[1:]]
     return known[program.outputs[0]]

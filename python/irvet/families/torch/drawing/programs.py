@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import dataclasses
 import functools
+import itertools
 import random
 import re
 from collections.abc import Callable
@@ -16,7 +18,7 @@ from ....targets.adapter import Untranslatable
 from ..graphs import program_of
 from ..program import Program, Value, mapped
 from ..recording import record
-from .calls import draw_call, draw_call_on
+from .calls import TAKES_A_SCALAR, draw_call, draw_call_on
 from .draft import Aim, Draft, Invalid, Want
 from .planting import SPLITS, aten_overloads, plant_example, plant_pattern, some_of
 from .preconditions import may_write
@@ -33,15 +35,20 @@ OTHERS = """
 """
 WRITES = "add_ add_ mul_ copy_ copy_ zero_ fill_ relu_ index_put_ masked_fill_"
 NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1, "pow": 1}
-DEAD_CODE_SHARE = 0.05
 TRIES = 40
+TRIES_OF_A_WAY = 8
 # All their results but the first are kept for the backward call, in any form that suits that.
 KEEPS_STATE = re.compile("_forward|flash|batch_norm|rms_norm|embedding_bag|_interface")
 
 
+def is_written_by_users(op: Any) -> bool:
+    """Python gives a number to the overload for tensors, where that takes one."""
+    return not (TAKES_A_SCALAR.fullmatch(op.overloadpacket.__name__) and op._overloadname.startswith("Scalar"))
+
+
 @functools.cache
 def ops_named(names: str) -> list[list[Any]]:
-    return [aten_overloads(name) for name in names.split()]
+    return [[op for op in aten_overloads(name) if is_written_by_users(op)] for name in names.split()]
 
 
 def by_packet(ops: list[Any]) -> list[list[Any]]:
@@ -118,7 +125,8 @@ def doing_nothing(draft: Draft, names: set[str]) -> Value:
     return draft.call(getattr(getattr(aten, name), overload), operand, neutral)
 
 
-def core_of(draft: Draft, ops: int) -> Value:
+def core_of(draft: Draft, ops: int, lot: float) -> Value:
+    """The lot chooses the way."""
     aim, rng = draft.aim, draft.rng
     anything = ops_named(f"{POINTWISE} {VIEWS} {OTHERS}")
     names = {op.overloadpacket.__name__ for op in aim.ops}
@@ -127,6 +135,7 @@ def core_of(draft: Draft, ops: int) -> Value:
     ways: list[tuple[float, Callable[[], Value]]] = [
         (8 * bool(aim.patterns), lambda: plant_pattern(draft, rng.choice(aim.patterns))),
         (16 * bool(aim.examples), lambda: plant_example(draft, *rng.choice(aim.examples))),
+        ((1 if is_planted else 5) * bool(aim.idioms), lambda: plant_example(draft, *rng.choice(aim.idioms))),
         ((1.5 if is_planted else 8) * bool(aim.ops), lambda: chain(draft, by_packet(aim.ops), length)),
         ((1 if is_planted else 8) * bool(aim.named), lambda: as_named(draft)),
         (
@@ -141,7 +150,8 @@ def core_of(draft: Draft, ops: int) -> Value:
         (min(len(names & set(NEUTRAL)), 4) * (0.1 if is_planted else 1), lambda: doing_nothing(draft, names)),
         (0.3 if is_planted else 1, lambda: chain(draft, anything, ops or rng.randint(1, 5))),
     ]
-    return last_tensor(draft, rng.choices([way for _, way in ways], [weight for weight, _ in ways])[0]())
+    bounds = list(itertools.accumulate(weight for weight, _ in ways))
+    return last_tensor(draft, ways[bisect.bisect(bounds, lot * bounds[-1])][1]())
 
 
 def add_twin(draft: Draft, original: Value) -> Value:
@@ -220,7 +230,7 @@ def surround(draft: Draft, outputs: list[Value]) -> None:
 
 def with_tracing(draft: Draft, outputs: list[Value]) -> Program:
     program = draft.finished(outputs)
-    if len(outputs) > 1 and draft.chance(DEAD_CODE_SHARE):
+    if len(outputs) > 1 and draft.chance(draft.aim.dead_code):
         program.outputs.pop()
     # Dynamo would write a symbolic size or a block in a way that irvet does not.
     if draft.aim.spellings or not draft.chance(draft.aim.traces):
@@ -272,14 +282,15 @@ def backward_call(draft: Draft, ops: list[Any]) -> Program:
     raise Invalid
 
 
-def one_attempt(draft: Draft, ops: int) -> Program:
+def one_attempt(draft: Draft, ops: int, lot: float) -> Program:
     aim = draft.aim
     if aim.is_one_call:
         if is_backward(aim.ops[0]):
             return backward_call(draft, aim.ops)
         call = draw_call(draft, aim.ops, tries=3)
         return draft.finished(draft.parts_of(call)[: 1 if KEEPS_STATE.search(call.name) else None])
-    outputs = [core_of(draft, ops)]
+    outputs = [core_of(draft, ops, lot)]
+    outputs += [value for value in draft.planted if value in draft.values]
     if draft.chance(aim.twins):
         outputs += [add_twin(draft, outputs[0]) for _ in range(draft.rng.choice([1, 1, 2]))]
     for _ in range(draft.rng.choice([0, 1, 1, 1, 2, 2, 3])):
@@ -287,8 +298,15 @@ def one_attempt(draft: Draft, ops: int) -> Program:
     return with_tracing(draft, outputs)
 
 
-def draw_program(aim: Aim, rng: random.Random, ops: int) -> Program:
-    for _ in range(TRIES):
+def drawn(aim: Aim, rng: random.Random, ops: int) -> tuple[Program, Draft]:
+    for attempt in range(TRIES):
+        # Were the way drawn anew each time, the easiest would win.
+        if attempt % TRIES_OF_A_WAY == 0:
+            lot = rng.random()
         with contextlib.suppress(Invalid):
-            return one_attempt(Draft(rng, aim), ops)
+            return one_attempt(draft := Draft(rng, aim), ops, lot), draft
     raise Untranslatable("irvet drew no call of it that eager accepts")
+
+
+def draw_program(aim: Aim, rng: random.Random, ops: int) -> Program:
+    return drawn(aim, rng, ops)[0]

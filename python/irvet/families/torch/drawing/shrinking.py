@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -136,16 +136,18 @@ def replacing(place: int, change: Any, args: Sequence[Any]) -> list[Any]:
     return [change(each) if index == place else each for index, each in enumerate(args)]
 
 
-def smaller_programs(program: Program, structure_only: bool) -> Iterator[Program]:
-    shrinker = Shrinker(program)
+def shrinking_steps(program: Program, structure_only: bool) -> list[Callable[[], Program | None]]:
+    shrinker, size = Shrinker(program), measure(program)
     edits = [] if structure_only and len(shrinker.calls) == 1 and not program.control else list(shrinker.structure())
     if not structure_only and not any(map(is_unchecked, program.values)):
         edits += [(edit,) for edit in shrinker.details()]
-    size, seen = measure(program), {program.text}
-    for edit in edits:
+
+    def step(*edit: Any) -> Program | None:
         with contextlib.suppress(Invalid):
             candidate = shrinker.edited(*edit)
             is_plainer = (candidate.control, candidate.is_symbolic()) != (program.control, program.is_symbolic())
-            if candidate.text not in seen and (is_plainer or measure(candidate) < size):
-                seen.add(candidate.text)
-                yield candidate
+            if is_plainer or measure(candidate) < size:
+                return candidate
+        return None
+
+    return [functools.partial(step, *edit) for edit in edits]

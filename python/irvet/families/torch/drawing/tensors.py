@@ -79,3 +79,14 @@ def draw_tensor(rng: random.Random, shape: Sequence[int], dtype: Any, kind: str)
             torch.randint(count, [math.prod(shape)], generator=torch.Generator().manual_seed(rng.getrandbits(32)))
         ]
     return flat.reshape(list(shape)).clone()
+
+
+def tensor_among(rng: random.Random, shape: Sequence[int], dtype: Any, choices: Sequence[float]) -> Any:
+    """Of those numbers that the dtype holds. An integer dtype takes the whole part of each."""
+    if dtype == torch.bool or dtype.is_complex:
+        return draw_tensor(rng, shape, dtype, "normal")
+    limits = (torch.finfo if dtype.is_floating_point else torch.iinfo)(dtype)
+    held = [each if dtype.is_floating_point else int(each) for each in choices if limits.min <= each <= limits.max]
+    generator = torch.Generator().manual_seed(rng.getrandbits(32))
+    pool = torch.tensor(held or [1], dtype=dtype)
+    return pool[torch.randint(len(pool), [math.prod(shape)], generator=generator)].reshape(list(shape)).clone()

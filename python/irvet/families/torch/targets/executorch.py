@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import functools
 import importlib
 import importlib.metadata
 import inspect
@@ -23,11 +24,12 @@ from ..adapter import VERSION, TorchAdapter, quieten
 from ..dialects import exported
 from ..drawing.draft import Aim
 from ..drawing.mentions import read_aim
-from ..forms import Dialect, Form, converted, rehearsed_core
+from ..forms import Dialect, Form, rehearsed_core
 from ..graphs import duplicate
 from ..passes import TorchPass, aim_with
-from ..recording import record_metadata
+from ..recording import is_composite, record, record_metadata
 from ..snippets import Snippet
+from ..stand_in import stand_in_for, with_constants_of
 
 __all__ = ["exported"]
 
@@ -52,19 +54,30 @@ def needed_by(kind: Any) -> list[str]:
     return [each.name for each in params if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
 
 
-def transformed(manager: Any, kind: Any) -> Any:
-    manager = copy.deepcopy(manager)
-    return manager.transform([kind(manager.exported_program()) if needed_by(kind) else kind()])
+def transformed(subject: Any, kind: Any) -> Any:
+    subject = copy.deepcopy(subject)
+    if isinstance(subject, torch.export.ExportedProgram):
+        return _program._transform(subject, kind(subject) if needed_by(kind) else kind())
+    return subject.transform([kind(subject.exported_program()) if needed_by(kind) else kind()])
 
 
-def rehearsed_edge(function: Any, inputs: Sequence[Any]) -> Any:
+def rehearsed_copies(function: Any, inputs: Sequence[Any], namespace: Any = torch.ops.aten) -> Any:
     module = rehearsed_core(function, inputs)
     for node in module.graph.nodes:
         if isinstance(node.target, torch._ops.OpOverload):
             name = node.target.overloadpacket.__name__ + "_copy" * node.target.is_view
-            node.target = getattr(getattr(edge_ops.edge.aten, name), node.target._overloadname)
+            node.target = getattr(getattr(namespace, name), node.target._overloadname)
     # A view of a copy has other strides, so the metadata is made anew.
     return record_metadata(module, inputs)
+
+
+def rehearsed_functional(function: Any, inputs: Sequence[Any]) -> Any:
+    """A program for these targets writes to nothing."""
+    return record(function, inputs, kept=None)
+
+
+def copying(program: Any) -> Any:
+    return _program._transform(program.run_decompositions(), _program.ReplaceViewOpsWithViewCopyOpsPass())
 
 
 def code(text: str) -> Snippet:
@@ -72,7 +85,15 @@ def code(text: str) -> Snippet:
 
 
 CORE = Dialect("exported-core", "", code("exported(program, inputs).run_decompositions()"), rehearsed_core)
-EDGE = Dialect("edge", "ExecuTorch's edge dialect", code("to_edge(exported(program, inputs))"), rehearsed_edge)
+EDGE = Dialect(
+    "edge",
+    "ExecuTorch's edge dialect",
+    code("to_edge(exported(program, inputs))"),
+    functools.partial(rehearsed_copies, namespace=edge_ops.edge.aten),
+)
+# The stages before it, for the passes that name ATen's own operators.
+COPYING = Dialect("exported-copies", "", code("copying(exported(program, inputs))"), rehearsed_copies)
+WHOLE = Dialect("exported-whole", "", code("exported(program, inputs).run_decompositions({})"), rehearsed_functional)
 
 
 class ToEdge(TorchPass):
@@ -91,34 +112,47 @@ class ToEdge(TorchPass):
         return code("to_edge(gm)").source(), "to_edge(gm)"
 
 
-class EdgePass(TorchPass):
+def dialect_for(aim: Aim) -> Dialect:
+    """A composite operator is gone by the time of the edge dialect, and so is a view."""
+    is_whole = any(is_composite(op) and "attention" in op.name() for op in aim.ops)
+    if aim.is_for_edge and not is_whole:
+        return EDGE
+    copies = sum(bool(re.fullmatch("[^_].*_copy", op.overloadpacket.__name__)) for op in aim.ops)
+    early = sum(op.is_view or is_composite(op) for op in aim.ops)
+    return WHOLE if is_whole or not aim.ops or early > copies else COPYING
+
+
+class StagePass(TorchPass):
     def __init__(self, kind: Any) -> None:
         spec = PassSpec(kind.__name__, (kind.__doc__ or "").strip().partition("\n")[0], waives=WAIVED)
         self.kind = kind
         self.needs_a_program = bool(needed_by(kind)) or "ExportedProgram" in str(kind.__mro__)
-        spec.cost = 30 if self.needs_a_program else 1
-        weights = 0.9 if self.needs_a_program else 0
-        super().__init__(spec, EDGE, aim_with(lambda: edge_aim(kind), traces=0, writes=False, weights=weights))
+        aim = read_aim(kind)
+        dialect, weights = dialect_for(aim), 0.9 if self.needs_a_program else 0
+        super().__init__(spec, dialect, aim_with(lambda: with_views(aim), traces=0, writes=False, weights=weights))
 
     def run(self, form: Form, rehearses: bool) -> Form:
-        if isinstance(form.subject, exir.EdgeProgramManager):
+        if not isinstance(form.subject, torch.fx.GraphModule):
             return form.holding(transformed(form.subject, self.kind))
-        if self.needs_a_program:
-            real = converted(Form(form.program, form.examples, form.program), EDGE, rehearses=False)
-            result = self.run(real, rehearses=False)
-            return form if result.content == real.content else result
         module = duplicate(form.subject)
-        result = self.kind()(module)
-        return form.holding(result.graph_module) if result and result.modified else form
+        if not self.needs_a_program:
+            result = self.kind()(module)
+            return form.holding(result.graph_module) if result and result.modified else form
+        program = stand_in_for(module)
+        result = self.kind(program)(program.graph_module) if needed_by(self.kind) else self.kind()(program)
+        if not (result and result.modified):
+            return form
+        program = getattr(result, "exported_program", program)
+        return form.holding(with_constants_of(program, getattr(result, "graph_module", program.graph_module)))
 
     def script(self) -> tuple[Excerpt, str]:
         call = code(f"transformed(gm, {self.kind.__name__})")
         return call.source() + Excerpt([f"from {self.kind.__module__} import {self.kind.__name__}"], []), call.code
 
 
-def edge_aim(kind: Any) -> Aim:
+def with_views(aim: Aim) -> Aim:
     """With the view for each copy that it names, since users write those."""
-    aim = read_aim(kind)
+    aim.ops = [op for op in aim.ops if op.namespace == "aten"]
     views = [getattr(torch.ops.aten, op.overloadpacket.__name__.removesuffix("_copy"), None) for op in aim.ops]
     aim.ops = [
         getattr(view, op._overloadname, op) if "_to_" not in op.name() else op for view, op in zip(views, aim.ops)
@@ -157,4 +191,4 @@ def open_target(name: str) -> TorchAdapter:
         lambda: Aim(traces=0, writes=False),
     )
     version = f"ExecuTorch {importlib.metadata.version('executorch')} with {VERSION}"
-    return TorchAdapter(__name__, version, [whole, *map(EdgePass, pass_classes())], ["to_edge"])
+    return TorchAdapter(__name__, version, [whole, *map(StagePass, pass_classes())], ["to_edge"])

@@ -22,6 +22,7 @@ from ...own.values import Sighting
 from ..adapter import VERSION, TorchAdapter, quieten
 from ..dialects import exported
 from ..drawing.programs import KEEPS_STATE
+from ..drawing.screening import Screen
 from ..forms import Form
 from ..passes import TorchPass
 from ..program import mapped
@@ -32,6 +33,7 @@ from ..snippets import Snippet
 SUMMARY = "PyTorch's ONNX exporter, operator by operator"
 PACKAGES = "torch==2.16.0 onnx==1.24.0 onnxruntime==1.32.0 onnxscript==0.7.2"
 OPSET = 20
+KEPT_MODELS = 64
 # ONNX has no such operator for that dtype, or ONNX Runtime no kernel.
 BEYOND_ONNX = re.compile(
     "NOT_IMPLEMENTED|Type Error: Type '.*' of input|implemented|support|bfloat16|Type Error: Data in"
@@ -89,28 +91,42 @@ def keeps_state(op: Any) -> bool:
     return len(op._schema.returns) > 1 and bool(KEEPS_STATE.search(op.name()))
 
 
+class Model:
+    def __init__(self, proto: Any) -> None:
+        self.proto = proto
+        self.session = functools.cache(lambda make_session: make_session(proto))
+
+
+# By the way of exporting, the operator and its arguments. A call is run on many inputs, and again as it is shrunk.
+recent_models: dict[str, Model] = {}
+
+
 class Exported(Replaced):
     leaves_torch = True
 
-    def __init__(self, form: Form, ops: list[Any], rehearses: bool, name: str) -> None:
-        super().__init__(form, {op: functools.partial(self.run_call, op) for op in ops}, f"{form.content} with {name}")
+    def __init__(self, form: Any, ops: list[Any], rehearses: bool, text: str) -> None:
+        super().__init__(form, {op: functools.partial(self.run_call, op) for op in ops}, text)
         self.export = rehearsed_export if rehearses else real_export
         self.models: dict[str, Any] = {}
         self.make_session: Any = session_of
 
-    def model_of(self, op: Any, arguments: Any, tensors: list[Any]) -> Any:
+    def model_of(self, op: Any, arguments: Any, tensors: list[Any]) -> Model:
         def call(*inputs: Any) -> Any:
             given = iter(inputs)
             args, kwargs = mapped(arguments, lambda _: next(given), torch.Tensor)
             return op(*args, **kwargs)[0] if keeps_state(op) else op(*args, **kwargs)
 
-        key = repr([op, mapped(arguments, lambda tensor: (tensor.shape, tensor.dtype), torch.Tensor)])
-        if key not in self.models:
+        types = mapped(arguments, lambda tensor: (tensor.shape, tensor.dtype), torch.Tensor)
+        key = repr([self.export.__name__, op, types])
+        if key not in recent_models:
+            if len(recent_models) >= KEPT_MODELS:
+                del recent_models[next(iter(recent_models))]
             try:
-                self.models[key] = self.export(call, tensors)
+                recent_models[key] = Model(self.export(call, tensors))
             except Exception as error:
                 raise Untranslatable(f"the exporter refuses it: {first_line(error.__cause__ or error)}") from error
-        return self.models[key]
+        self.models[key] = recent_models[key].proto
+        return recent_models[key]
 
     def run_call(self, op: Any, *args: Any, **kwargs: Any) -> Any:
         tensors: list[Any] = []
@@ -121,7 +137,7 @@ class Exported(Replaced):
         model = self.model_of(op, [args, kwargs], [tensor.contiguous() for tensor in tensors])
         state = results[1:] if keeps_state(op) else []
         try:
-            results = run_on(self.make_session(model), model, *tensors) + state
+            results = run_on(model.session(self.make_session), model.proto, *tensors) + state
         except Exception as error:
             if BEYOND_ONNX.search(str(error)):
                 raise Untranslatable(f"ONNX Runtime cannot run it: {first_line(error)}") from error
@@ -148,11 +164,12 @@ class Translation(TorchPass):
     def __init__(self, spec: PassSpec, entries: dict[Any, Any]) -> None:
         super().__init__(spec, None, functools.partial(aim_at, entries, 0))
         self.ops = list(entries)
+        self.screen = Screen(lambda program, *inputs: Exported(program, self.ops, True, "")(*inputs), 2, 6)
         spec.waives = ["same-aliasing"]
 
     def run(self, form: Form, rehearses: bool) -> Form:
-        result = Exported(form, self.ops, rehearses, self.spec.name)
-        return form.holding(result) if result.try_to_run() else form
+        result = Exported(form, self.ops, rehearses, f"{form.content} with {self.spec.name}")
+        return form.holding(result, has_wide_reference=True) if result.try_to_run() else form
 
     def script(self) -> tuple[Excerpt, str]:
         call = Snippet("through_onnx(gm, inputs)", __name__)
