@@ -71,6 +71,7 @@ std::string OwnPlanner::parent_for(const Arm& arm, Random& random) const {
 
 std::vector<Task> OwnPlanner::take_share(std::vector<Task> tasks) {
   constexpr double kRerunShare = 0.01;
+  constexpr int64_t kRunOfOnePass = 16;
   constexpr double kShareOfTheWhole = 0.03;
   if (arms_.empty()) return tasks;
   std::vector<double> weights;
@@ -85,7 +86,9 @@ std::vector<Task> OwnPlanner::take_share(std::vector<Task> tasks) {
     Random random(hash_combine(hash_combine(options_.seed, arms_.size()), task.index));
     // Each is tried once before any is tried again.
     const bool is_first = arms_.size() > 1 && taken_ < arms_.size();
-    const Arm& arm = arms_[is_first ? taken_ : random.weighted(weights)];
+    // A tool that takes many programs at once runs those of one pass most cheaply.
+    Random of_the_run(hash_combine(options_.seed, ~(task.index / kRunOfOnePass)));
+    const Arm& arm = arms_[is_first ? taken_ : (least_batch_ > 1 ? of_the_run : random).weighted(weights)];
     if (!is_first && !random.chance(arm.share)) continue;
     ++taken_;
     task = {.index = task.index,

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..targets.adapter import Adapter, Description, Failed, Header, OwnFault, Reply, Untranslatable, UsageError
 from ..targets.declared import Predicates
-from ..worker.tensors import DTYPE_NAMES, DTYPES, arrays_in, reply_with
+from ..worker.tensors import DTYPES, arrays_in, dtype_name, reply_with
 from .hosted_family import HostedFamily
 
 KEPT_PROGRAMS = 1024
@@ -208,13 +208,13 @@ class HostedAdapter(Adapter):
         return self
 
     def run(self, model: bytes, inputs: list[Header], data: list[bytes]) -> Reply:
-        if any(tensor["dtype"] not in DTYPES for tensor in inputs):
-            return {"unsupported": f"irvet cannot give bf16 to {self.name}"}, []
+        if lacking := {tensor["dtype"] for tensor in inputs} - {*DTYPES, *self.hosted.dtypes}:
+            return {"unsupported": f"irvet cannot give {min(lacking)} to {self.name}"}, []
         try:
             results = self.hosted.run(self.made(model).program, list(arrays_in(inputs, data).values()))
             outputs = [np.asarray(result) for result in results]
         except Exception as error:
             return {"error": first_line(error)}, []
-        if any(output.dtype not in DTYPE_NAMES for output in outputs):
+        if not all(map(dtype_name, outputs)):
             return {"unsupported": "an output has a type that irvet lacks"}, []
         return reply_with(outputs)

@@ -48,8 +48,8 @@ class HostedFamily:
             raise UsageError(f"a family's name and spellings must be single words, and {wrong[0]!r} is not")
         if not re.fullmatch(r"\.\w+", self.extension):
             raise UsageError(f"a family's extension must be like '.toy', and {self.extension!r} is not")
-        if not self.dtypes or not set(self.dtypes) <= set(DTYPES):
-            raise UsageError(f"a family's dtypes must be some of {', '.join(DTYPES)}")
+        if not self.dtypes or not set(self.dtypes) <= {*DTYPES, "bf16"}:
+            raise UsageError(f"a family's dtypes must be some of {', '.join(DTYPES)}, bf16")
 
     def described(self) -> Header:
         lists = {name: list(getattr(self, name)) for name in ("operators", "dtypes", "features")}

@@ -41,6 +41,11 @@ def arrays_saved_in(file: bytes) -> dict[str, Any]:
     return native
 
 
+def dtype_name(array: Any) -> str | None:
+    """Of one of NumPy's dtypes, or of the bf16 of ml_dtypes."""
+    return "bf16" if array.dtype.name == "bfloat16" else DTYPE_NAMES.get(array.dtype)
+
+
 def reply_with(outputs: list[Any]) -> tuple[dict[str, Any], list[bytes]]:
-    listed = [{"dtype": DTYPE_NAMES[output.dtype], "shape": output.shape} for output in outputs]
+    listed = [{"dtype": dtype_name(output), "shape": output.shape} for output in outputs]
     return {"outputs": listed}, [output.tobytes() for output in outputs]

@@ -103,6 +103,8 @@ WITNESSES = {
 
 
 def silence() -> None:
+    # When the reference model crashes it starts gdb, if it finds one, which then takes half a minute.
+    os.environ["PATH"] = os.devnull
     for printed in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), printed)
 

@@ -11,15 +11,14 @@ import tvm_ffi
 
 from ...targets.adapter import Description, PassSpec
 from ...targets.declared import USERS_PREDICATE
-from ...worker.tensors import DTYPES
 from ..hosted import HostedAdapter, Made
 from ..hosted_family import HostedFamily
 from . import EXTENSION, stock
 from .build import build_module
 from .build_ops import BUILDERS
-from .compat import identity
+from .compat import TVM_DTYPES, identity
 from .conditions import CONDITIONS, unmet_conditions
-from .execute import compiled, run_function
+from .execute import compiled, run_function, typed
 from .form import form_fault, gist_of
 from .lift import entry_of, lift_module, lift_signature
 from .spelling import CHOICES
@@ -50,11 +49,11 @@ RELAX = HostedFamily(
     operators=list(BUILDERS),
     lower=build_module,
     lift=lift_module,
-    run=lambda module, inputs: run_function(entry_function(module), inputs),
+    run=lambda module, inputs: run_function(entry_function(module), typed(inputs, module[entry_of(module)])),
     save=lambda module: tvm.ir.save_json(module).encode(),
     load=load,
-    dtypes=list(DTYPES),
-    features="named-sizes unknown-dims tuples ifs calls closures recursion effects".split(),
+    dtypes=list(TVM_DTYPES),
+    features="named-sizes unknown-dims tuples ifs loops calls closures recursion effects".split(),
     spellings=CHOICES,
     check=form_fault,
     show=show,

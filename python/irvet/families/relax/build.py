@@ -161,7 +161,12 @@ class Body:
             if binding["op"] == "const" and self.spelling["constants"] == "inline":
                 self.values[binding["results"][0]] = constant(binding["attrs"]["value"])
                 continue
-            flows = style != "none" and binding["pure"] and binding["op"] != "if" and not binding.get("recursive")
+            flows = (
+                style != "none"
+                and binding["pure"]
+                and binding["op"] not in ("if", "loop")
+                and not binding.get("recursive")
+            )
             if run and (flows != in_dataflow or (style == "short" and len(run) == 2)):
                 yield in_dataflow, run
                 run = []
@@ -252,6 +257,29 @@ class Body:
         var = self.values[name] = relax.Var("again", relax.FuncType([param.ty for param in params], result, pure))
         return relax.VarBinding(var, relax.Function(params, body.sequence(block), result, pure))
 
+    def loop(self, binding: Json) -> list[Any]:
+        """Relax has no loop, so it is a local function that calls itself."""
+        (block,), (count, goes_on, *carried) = binding["blocks"], binding["args"]
+        if len(binding["results"]) != len(carried):
+            raise Untranslatable("irvet cannot write a loop that stacks values in Relax")
+        body = self.nested()
+        result = body.type({"fields": [self.types[param] for param in block["params"][2:]]})
+        index, flag, *state = params = body.bind_params(block["params"])
+        again = relax.Var("again", relax.FuncType([param.ty for param in params], result, binding["pure"]))
+
+        yielded = body.nested().sequence(block)
+        step = relax.Var("step", yielded.ty)
+        parts = [relax.TupleGetItem(step, place) for place in range(1 + len(state))] if state else [step]
+        onward = [relax.op.add(index, relax.const(1, "int64")), flag if goes_on is None else parts[0], *parts[1:]]
+        repeated = relax.SeqExpr([relax.BindingBlock([relax.VarBinding(step, yielded)])], relax.Call(again, onward))
+        holds = flag if count is None else relax.op.logical_and(flag, relax.op.less(index, self.read(count)))
+        function = relax.Function(params, relax.If(holds, repeated, relax.Tuple(state)), result, binding["pure"])
+        self.builder.emit_normalized(relax.VarBinding(again, self.builder.normalize(function)))
+
+        first = relax.const(True, "bool") if goes_on is None else self.read(goes_on)
+        whole = self.builder.emit(relax.Call(again, [relax.const(0, "int64"), first, *map(self.read, carried)]))
+        return [relax.TupleGetItem(whole, place) for place in range(len(carried))]
+
     def closure(self, binding: Json, captured: list[Any]) -> Any:
         callee = self.module.global_var(binding["attrs"]["callee"])
         if not captured:
@@ -267,6 +295,8 @@ class Body:
         op, attrs = binding["op"], binding["attrs"]
         if op in BUILDERS:
             return BUILDERS[op](Operation(self, binding))
+        if op == "loop":
+            return self.loop(binding)
         args = [self.read(var) for var in binding["args"]]
         if op == "const":
             return constant(attrs["value"])

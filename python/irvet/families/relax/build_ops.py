@@ -354,10 +354,41 @@ def is_infinite(x: Operation) -> Any:
     return op.isinf(x[0])
 
 
+def selu(x: Operation) -> Any:
+    require(np.allclose([x.attrs["alpha"], x.attrs["gamma"]], [1.6732632, 1.050701]), "Selu with other constants")
+    return op.nn.selu(x[0])
+
+
+def swish(x: Operation) -> Any:
+    require(x.attrs["alpha"] == 1, "Swish with a factor")
+    return op.nn.silu(x[0])
+
+
+def prelu(x: Operation) -> Any:
+    rank, slopes = len(x.shape(0)), x.shape(1)
+    require("float" in x.dtype and rank and slopes == x.shape(0)[-1:], "PRelu with slopes of this shape")
+    return op.nn.prelu(x[0], x[1], rank - 1)
+
+
+def channel_norm(x: Operation) -> Any:
+    axes, epsilon = list(range(2, len(x.shape(0)))), x.attrs["epsilon"]
+    require(axes, f"{x.name} with no spatial dim")
+    if x.name == "InstanceNormalization":
+        return op.nn.instance_norm(*x.all(), 1, axes, epsilon)
+    return op.nn.group_norm(*x.all(), x.attrs["num_groups"], 1, axes, epsilon)
+
+
+def pixel_shuffle(x: Operation) -> Any:
+    require(x.attrs["mode"] == "CRD", "this mode of DepthToSpace")
+    return op.nn.pixel_shuffle(x[0], x.attrs["blocksize"])
+
+
 # Those that take the same operands on both sides and have no attribute, by irvet's name and by Relax's.
 ALIKE = {
     **{name: name.lower() for name in "Abs Ceil Cos Erf Exp Floor Log Round Sigmoid Sign Sin Sqrt Tanh".split()},
     **{name: name.lower() for name in "Add Equal Greater IsNaN Less Where".split()},
+    **{name: name.lower() for name in "Acos Acosh Asin Asinh Atan Atanh Cosh Sinh Tan".split()},
+    **{f"Bitwise{name}": f"bitwise_{name.lower()}" for name in ("And", "Not", "Or", "Xor")},
     "And": "logical_and",
     "Div": "divide",
     "GreaterOrEqual": "greater_equal",
@@ -385,6 +416,7 @@ BUILDERS: dict[str, Build] = {
     "Conv": conv,
     "ConvTranspose": conv_transpose,
     "CumSum": cumsum,
+    "DepthToSpace": pixel_shuffle,
     "Einsum": lambda x: op.einsum(x.all(), x.attrs["equation"].replace(" ", "")),
     "Expand": expand,
     "Flatten": reshape,
@@ -394,6 +426,8 @@ BUILDERS: dict[str, Build] = {
     "Gemm": gemm,
     "GlobalAveragePool": global_pool,
     "GlobalMaxPool": global_pool,
+    "GroupNormalization": channel_norm,
+    "InstanceNormalization": channel_norm,
     "Identity": lambda x: x[0],
     "IsInf": is_infinite,
     "LayerNormalization": norm,
@@ -405,6 +439,7 @@ BUILDERS: dict[str, Build] = {
     "MaxPool": pool,
     "Min": folded(op.minimum),
     "Mod": lambda x: (op.mod if x.attrs["fmod"] else op.floor_mod)(x[0], x[1]),
+    "PRelu": prelu,
     "Pad": pad,
     "Pow": power,
     "RMSNormalization": norm,
@@ -416,12 +451,15 @@ BUILDERS: dict[str, Build] = {
     "ReduceProd": reduction(op.prod),
     "ReduceSum": reduction(op.sum),
     "Reshape": reshape,
+    "Selu": selu,
     "Shape": shape,
     "Slice": strided_slice,
     "Softmax": lambda x: op.nn.softmax(x[0], x.attrs["axis"]),
+    "Softplus": lambda x: op.nn.softplus(x[0]),
     "Split": split,
     "Squeeze": squeeze,
     "Sum": folded(op.add),
+    "Swish": swish,
     "Tile": lambda x: op.tile(x[0], x.numbers(1)),
     "Transpose": transpose,
     "Trilu": lambda x: (op.triu if x.attrs["upper"] else op.tril)(x[0], x.numbers(1, [0])[0]),

@@ -15,7 +15,7 @@ import tvm_ffi
 from ...repro.checks import HERE, crashes, eats_memory, first_difference, stored_arrays
 from .compat import dims_of, kind
 from .conditions import unmet_conditions
-from .execute import compiled, run_function
+from .execute import compiled, run_function, typed
 from .form import form_fault
 
 __all__ = ["crashes", "eats_memory"]
@@ -29,7 +29,8 @@ def load_before() -> Any:
 
 def run_last() -> tuple[list[Any], str]:
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        return run_function(compiled(modules_to_run[-1]), stored_arrays("input")), printed.getvalue()
+        inputs = typed(stored_arrays("input"), modules_to_run[-1]["main"])
+        return run_function(compiled(modules_to_run[-1]), inputs), printed.getvalue()
 
 
 def run(module: Any) -> tuple[list[Any], str]:
@@ -81,12 +82,15 @@ def changes_shapes(before: Any, after: Any) -> str | None:
 
 
 def changes_values(before: Any, after: Any) -> str | None:
-    # irvet's own evaluation is the more exact, and says how far rounding may move each element.
-    return compare_runs(
-        before,
-        after,
-        lambda was, now: first_difference(stored_arrays("output") or was[0], now[0], stored_arrays("tolerance")),
-    )
+    def differ(was: Any, now: Any) -> str | None:
+        # irvet's own evaluation is the more exact, and says how far rounding may move each element.
+        stored = [
+            each.view(own.dtype) if own.dtype.name == "bfloat16" else each
+            for each, own in zip(stored_arrays("output"), was[0])
+        ]
+        return first_difference(stored or was[0], now[0], stored_arrays("tolerance"))
+
+    return compare_runs(before, after, differ)
 
 
 def changes_bits(before: Any, after: Any) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .compat import items, kind
+from .compat import identity, items, kind
 
 CONDITIONS = {
     "annotated-kernels": "Every TIR function has an op_pattern",
@@ -18,6 +18,7 @@ CONDITIONS = {
     "no-local-functions": "Every function is a function of the module",
     "no-memory-operators": "Nothing allocates or frees a tensor, so all calls are still values",
     "no-unreachable-functions": "Some public function reaches each private one",
+    "no-writes-to-constants": "No call in place writes to a constant, or to what its block was given",
     "purity-unchecked": "Every pure function has the attribute relax.force_pure",
 }
 
@@ -52,6 +53,24 @@ def broken_by_call(call: Any, unmet: set[str]) -> Iterator[str]:
         yield "legalized"
 
 
+def writes_to_a_constant(bindings: list[Any]) -> bool:
+    """Only a call or a branch can give a new tensor."""
+    values = {identity(binding.var): binding.value for binding in bindings}
+
+    def origin(expr: Any) -> Any:
+        if kind(expr) == "TupleGetItem":
+            whole = origin(expr.tuple_value)
+            return origin(whole.fields[expr.index]) if kind(whole) == "Tuple" else whole
+        return origin(values[identity(expr)]) if identity(expr) in values else expr
+
+    calls = [value for value in values.values() if kind(value) == "Call" and kind(value.op) == "Op"]
+    in_place = [(call, items(call.args[1].fields)) for call in calls if call.op.name == "relax.call_tir_inplace"]
+    written = [
+        fields[int(at)] for call, fields in in_place for at in call.attrs.inplace_indices if 0 <= at < len(fields)
+    ]
+    return any(kind(origin(each)) not in ("Call", "If") for each in written)
+
+
 def broken_in(expr: Any, reached: set[str], unmet: set[str]) -> Iterator[str]:
     """Also adds the global functions that it names to `reached`. What is in `unmet` may be left out."""
     form = kind(expr)
@@ -71,7 +90,8 @@ def broken_in(expr: Any, reached: set[str], unmet: set[str]) -> Iterator[str]:
             yield "purity-unchecked"
     elif form == "SeqExpr":
         blocks = items(expr.blocks)
-        inner = [*(binding.value for block in blocks for binding in items(block.bindings)), expr.body]
+        bindings = [binding for block in blocks for binding in items(block.bindings)]
+        inner = [*(binding.value for binding in bindings), expr.body]
         if any(kind(block) == "DataflowBlock" for block in blocks):
             yield "no-dataflow"
         if any(kind(value) == "Function" for value in inner):
@@ -79,6 +99,8 @@ def broken_in(expr: Any, reached: set[str], unmet: set[str]) -> Iterator[str]:
     for part in inner:
         if kind(part) not in LEAVES:
             yield from broken_in(part, reached, unmet)
+    if form == "SeqExpr" and "no-call-tir" in unmet and writes_to_a_constant(bindings):
+        yield "no-writes-to-constants"
 
 
 def unmet_conditions(module: Any) -> set[str]:

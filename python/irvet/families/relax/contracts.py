@@ -84,7 +84,7 @@ CONTRACTS = [
     graph_pass("BundleModelParams", "Passes the weights as one tuple", numerics="exact"),
     graph_pass("FuseTransposeMatmul", "Makes one kernel of a transpose and a product", cost=2),
     graph_pass("FastMathTransform", "Approximates exp, erf, tanh and softmax", numerics="f16", cost=2),
-    graph_pass("DataflowUseInplaceCalls", "Reuses an operand's memory", cost=3),
+    graph_pass("DataflowUseInplaceCalls", "Reuses an operand's memory", keeps=("no-writes-to-constants",), cost=3),
     graph_pass("LambdaLift", "Makes local functions global", ensures=["no-local-functions"], numerics="exact"),
     graph_pass("LegalizeOps", "Turns operators into TIR", keeps=TIDY, ensures=["legalized"], cost=8),
     graph_pass(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import tvm
 from tvm import relax
@@ -28,6 +29,12 @@ def arrays_of(result: Any) -> list[Any]:
     if isinstance(result, (int, float)) or "Shape" in type(result).__name__:
         return [np.array(result, None if isinstance(result, float) else np.int64)]
     return [array for field in result for array in arrays_of(field)]
+
+
+def typed(inputs: list[Any], function: Any) -> list[Any]:
+    """One of bf16 comes as its bits."""
+    dtypes = [str(getattr(param.ty, "dtype", "")) for param in function.params]
+    return [array.view(ml_dtypes.bfloat16) if dtype == "bfloat16" else array for array, dtype in zip(inputs, dtypes)]
 
 
 def run_function(function: Any, inputs: list[Any]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -11,8 +12,9 @@ import tvm_ffi
 
 from ...targets.adapter import Untranslatable
 from .compat import CONSTANT_KIND, IR_DTYPES, IR_DTYPES_OF_NUMPY, array_of, dims_of, identity, items, kind
+from .lift_kernel_call import lift_kernel_call
 from .lift_ops import LIFTERS, Call
-from .lift_tir import lift_kernel_call
+from .memory import Memory
 
 SIZE_OPERATORS = {"Add": "Add", "Sub": "Sub", "Mul": "Mul", "Min": "Min", "Max": "Max", "FloorMod": "Mod"}
 
@@ -86,6 +88,12 @@ class Lifter:
         self.size_names: dict[int, str] = {}
         self.symbol_sources: dict[int, tuple[str, int, bool]] = {}
         self.callees: list[str] = []
+        self.memory = Memory(self.emit)
+
+    @functools.cached_property
+    def has_kernels(self) -> bool:
+        """Only they write in place."""
+        return any(kind(function) == "PrimFunc" for function in self.module.functions.values())
 
     def new_name(self) -> str:
         return f"%{next(self.counter)}"
@@ -181,9 +189,11 @@ class Lifter:
     def block(self, body: Any, params: Any = None) -> str:
         outer, self.lines = self.lines, []
         sources = dict(self.symbol_sources)
+        self.memory.lose_track()
         head = "" if params is None else f"({self.params(params, of_main=False)}) "
         self.lines.append(f"yield {self.value(body)}")
         inner, self.lines, self.symbol_sources = self.lines, outer, sources
+        self.memory.lose_track()
         return "\n".join([head + "{", *inner, "}"])
 
     def bind(self, binding: Any) -> None:
@@ -201,6 +211,7 @@ class Lifter:
                 self.type(value.ty),
             ):
                 source, name = name, self.new_name()
+                self.memory.alias(name, source)
                 self.lines.append(f"{name}: {stated_type} = Identity {source}")
             self.bind_symbols(name, binding.ty)
         self.names[identity(var)] = name
@@ -238,7 +249,7 @@ class Lifter:
     def value(self, expr: Any) -> str:
         form = kind(expr)
         if form in ("Var", "DataflowVar") and identity(expr) in self.names:
-            return self.names[identity(expr)]
+            return self.memory.current(self.names[identity(expr)])
         if form == "Call":
             return self.call(expr)
         if form == CONSTANT_KIND:
@@ -249,9 +260,9 @@ class Lifter:
                     self.bind(binding)
             return self.value(expr.body)
         if form == "Tuple":
-            return self.emit("tuple", *map(self.value, items(expr.fields)))
+            return self.memory.tuple_of([self.value(field) for field in items(expr.fields)])
         if form == "TupleGetItem":
-            return self.emit("project", self.value(expr.tuple_value), index=expr.index)
+            return self.memory.field_of(self.value(expr.tuple_value), expr.index)
         if form == "If":
             condition = self.value(expr.cond)
             return self.emit(f"if {condition} {self.block(expr.true_branch)} {self.block(expr.false_branch)}")
@@ -265,17 +276,19 @@ class Lifter:
 
     def call(self, call: Any) -> str:
         callee, form = call.op, kind(call.op)
+        name = callee.name.removeprefix("relax.") if form == "Op" else form
+        if form != "Op" or "closure" in name:
+            self.memory.lose_track()
         if form == "GlobalVar":
             return self.emit("call", *map(self.value, call.args), callee=self.callee(callee))
         if form in ("Var", "DataflowVar"):
             return self.emit("apply", self.value(callee), *map(self.value, call.args))
-        name = callee.name.removeprefix("relax.") if form == "Op" else form
         if name == "print" or (form == "ExternFunc" and callee.global_symbol == "relax.run.print"):
             label = quoted(str(call.args[0].value).removesuffix(" {}"))
             for printed in list(call.args)[1:] or [None]:
                 self.emit("debug", self.emit("tuple") if printed is None else self.value(printed), label=label)
             return self.emit("tuple")
-        if name == "call_tir":
+        if name in ("call_tir", "call_tir_inplace"):
             return lift_kernel_call(self, call)
         if name == "make_closure":
             return self.made_closure(*call.args)
@@ -283,7 +296,10 @@ class Lifter:
             return self.emit("apply", self.value(call.args[0]), *map(self.value, call.args[1].fields))
         if name not in LIFTERS:
             raise Untranslatable(f"irvet does not model {name}")
-        return LIFTERS[name](Call(self, call))
+        result = LIFTERS[name](Call(self, call))
+        if kind(call.ty) != "TensorType" or not self.has_kernels:
+            return result
+        return self.memory.allocated(result, is_new=result not in self.names.values())
 
     def made_closure(self, callee: Any, captured: Any) -> str:
         """Relax binds the last parameters, and irvet's `closure` the first."""

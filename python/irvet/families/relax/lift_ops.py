@@ -274,6 +274,42 @@ def norm(name: str) -> Lift:
     return lift
 
 
+def softplus(x: Call) -> str:
+    """Past its threshold it is the operand itself."""
+    scaled = x.emit("Mul", x[0], x.scalar(x.attrs.beta))
+    smooth = x.emit("Div", x.emit("Softplus", scaled), x.scalar(x.attrs.beta))
+    return x.emit("Where", x.emit("Greater", scaled, x.scalar(x.attrs.threshold)), x[0], smooth)
+
+
+def prelu(x: Call) -> str:
+    later = list(range(1, x.rank() - int(x.attrs.axis) % x.rank()))
+    return x.emit("PRelu", x[0], x.emit("Unsqueeze", x[1], x.ints(later)) if later else x[1])
+
+
+def channel_norm(name: str) -> Lift:
+    def lift(x: Call) -> str:
+        attrs, axes = x.attrs, list(range(x.rank()))
+        order = [axis % len(axes) for axis in [attrs.channel_axis, *sorted(numbers(attrs.axes))]]
+        order[:0] = [axis for axis in axes if axis not in order]
+        require(attrs.center and attrs.scale and len(order) == len(attrs.axes) + 2, f"this {name}")
+        groups = {"num_groups": int(attrs.num_groups)} if name == "GroupNormalization" else {}
+        data, *rest = x.all()
+        return x.permuted(
+            x.emit(name, x.permuted(data, axes, order), *rest, epsilon=attrs.epsilon, **groups), order, axes
+        )
+
+    return lift
+
+
+def pixel_shuffle(x: Call) -> str:
+    require(x.rank() == 4, "pixel_shuffle of this rank")
+    return x.emit("DepthToSpace", x[0], blocksize=int(x.attrs.upscale_factor), mode='"CRD"')
+
+
+def bitwise(name: str) -> Lift:
+    return lambda x: x.emit(name if str(x.call.ty.dtype) == "bool" else f"Bitwise{name}", *x.all())
+
+
 def filled(value: Callable[[Call], str], like: bool) -> Lift:
     return lambda x: x.emit("Expand", value(x), x.emit("Shape", x[0]) if like else x[0])
 
@@ -288,6 +324,7 @@ LIFTERS: dict[str, Lift] = {
     **{f"full{like}": filled(lambda x: x.converted(1), bool(like)) for like in ("", "_like")},
     **{f"ones{like}": filled(lambda x: x.scalar(1), bool(like)) for like in ("", "_like")},
     **{f"zeros{like}": filled(lambda x: x.scalar(0), bool(like)) for like in ("", "_like")},
+    **{f"bitwise_{name.lower()}": bitwise(name) for name in ("And", "Not", "Or", "Xor")},
     "arange": arange,
     "argmax": index_of("ArgMax"),
     "argmin": index_of("ArgMin"),
@@ -314,11 +351,17 @@ LIFTERS: dict[str, Lift] = {
     "nn.batch_norm": batch_norm,
     "nn.gelu": plain("Gelu"),
     "nn.gelu_tanh": plain("Gelu", approximate='"tanh"'),
+    "nn.group_norm": channel_norm("GroupNormalization"),
+    "nn.instance_norm": channel_norm("InstanceNormalization"),
     "nn.layer_norm": norm("LayerNormalization"),
     "nn.leakyrelu": lambda x: x.emit("LeakyRelu", x[0], alpha=x.attrs.alpha),
     "nn.log_softmax": lambda x: x.emit("LogSoftmax", x[0], axis=int(x.attrs.axis)),
     "nn.pad": pad,
+    "nn.pixel_shuffle": pixel_shuffle,
+    "nn.prelu": prelu,
     "nn.rms_norm": norm("RMSNormalization"),
+    "nn.selu": plain("Selu"),
+    "nn.softplus": softplus,
     "nn.silu": lambda x: x.emit("Mul", x[0], x.emit("Sigmoid", x[0])),
     "nn.softmax": lambda x: x.emit("Softmax", x[0], axis=int(x.attrs.axis)),
     "not_equal": lambda x: x.emit("Not", x.emit("Equal", x[0], x[1])),

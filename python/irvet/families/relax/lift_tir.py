@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import tvm_ffi
 
-from .compat import dims_of, identity, items, kind
+from .compat import identity, items, kind
 from .lift_ops import require
 
 if TYPE_CHECKING:
@@ -241,34 +241,3 @@ class Kernel:
             else:
                 require(kind(part) == "SBlockRealize", f"{kind(part)} in a kernel")
                 self.block(part, loops)
-
-
-def lift_kernel_call(lifter: Lifter, call: Any) -> str:
-    callee, operands, *more = items(call.args)
-    function: Any = lifter.module[callee] if kind(callee) == "GlobalVar" else None
-    require(kind(function) == "PrimFunc" and kind(operands) == "Tuple" and not more, "this call of TIR")
-    # As releases before 0.27 have it.
-    require(not hasattr(function, "buffer_map"), "this release's TIR")
-    kernel, params = Kernel(lifter), items(function.params)
-    given, stated = items(operands.fields), items(call.ty.fields) if kind(call.ty) == "TupleType" else [call.ty]
-    require(len(params) == len(given) + len(stated), "a kernel with further parameters")
-    for param, operand in zip(params, given):
-        kernel.known[identity(param)] = lifter.value(operand)
-    for param, result in zip(params, [*[None] * len(given), *stated]):
-        if kind(param.ty) != "BufferType":
-            continue
-        require(not len(param.strides) and (result is None or dims_of(result) is not None), "such a buffer")
-        for axis, dim in enumerate(items(param.shape)):
-            if kind(dim) == "Var" and identity(dim) not in kernel.known:
-                if result is None:
-                    size = lifter.emit("Shape", kernel.known[identity(param)], start=axis, end=axis + 1)
-                else:
-                    size = lifter.size(dims_of(result)[axis])
-                require(str(dim.ty) == "int64", "a narrow size")
-                kernel.known[identity(dim)] = lifter.emit("Squeeze", size, kernel.ints([0]))
-    inputs = {identity(param): kernel.known[identity(param)] for param in params[: len(given)]}
-    kernel.walk(function.body, {})
-    require(all(kernel.known[key] == name for key, name in inputs.items()), "a kernel that writes to an input")
-    outputs = [kernel.known.get(identity(param)) for param in params[len(given) :]]
-    require(None not in outputs, "a kernel that leaves a result unset")
-    return lifter.emit("tuple", *map(str, outputs)) if kind(call.ty) == "TupleType" else str(outputs[0])
