@@ -43,7 +43,7 @@ class Sample:
 
     def verdict_on(self, theirs: list[Result]) -> str:
         seen = compare_values(self.ours, theirs, self.shake, "rounding", ())
-        if seen.convicts():
+        if seen.differs:
             print(f"// seed {self.seed}\n{self.program.body}\n{seen.detail}{listed('input {}', self.inputs)}\n")
         return "disagree" if seen.convicts() else "in doubt" if seen.differs else "agree"
 

@@ -9,9 +9,14 @@ import subprocess
 import numpy as np
 import pytest
 
-from irvet.families.mlir import attributes, syntax
+from irvet.families.mlir import attributes, comparison, syntax
 from irvet.families.mlir.drawing.programs import DIALECTS, Aim, draw_program
+from irvet.families.mlir.meaning.machine import MEANINGS, Machine
+from irvet.families.mlir.program import Program
 from irvet.families.mlir.tool import Job, Tool
+from irvet.families.mlir.witnesses import second_opinion
+from irvet.families.own.adapter import Comparing
+from irvet.families.own.values import Shaken, compare_values
 
 TOOLS = "/usr/lib/llvm-22/bin"
 # Its `cse` swaps the operands of each subtraction.
@@ -81,6 +86,123 @@ def my_opt(tmp_path):
 def test_two_files_are_compared(irvet, before, after, code):
     run = check(irvet, before, after)
     assert run.returncode == code, run.stdout + run.stderr
+
+
+def limited(name, number, kind):
+    return function(f"arith.constant dense<{number}> : {kind}\n  %m = {name} %a, %r : {kind}", kind).replace(
+        "n %r", "n %m"
+    )
+
+
+def through(first, middle, second, kind):
+    casts = f"arith.{first} %a : {kind} to {middle}\n  %m = arith.{second} %r : {middle} to {kind}"
+    return function(casts, kind).replace("return %r", "return %m")
+
+
+@pytest.mark.parametrize(
+    ("kind", "after"),
+    [
+        ("tensor<3xf32>", limited("arith.minimumf", 60000.0, "tensor<3xf32>")),
+        ("tensor<3xf32>", limited("arith.addf", "1.0e-05", "tensor<3xf32>")),
+        ("tensor<3xi32>", limited("arith.maxsi", -70000, "tensor<3xi32>")),
+        ("tensor<3xi64>", through("sitofp", "tensor<3xf32>", "fptosi", "tensor<3xi64>")),
+        ("tensor<3xi64>", through("trunci", "tensor<3xi32>", "extsi", "tensor<3xi64>")),
+    ],
+)
+def test_a_difference_at_rare_values_is_found(irvet, kind, after):
+    assert check(irvet, function(f"tensor.cast %a : {kind} to {kind}", kind), after).returncode == 1
+
+
+OPS_FILE = """
+func.func @"mine.scale"(%x: tensor<?xf32>, %by: f32 {irvet.attribute = "by"}) -> tensor<?xf32> {
+  %y = linalg.map ins(%x : tensor<?xf32>) outs(%x : tensor<?xf32>) (%each: f32, %old: f32) {
+    %product = arith.mulf %each, %by : f32
+    linalg.yield %product : f32
+  }
+  return %y : tensor<?xf32>
+}
+"""
+# It takes the dialect `mine`, and its `sccp` drops the sign of each factor.
+TOOL_WITH_A_DIALECT = f"""#!/bin/sh
+case "$*" in *--version*|*--list-passes*|*--show-dialects*) exec {TOOLS}/mlir-opt "$@";; esac
+text=$(cat)
+case "$* $text" in *sccp*) text=$(printf '%s\\n' "$text" | sed 's/by = -/by = /');; esac
+printf '%s\\n' "$text" | exec {TOOLS}/mlir-opt --allow-unregistered-dialect "$@"
+"""
+
+
+def test_an_ops_file_gives_an_operation_its_meaning(irvet):
+    (irvet.folder / "ops.mlir").write_text(OPS_FILE)
+    (irvet.folder / "my-opt").write_text(TOOL_WITH_A_DIALECT)
+    (irvet.folder / "my-opt").chmod(0o755)
+    kind, tool, ops = "tensor<3xf32>", ("--opt", "./my-opt"), ("--ops-file", "ops.mlir")
+    (irvet.folder / "a.mlir").write_text(function(f'"mine.scale"(%a) {{by = 2.0 : f32}} : ({kind}) -> {kind}', kind))
+    for lowered, code in (("arith.addf", 0), ("arith.mulf", 1)):
+        (irvet.folder / "b.mlir").write_text(binary(lowered, "%a, %a", kind))
+        assert irvet("check", "a.mlir", "b.mlir", *tool).returncode == 3
+        assert irvet("check", "a.mlir", "b.mlir", *tool, *ops).returncode == code
+
+    finding, *_ = campaign(irvet, "mlir:sccp", 100, *tool, *ops)["findings"]
+    assert finding["trigger"] == ["mine.scale"]
+    assert irvet("replay", finding["path"], *tool).returncode == 1
+
+
+@pytest.mark.parametrize("text", ["nonsense", "", binary("tosa.add")])
+def test_an_ops_file_that_defines_nothing_is_refused(irvet, text):
+    (irvet.folder / "ops.mlir").write_text(text)
+    run = irvet("test", "mlir:cse", "--ops-file", "ops.mlir")
+    assert run.returncode == 2
+    assert "ops.mlir cannot define operations" in run.stderr
+
+
+def program_of(text):
+    return Program(Tool(f"{TOOLS}/mlir-opt").read(text).text)
+
+
+def test_a_witness_confirms_a_difference_and_stops_a_false_one(monkeypatch):
+    added, other_way = (program_of(binary("arith.addi", operands)) for operands in ("%a, %b", "%b, %a"))
+    (seen,) = comparison.compare(added, program_of(binary("arith.subi")), Comparing(), second_opinion)
+    assert seen.convicts()
+    assert "agrees with irvet on the original" in seen.detail
+    monkeypatch.setitem(MEANINGS, "arith.addi", (lambda machine, op, x, y: x - y, 0))
+    assert [seen.doubt for seen in comparison.compare(added, other_way, Comparing(), second_opinion)][:1] == [
+        "kernel-differs"
+    ]
+
+
+@pytest.mark.parametrize(("dialect", "programs"), [("stablehlo", 200), ("linalg", 60)])
+def test_the_evaluator_agrees_with_a_witness(dialect, programs):
+    compared = 0
+    for seed in range(programs):
+        program = draw_program(Aim([dialect]), random.Random(seed), 0)
+        main = program.entries[0]
+        inputs = comparison.inputs_at(main, comparison.fitting_sizes(program, main)[0], 0)
+
+        def shake(number, program=program, main=main, inputs=inputs):
+            machine = Machine(program.functions, number)
+            return Shaken(comparison.run(program, main, inputs, machine), machine.is_open)
+
+        ours = comparison.run(program, main, inputs)
+        if not shake(0).is_open and (opinion := second_opinion(program, inputs, ours)):
+            assert not compare_values(ours, opinion[1], shake, "rounding", ()).convicts(), program.body
+            compared += 1
+    assert compared > programs / 2
+
+
+def test_packing_pads_tiles_and_orders_them():
+    packing = (
+        "linalg.pack %a padding_value(%nine : i32) outer_dims_perm = [1, 0] inner_dims_pos = [1] inner_tiles = [2]"
+    )
+    program = program_of(f"""func.func @f(%a: tensor<2x3xi32>) -> (tensor<2x2x2xi32>, tensor<2x3xi32>) {{
+      %nine = arith.constant 9 : i32
+      %e = tensor.empty() : tensor<2x2x2xi32>
+      %p = {packing} into %e : tensor<2x3xi32> -> tensor<2x2x2xi32>
+      %u = linalg.unpack %p {packing[packing.index("outer") :]} into %a : tensor<2x2x2xi32> -> tensor<2x3xi32>
+      return %p, %u : tensor<2x2x2xi32>, tensor<2x3xi32>
+    }}""")
+    packed, unpacked = comparison.run(program, program.entries[0], [np.array([[1, 2, 3], [4, 5, 6]], np.int32)])
+    assert packed.elements.tolist() == [[[1, 2], [4, 5]], [[3, 9], [6, 9]]]
+    assert unpacked.elements.tolist() == [[1, 2, 3], [4, 5, 6]]
 
 
 def test_what_a_dialect_leaves_open_convicts_no_pass(irvet):
@@ -165,10 +287,25 @@ def test_what_is_no_tool_is_refused(irvet, tool):
     assert tool in run.stderr
 
 
-def test_a_refusal_in_a_batch_costs_one_case():
-    jobs = [Job(text, "builtin.module(cse)") for text in (binary("tosa.add"), "nonsense\n", binary("tosa.sub"))]
-    outcomes = Tool(f"{TOOLS}/mlir-opt").run_together(jobs)
-    assert [outcomes[job].kind for job in jobs] == ["done", "refused", "done"]
+def test_a_refusal_a_crash_or_a_hang_in_a_batch_costs_one_case(tmp_path):
+    (tmp_path / "my-opt").write_text(f"""#!/usr/bin/env python3
+import os, subprocess, sys, time
+chunks = sys.stdin.read().split("// -----\\n")
+count = next((at for at, chunk in enumerate(chunks) if "@crash" in chunk or "@hang" in chunk), len(chunks))
+text = "// -----\\n".join(chunks[:count])
+run = count and subprocess.run(["{TOOLS}/mlir-opt", *sys.argv[1:]], input=text, text=True)
+if count == len(chunks):
+    sys.exit(run.returncode)
+print("// -----\\n" * bool(count), end="", flush=True)
+time.sleep(100) if "@hang" in chunks[count] else os.abort()
+""")
+    (tmp_path / "my-opt").chmod(0o755)
+    texts = [binary("tosa.add").replace("@f", f"@f{number}") for number in range(40)]
+    texts[3], texts[20], texts[35] = "nonsense\n", texts[0].replace("@f0", "@crash"), texts[0].replace("@f0", "@hang")
+    jobs = [Job(text, "builtin.module(cse)") for text in texts]
+    outcomes = Tool(str(tmp_path / "my-opt")).run_together(jobs)
+    assert outcomes.pop(jobs[3]).kind == "refused"
+    assert [f'"f{jobs.index(job)}"' in outcome.text for job, outcome in outcomes.items()] == [True] * 37
 
 
 def test_a_constant_in_hex_is_read():

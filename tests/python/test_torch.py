@@ -44,6 +44,11 @@ def test_each_wrong_pass_of_a_list_is_blamed_and_its_script_fails_until_it_is_fi
         assert python(script, folder=irvet.folder, FIXED="1").returncode == 0
 
 
+def test_a_bound_that_no_usual_input_reaches_is_found_and_its_script_shows_it(irvet):
+    finding = next(each for each in campaign(irvet, "fx_passes.py:wrong_bound", 40)["findings"])
+    assert python(irvet.folder / finding["path"] / "repro.py", folder=irvet.folder).returncode == 1
+
+
 def test_a_custom_operator_is_not_taken_for_its_namesake(irvet):
     assert "same-values" in [each["property"] for each in campaign(irvet, "fx_passes.py:wrong_kernel", 30)["findings"]]
 
@@ -56,11 +61,19 @@ def test_exported_programs_are_compared_and_shrunk(irvet, tmp_path):
     (finding,) = campaign(irvet, "fx_passes.py:wrong_alpha", 1, "silu.pt2")["findings"]
     assert finding["ops"] == 2
 
+    def against_twice(name):
+        return irvet.json("check", "twice.pt2", f"{name}.pt2", "--python", PYTHON)
+
+    assert against_twice("doubled")["shapes"] == "proved"
+    assert against_twice("capped")["property"] == "same-values"
+    assert against_twice("cut")["property"] == "same-shapes"
+
 
 @pytest.mark.parametrize(
     ("name", "cases", "broken"),
     [
         ("torch:core-decomposition.select_scatter", 200, "same-dtypes"),
+        ("torch:core-decomposition.threshold", 40, "same-values"),
         ("torch:splitwithsizes_cat_replace", 60, "same-aliasing"),
         ("executorch:AddmmToLinearTransform", 60, "same-values"),
         ("torch-onnx:avg_pool2d", 30, "same-values"),
@@ -69,6 +82,18 @@ def test_exported_programs_are_compared_and_shrunk(irvet, tmp_path):
 def test_a_known_bug_is_found_and_its_script_shows_it(irvet, name, cases, broken):
     finding = next(each for each in campaign(irvet, name, cases)["findings"] if each["property"] == broken)
     assert python(irvet.folder / finding["path"] / "repro.py", folder=irvet.folder).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("target", "names"),
+    [
+        ("torch", "matmul_fuse_pattern_two merge_std_var permute_matmul_fusion reuse_partial split_cat_aten_pass"),
+        ("executorch", "FuseRMSNormPass FuseBatchNormWithConvPass RemoveToCopyPass MergeSplitConcatChainPass"),
+    ],
+)
+def test_passes_that_wait_for_an_option_a_size_an_idiom_or_a_stage_fire(tmp_path, target, names):
+    run = python(SOURCES / "firing.py", target, *names.split(), folder=tmp_path, PYTHONPATH=str(ROOT / "python"))
+    assert run.stdout.split() == names.split(), run.stderr
 
 
 def test_an_operator_of_the_newest_opset_is_exported_at_that_opset(irvet, tmp_path):

@@ -15,6 +15,7 @@ import irvet.tvm
 from irvet.families.relax.build import build_module
 from irvet.families.relax.build_ops import BUILDERS
 from irvet.families.relax.contracts import CONTRACTS
+from irvet.families.relax.lift import lift_module
 
 PASSES = """
 import irvet, tvm
@@ -168,6 +169,50 @@ def test_a_wrong_kernel_is_found(irvet):
     (irvet.folder / "patterns/max.ir").write_text(pattern)
     result = irvet.json("test", "kernels.py:legalize", "--patterns", "patterns", "--cases", 8, "--seed", 1)
     assert ("same-values", ["ReduceMax"]) in [(each["property"], each["trigger"]) for each in result["findings"]]
+
+
+def test_a_write_in_place_shows_to_a_later_reader(irvet, tmp_path):
+    builder, x = relax.BlockBuilder(), relax.Var("x", relax.TensorType([3], "float32"))
+    with builder.function("main", [x]):
+        with builder.dataflow():
+            shared = builder.emit(relax.op.exp(x))
+            late = builder.emit_output(relax.op.negative(shared))
+            early = builder.emit_output(relax.op.abs(builder.emit(relax.op.add(shared, x))))
+        builder.emit_func_output(relax.Tuple([early, late]))
+    before = builder.get()
+    right = relax.transform.DataflowUseInplaceCalls()(before)
+    (block,) = right["main"].body.blocks
+    first, reader, *rest = block.bindings
+    body = relax.SeqExpr([relax.DataflowBlock([first, *rest, reader])], right["main"].body.body)
+    wrong = right.clone()
+    wrong["main"] = relax.Function([x], builder.normalize(body), attrs=right["main"].attrs)
+    assert "call_tir_inplace" in right.script()
+    assert lift_module(right) != lift_module(wrong)
+    for name, module in {"before": before, "right": right, "wrong": wrong}.items():
+        (tmp_path / f"{name}.json").write_text(tvm.ir.save_json(module))
+        (tmp_path / f"{name}.ir").write_text(lift_module(module))
+    for extension in ("ir", "json"):
+        assert irvet("check", f"before.{extension}", f"right.{extension}").returncode == 0
+        assert irvet("check", f"before.{extension}", f"wrong.{extension}").returncode == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        """%three = const i64[] {3}
+        %y = loop %three, _, %x (%i, %go, %state) {
+          %next = Abs %state
+          %sum = Sub %next, %x
+          yield %go, %sum
+        }""",
+        "%narrow = Cast %x, to=bf16\n%y = Abs %narrow",
+    ],
+)
+def test_a_fault_in_a_loop_or_in_bf16_is_found_and_its_script_shows_it(irvet, mine, tmp_path, body):
+    (tmp_path / "a.ir").write_text(f"func @main(%x: f32[8]) {{\n{body}\nreturn %y\n}}\n")
+    assert irvet("test", "tvm:LegalizeOps", "a.ir").returncode == 0
+    (finding,) = irvet.json("test", "mine.py:AbsToRelu", "a.ir")["findings"]
+    assert subprocess.run([sys.executable, tmp_path / finding["path"] / "repro.py"]).returncode == 1
 
 
 def test_a_lowering_pass_is_prepared_for(irvet, tmp_path):

@@ -69,6 +69,14 @@ def wrong_write(graph: fx.Graph):
             node.replace_all_uses_with(copy, lambda user, copy=copy: user is not copy)
 
 
+def wrong_bound(graph: fx.Graph):
+    """No activation is that large."""
+    ops = torch.ops.aten
+    for node in calls(graph, ops.relu.default) if not is_fixed() else ():
+        if node.meta["val"].dtype == torch.float32:
+            swap_for(node, ops.clamp.default, node.args[0], 0, 1e6)
+
+
 class SquareByProduct(PassBase):
     def call(self, gm):
         for node in calls(gm.graph, aten.pow.Tensor_Scalar):

@@ -207,7 +207,13 @@ class MlirAdapter(OwnAdapter):
         return None
 
     def files(self, failure: Failure) -> dict[str, str]:
-        before = self.show(self.made(failure.recipe).program)
+        original = self.made(failure.recipe).program
+        # An operation's own syntax may not say all that the generic form does.
+        try:
+            is_faithful = Program(self.in_generic_form(before := self.show(original))).dataflow == original.dataflow
+        except ValueError:
+            is_faithful = False
+        before = before if is_faithful else original.body
         after = None if failure.property in ("no-crash", "terminates") else self.pair_of(failure)[2]
         files = {"before": before, **({"after": self.show(after)} if after else {})}
         if len(failure.passes) == 1 and (command := self.command_for(failure.passes[0])):

@@ -80,7 +80,10 @@ def read_constant(text: str) -> Any:
     kind = type_from(stated)
     if not literal or (kind.shape is not None and not literal.startswith("dense<")):
         raise Untranslatable(f"irvet cannot read the constant {text[:40]}")
-    flat = elements_in(literal, kind.element)
+    try:
+        flat = elements_in(literal, kind.element)
+    except (ValueError, OverflowError) as error:
+        raise Untranslatable(f"irvet cannot read the constant {text[:40]}") from error
     shape: Any = kind.shape or ()
     if None in shape or math.prod(shape) > MOST_ELEMENTS:
         raise Untranslatable("a constant is too large")

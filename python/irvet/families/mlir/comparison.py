@@ -19,7 +19,7 @@ from ..own.adapter import Comparing
 from ..own.values import BUDGET_UNITS, Result, Shaken, Sighting, compare_values, differing_types
 from .attributes import DTYPES, UNITS, constant, dtype_of
 from .drawing.numbers import KINDS, draw_array
-from .meaning.machine import MOST_STEPS_OF_A_FILE, Invalid, Machine, static_shape
+from .meaning.machine import MOST_STEPS_OF_A_FILE, Invalid, Machine, TooLarge, static_shape
 from .program import CONSTANTS, Program, constant_name
 from .syntax import Op, Type, Value
 
@@ -41,7 +41,15 @@ def run(program: Program, function: Op, inputs: Sequence[Any], machine: Machine 
     machine.most_steps = MOST_STEPS_OF_A_FILE if program.is_given else machine.most_steps
     try:
         arrays = machine.call(function, inputs)
-    except (ValueError, TypeError, IndexError, KeyError, AttributeError, RecursionError, StopIteration) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        ArithmeticError,
+        AttributeError,
+        RecursionError,
+        StopIteration,
+    ) as error:
         raise Untranslatable(f"irvet cannot run this use of an operation: {first_line(error)}") from error
     if not all(isinstance(array, np.ndarray) for array in arrays):
         raise Untranslatable("a result is no tensor")
@@ -58,7 +66,7 @@ def numbers_in(*programs: Program) -> list[float]:
         names = [constant_name(op)] if op.name in CONSTANTS else ["min_val", "max_val"] * (op.name == "tosa.clamp")
         for name in names:
             with contextlib.suppress(Untranslatable):
-                numbers.update(constant(op.attrs[name]).ravel()[:4].tolist())
+                numbers.update(constant(op.attrs.get(name, "")).ravel()[:4].tolist())
     return sorted(number for number in numbers if abs(number) < 1e18)
 
 
@@ -185,7 +193,7 @@ def compare_on(pair: Pair, inputs: list[Any], comparing: Comparing) -> Sighting 
     try:
         now = run(after, functions[1], inputs, result)
     except Invalid as error:
-        if original.is_open or original.made_up or result.made_up:
+        if isinstance(error, TooLarge) or original.is_open or original.made_up or result.made_up:
             return None
         return Sighting("runs", True, f"the result cannot run: {error}{listed('input {}', inputs)}", "runs")
     if new := sorted(set(result.made_up) - set(original.made_up)):

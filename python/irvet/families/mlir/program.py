@@ -144,7 +144,7 @@ def value_marks(value: Value) -> Iterator[str]:
 
 def steps_of(program: Program) -> list[Step]:
     steps: list[Any] = []
-    constants = {op.results[0]: op for op in program.walk() if op.name in CONSTANTS}
+    constants = {value for op in program.walk() if op.name in CONSTANTS for value in op.results}
     for op in program.walk():
         if not op.name.endswith(UNLISTED):
             marks = {

@@ -19,6 +19,7 @@ from .drawing.programs import is_backward
 from .drawing.screening import Screen
 from .forms import Form
 from .passes import TorchPass
+from .recording import record
 from .replacing import Replaced, Replacing, aim_at, by_operator, spec_for
 from .snippets import Snippet
 
@@ -51,9 +52,9 @@ def is_a_refusal(error: BaseException) -> bool:
 
 
 class Decomposition(TorchPass):
-    def __init__(self, spec: PassSpec, kind: str, entries: dict[Any, Any]) -> None:
+    def __init__(self, spec: PassSpec, kind: str, table: dict[Any, Any], entries: dict[Any, Any]) -> None:
         super().__init__(spec, None, functools.partial(aim_at, entries, 0.2))
-        self.entries = entries
+        self.table, self.entries = table, entries
         self.packet = next(iter(entries)).overloadpacket
         self.table_code, usual = TABLES[kind]
         self.usual = Snippet(usual, __name__)
@@ -85,6 +86,10 @@ class Decomposition(TorchPass):
                 raise Untranslatable(f"it refuses these operands: {first_line(error)}") from error
             raise
 
+    def stock_result(self, given: Form) -> Form | None:
+        """The rest of the table may mend what one entry leaves."""
+        return given.holding(record(given, given.examples, self.table), has_wide_reference=True)
+
     def script(self) -> tuple[Excerpt, str]:
         call = Snippet(f"decomposed(gm, fakes, {self.table_code}, torch.ops.{self.packet})", __name__)
         return call.source(), call.code
@@ -105,4 +110,4 @@ def decompositions() -> Iterator[Decomposition]:
             is_in_both = all(other.get(op) is entry for other in tables.values() for op, entry in entries.items())
             # Functionalization leaves few in-place calls, and a gradient's operands vary little.
             spec.cost *= (5 if is_in_both else 1.6) * (8 if first._schema.is_mutable or is_backward(first) else 1)
-            yield Decomposition(spec, kind, entries)
+            yield Decomposition(spec, kind, table, entries)

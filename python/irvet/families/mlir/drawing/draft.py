@@ -18,7 +18,7 @@ from ..syntax import Block, Op, Type, Value, printed
 from .numbers import draw_array, draw_constant
 
 MOST_ELEMENTS = 520
-FAILURES = (Invalid, Untranslatable, ValueError, IndexError, TypeError, KeyError, StopIteration, ZeroDivisionError)
+FAILURES = (Invalid, Untranslatable, ValueError, TypeError, LookupError, ArithmeticError, StopIteration)
 Drawer = Callable[["Draft", Value, str], Value]
 
 

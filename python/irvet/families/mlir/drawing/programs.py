@@ -13,11 +13,11 @@ import numpy as np
 
 from ....targets.adapter import Untranslatable
 from ..attributes import as_element
-from ..meaning.machine import Invalid, Machine
+from ..meaning.machine import Invalid, Machine, require
 from ..program import Program
 from ..syntax import Type, Value
 from .defined import USERS
-from .draft import FAILURES, Dialect, Draft
+from .draft import FAILURES, Dialect, Draft, used_by
 from .linalg import LINALG
 from .stablehlo import STABLEHLO
 from .tosa import TOSA
@@ -107,6 +107,10 @@ def with_dynamic_dims(draft: Draft, outputs: Sequence[Value]) -> None:
             written = op.operands[1:2] if op.name.endswith("pack") else op.operands[-len(op.results) :]
             for result, operand in zip(op.results, written):
                 result.type = operand.type
+        # The verifier lets some of these differ in what is dynamic, but their own syntax cannot say that.
+        if op.name.startswith(("arith", "scf")):
+            values = [*op.results, *used_by(op)]
+            require(len({each.type.shape for each in values if each.type.shape}) <= 1)
 
 
 def finished(draft: Draft, outputs: list[Value]) -> Program:

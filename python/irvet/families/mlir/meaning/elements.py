@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .machine import Machine
+from .machine import Machine, within_limits
 
 FUNCTIONS: dict[str, Any] = {
     **{
@@ -120,14 +120,15 @@ def windows_of(x: Any, sizes: list[int], strides: list[int], dilations: list[int
 
 def padded(x: Any, fill: Any, low: Any, high: Any, interior: Any = None) -> Any:
     """Negative pads cut."""
-    for axis, (before, after) in enumerate(zip(low, high)):
+    for axis, (before, after) in enumerate(zip(map(int, low), map(int, high))):
         step, length = 1 + int(interior[axis] if interior is not None else 0), x.shape[axis]
         if (before, after, step) == (0, 0, 1):
             continue
-        size = int(before + max((length - 1) * step + 1, 0) + after)
-        places = int(before) + step * np.arange(length)
+        size = before + max((length - 1) * step + 1, 0) + after
+        shape = within_limits([size, *x.shape[:axis], *x.shape[axis + 1 :]])
+        places = before + step * np.arange(length)
         kept = (places >= 0) & (places < size)
-        grown = np.full([size, *x.shape[:axis], *x.shape[axis + 1 :]], fill, x.dtype)
+        grown = np.full(shape, fill, x.dtype)
         grown[places[kept]] = np.moveaxis(x, axis, 0)[kept]
         x = np.moveaxis(grown, 0, axis)
     return x

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -26,6 +27,10 @@ class Invalid(Exception):
     """The program cannot run on these inputs."""
 
 
+class TooLarge(Invalid):
+    """These inputs ask for a tensor that irvet will not make."""
+
+
 def means(names: str, dialect: str, rounding: int = EXACT) -> Callable[[Any], Any]:
     """The function takes the machine, the operation and its operands, and gives an array or a list of them."""
 
@@ -39,6 +44,15 @@ def means(names: str, dialect: str, rounding: int = EXACT) -> Callable[[Any], An
 def require(holds: Any, what: str = "its operands do not fit") -> None:
     if not holds:
         raise Invalid(what)
+
+
+def within_limits(shape: Sequence[Any]) -> list[int]:
+    """Of sizes that operands give."""
+    sizes = list(map(int, shape))
+    require(min(sizes, default=0) >= 0, "a size is negative")
+    if math.prod(max(size, 1) for size in sizes) > MOST_ELEMENTS:
+        raise TooLarge("a tensor is too large")
+    return sizes
 
 
 def short_name(op: Op) -> str:

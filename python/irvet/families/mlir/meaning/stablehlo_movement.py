@@ -10,7 +10,7 @@ import numpy as np
 from ..attributes import fields_in, integer, ints
 from ..syntax import Op
 from .elements import padded
-from .machine import Machine, means, require, static_shape
+from .machine import Machine, means, require, static_shape, within_limits
 from .structure import concatenated, grid, reshaped
 
 means("concatenate", "stablehlo")(lambda machine, op, *parts: concatenated(parts, integer(op, "dimension")))
@@ -20,7 +20,7 @@ means("broadcast", "stablehlo")(lambda machine, op, x: np.broadcast_to(x, [*ints
 
 
 def shape_of(op: Op, given: Sequence[Any]) -> list[int]:
-    return given[0].tolist() if given else static_shape(op.results[0].type)
+    return within_limits(given[0]) if given else static_shape(op.results[0].type)
 
 
 @means("iota dynamic_iota", "stablehlo")
@@ -53,6 +53,7 @@ def broadcast(machine: Machine, op: Op, x: Any, *given: Any) -> Any:
 def part(machine: Machine, op: Op, x: Any, *given: Any) -> Any:
     starts, limits, strides = given or [ints(op, name) for name in ("start_indices", "limit_indices", "strides")]
     require(len(starts) == x.ndim and all(0 <= a <= b <= size for a, b, size in zip(starts, limits, x.shape)))
+    require(all(stride > 0 for stride in strides))
     return x[tuple(map(slice, starts, limits, strides))]
 
 
@@ -80,7 +81,7 @@ def pad(machine: Machine, op: Op, x: Any, fill: Any, *given: Any) -> Any:
         ints(op, name) for name in ("edge_padding_low", "edge_padding_high", "interior_padding")
     ]
     require(len(low) == x.ndim)
-    require(all(a + b + size + max(size - 1, 0) * gap >= 0 for a, b, gap, size in zip(low, high, interior, x.shape)))
+    require(all(gap >= 0 for gap in interior))
     return padded(x, fill, low, high, interior)
 
 

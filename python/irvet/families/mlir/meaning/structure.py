@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ....targets.adapter import Untranslatable
-from ..attributes import DYNAMIC, MOST_ELEMENTS, constant, dtype_of, integer, ints, ints_in, maps_in
+from ..attributes import DYNAMIC, constant, dtype_of, integer, ints, ints_in, maps_in
 from ..syntax import Op, parts_of
 from .elements import padded
-from .machine import Machine, means, require, short_name, static_shape
+from .machine import Machine, means, require, short_name, static_shape, within_limits
 
 
 def mixed(static: Sequence[int | None], dynamic: Iterator[Any]) -> list[int]:
@@ -19,11 +19,7 @@ def mixed(static: Sequence[int | None], dynamic: Iterator[Any]) -> list[int]:
 
 
 def shape_from(op: Op, dynamic: Sequence[Any]) -> list[int]:
-    shape = mixed(op.results[0].type.shape or (), iter(dynamic))
-    require(min(shape, default=0) >= 0, "a size is negative")
-    if np.prod(shape, dtype=float) > MOST_ELEMENTS:
-        raise Untranslatable("a tensor is too large")
-    return shape
+    return within_limits(mixed(op.results[0].type.shape or (), iter(dynamic)))
 
 
 def grid(shape: Sequence[int]) -> list[Any]:

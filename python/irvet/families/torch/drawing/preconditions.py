@@ -41,9 +41,18 @@ def has_a_batch(named: dict[str, Any]) -> bool:
     return not named.get("training", True) or math.prod(shape) > shape[1]
 
 
+def has_one_for_each_channel(named: dict[str, Any]) -> bool:
+    statistics = [named.get(name) for name in ("weight", "bias", "running_mean", "running_var")]
+    return all(each is None or each.shape == named["input"].shape[1:2] for each in statistics)
+
+
 RULES: dict[str, Callable[[dict[str, Any]], Any]] = {
     "_?upsample_.*": scales_agree,
     ".*batch_norm(_legit|_with_update)?(_functional)?": has_a_batch,
+    ".*(batch|instance)_norm.*": has_one_for_each_channel,
+    "convolution|conv(_transpose)?[123]d": lambda named: (
+        getattr(named["bias"], "dtype", None) in (None, named["weight"].dtype)
+    ),
     "binary_cross_entropy.*": lambda named: named["self"].shape == named["target"].shape,
     "pad_sequence": lambda named: len({(each.dim(), each.shape[1:]) for each in named["sequences"]}) == 1,
     # Eager converts their bounds to the dtype first, whether or not they fit it.
