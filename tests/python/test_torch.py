@@ -26,7 +26,9 @@ def passes(tmp_path):
     shutil.copy(SOURCES / "fx_passes.py", tmp_path)
 
 
-@pytest.mark.parametrize("name", ["subtract_negation", "merge_relus", "SquareByProduct", "abs_of_negation"])
+@pytest.mark.parametrize(
+    "name", ["subtract_negation", "merge_relus", "SquareByProduct", "abs_of_negation", "fuse_multiply_add"]
+)
 def test_a_right_pass_holds(irvet, name):
     result = campaign(irvet, f"fx_passes.py:{name}", 300)
     assert result["findings"] == []

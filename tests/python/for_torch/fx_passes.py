@@ -93,6 +93,18 @@ def silu_by_sigmoid(program: ExportedProgram):
     return program
 
 
+def fuse_multiply_add(gm: fx.GraphModule):
+    def are_f32(*nodes):
+        return all(isinstance(each, fx.Node) and each.meta["example_value"].dtype == torch.float32 for each in nodes)
+
+    for node in calls(gm.graph, torch.add):
+        product = node.args[-1]
+        is_plain = getattr(product, "target", None) is torch.mul and not node.kwargs and node.prev is product
+        if is_plain and len(node.args) == 2 and are_f32(node.args[0], *product.args):
+            swap_for(node, torch.addcmul, node.args[0], *product.args)
+    return gm
+
+
 def wrong_gelu(gm: fx.GraphModule):
     for node in calls(gm.graph, F.gelu):
         swap_for(node, F.gelu, node.args[0], **(node.kwargs if is_fixed() else {}))

@@ -234,7 +234,8 @@ def compare_functions(
     unsure: list[Sighting] = []
     pair = Pair(before, after, (first, second), twins_in(before, after, first, second), witness)
     was, now = (side.block().ops[-1].operands for side in (first, second))
-    are_computed_alike = [pair.twins.get(value) for value in now] == was
+    has_nothing_new = all(op.results and op.results[0] in pair.twins for op in second.block().ops[:-1])
+    are_computed_alike = has_nothing_new and [pair.twins.get(value) for value in now] == was
     for inputs in input_sets(before, after, first, comparing):
         if seen := compare_on(pair, inputs, comparing):
             if seen.convicts():

@@ -102,7 +102,7 @@ class ToolAdapter(MlirAdapter):
 
     def outcome_of(self, job: Job) -> Outcome:
         if len(self.outcomes) > KEPT_OUTCOMES:
-            self.outcomes.clear()
+            self.outcomes = dict(list(self.outcomes.items())[KEPT_OUTCOMES // 2 :])
         batch = next((batch for batch in reversed(self.expected) if job in batch), None)
         if not self.rehearses and batch is None:
             return self.tool.run_alone(job)

@@ -21,6 +21,7 @@ from ..own.adapter import CONVERSION, Comparing, Failure, OwnAdapter
 from ..own.outline import outline
 from ..own.values import Sighting
 from . import EXTENSION, comparison
+from .dialects import fakes_of
 from .drawing.draft import Aim
 from .drawing.mutation import mutate
 from .drawing.programs import draw_program
@@ -162,6 +163,7 @@ class TorchAdapter(OwnAdapter):
             for rehearses in (True, False):
                 comparison.compare(form, form, converted(form, dialect, rehearses), Comparing())
         comparison.observe(form, form.examples, Shaker(0, 0))
+        fakes_of(form.examples, [[0]])
         for each in self.passes.values():
             _ = each.aim
 

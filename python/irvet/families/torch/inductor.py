@@ -195,7 +195,7 @@ def leaves_a_lowering(entry: Any) -> bool:
 
 def switch_of(entry: Any) -> list[tuple[str, bool]]:
     """The option that is off, if a pattern's check does no more than read it."""
-    names = getattr(getattr(entry.extra_check, "__code__", None), "co_names", ())
+    names: tuple[str, ...] = getattr(getattr(entry.extra_check, "__code__", None), "co_names", ())
     return [(names[1], True)] if names[:-1] == ("config",) and getattr(config, names[1]) is False else []
 
 

@@ -66,7 +66,8 @@ def searching_sets(given: Form, after: Form, rng: random.Random, is_thorough: bo
     yield from (scaled(examples, rng, scale) for scale in SCALES)
     fewest = min((each.numel() for each in examples if each.numel()), default=1)
     has_integers = not all(each.is_floating_point() for each in examples)
-    for choices in filter(None, [near, [*LIMITS, *(-each for each in LIMITS)]]):
+    limits: list[float] = [*LIMITS, *(-each for each in LIMITS)]
+    for choices in (near, limits):
         for _ in range(sets_to_cover(len(choices), fewest, MOST_SETS_OF_LANDMARKS)):
             yield from (among(examples, rng, choices, each) for each in {False, has_integers})
 

@@ -24,7 +24,8 @@ class Unverified(torch.export.ExportedProgram):  # type: ignore[misc]
 
 def stand_in_for(module: Any) -> Any:
     """It takes over the module, whose weights become its first inputs."""
-    graph, constants, lifted = module.graph, {}, {}
+    graph, constants = module.graph, {}
+    lifted: dict[str, Any] = {}
     first = next(iter(graph.find_nodes(op="placeholder")))
     for node in graph.find_nodes(op="get_attr"):
         if node.target not in lifted:

@@ -196,7 +196,9 @@ def pool(draft: Draft, x: Value, name: str) -> Value:
 @draws("resize", "fi")
 def resize(draft: Draft, x: Value, name: str) -> Value:
     x, rng = of_rank(draft, x, 4, "f32 f16 i8"), draft.rng
-    scale, offset, border = [], [], []
+    scale: list[int] = []
+    offset: list[int] = []
+    border: list[int] = []
     for size in shape_of(x)[1:3]:
         parts, step = rng.choice([(1, 1), (1, 1), (2, 2), (2, 1), (4, 2), (3, 2), (1, 2), (3, 1)])
         start = rng.choice([0, 0, 0, -1, 1, -parts])

@@ -125,7 +125,9 @@ def saturated(x: Any, dtype: Any) -> Any:
     return np.clip(x, np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
-means("apply_scale", "tosa")(lambda machine, op, *xs: scaled(*xs, word(op, "rounding_mode") == "DOUBLE_ROUND"))
+means("apply_scale", "tosa")(
+    lambda machine, op, x, factor, shift: scaled(x, factor, shift, word(op, "rounding_mode") == "DOUBLE_ROUND")
+)
 
 
 @means("rescale", "tosa")

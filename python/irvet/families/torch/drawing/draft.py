@@ -55,8 +55,8 @@ class Aim:
     # The share of further results that are left as dead code.
     dead_code: float = 0.05
     writes: bool = True
-    # The share of programs with symbolic sizes or control flow, each of which costs ten others.
-    traces: float = 0.015
+    # The share of programs with symbolic sizes or control flow, each of which costs twenty others.
+    traces: float = 0.008
 
 
 @dataclass

@@ -115,7 +115,7 @@ def mutate(program: Program, aim: Aim, rng: random.Random) -> Program:
             outputs = replay(draft, program, edit or (lambda value, twin: None))
             if edit is None:
                 surround(draft, outputs)
-            # Symbols cost ten plain cases, so they seldom pass to a mutant.
+            # Symbols cost twenty plain cases, so they seldom pass to a mutant.
             for value in draft.values if draft.chance(0.8) else ():
                 value.symbolic = ()
             mutant = with_tracing(draft, outputs)
