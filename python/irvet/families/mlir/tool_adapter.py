@@ -50,6 +50,11 @@ def aim_for(name: str, dialects: list[str]) -> Aim:
     )
 
 
+def cost_of(name: str) -> float:
+    """A simplifier is hundreds of rewrites, and a pass with a flag mostly repeats the pass without it."""
+    return 2 if "." in name else 0.2 if re.search("canonicalize|simplif", name) else 1
+
+
 class ToolAdapter(MlirAdapter):
     def __init__(self, module_name: str, tool: Tool, group: str, version: str = "") -> None:
         """`group` matches the passes that keep a program's meaning and interface. `PASS.FLAG` has a flag on."""
@@ -66,7 +71,10 @@ class ToolAdapter(MlirAdapter):
             raise UsageError(f"{lack}; define some of its operations with --ops-file")
         self.pipelines: dict[str, str] = {}
         self.find_pipelines([name for name in summaries if re.fullmatch(group, name)])
-        specs = [PassSpec(name, summary, in_group=name in self.pipelines) for name, summary in summaries.items()]
+        specs = [
+            PassSpec(name, summary, in_group=name in self.pipelines, cost=cost_of(name))
+            for name, summary in summaries.items()
+        ]
         super().__init__(module_name, version or tool.version, specs, [FOLDING] * (FOLDING in summaries))
         self.description.cases_at_once = LARGEST_BATCH
         # The batches that are likely to be asked for.
@@ -139,8 +147,8 @@ class ToolAdapter(MlirAdapter):
         folded = self.folded(after.maker, given) if broken and after.maker else None
         if broken and folded and folded.kind == "done":
             others = comparison.compare(given, Program(folded.text), comparing)
-            if any(each.convicts() and broken.detail.startswith(each.detail) for each in others):
-                return [Sighting(broken.property, detail=f"{FOLDING} alone gives the same wrong result")]
+            if any(each.convicts() and each.property == broken.property for each in others):
+                return [Sighting(broken.property, detail=f"{FOLDING} alone gives a wrong result too")]
         return seen
 
     def command_for(self, name: str) -> tuple[str, str]:

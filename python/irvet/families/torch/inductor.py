@@ -42,7 +42,7 @@ FREEZING = (("freezing", True), ("enable_linear_binary_folding", True), ("cpp.en
 # Their results are random, or need fbgemm, or a layout that only generated code gives them.
 UNJUDGED = re.compile("rand|gumbel|dropout|mkldnn|^convolution$|^linear$|group_linear|linear_bias|reshape_linear")
 # A pass that every user runs gets more of the cases.
-STOCK_COST = 0.3
+STOCK_COST = 0.25
 COMPILE = Snippet("torch.compile(program)", __name__)
 
 
@@ -169,10 +169,9 @@ class Functionalize(GraphPass):
 
 def make(name: str, dialect: Dialect, call: Snippet, *roots: Any, is_stock: bool = False, **aim: Any) -> GraphPass:
     is_torch_level = TORCH in dialect.lineage()
-    spec = PassSpec(
-        name, in_group=not UNJUDGED.search(name), cost=12 if "sfdp" in name else STOCK_COST if is_stock else 1.5
-    )
-    spec.cost = min(spec.cost, 0.5) if FROZEN in dialect.lineage() else spec.cost
+    is_frozen = FROZEN in dialect.lineage()
+    cost = 6 if "sfdp" in name else STOCK_COST if is_stock else 0.5 if is_frozen else 0.7 if is_torch_level else 1
+    spec = PassSpec(name, in_group=not UNJUDGED.search(name), cost=cost)
     if "sfdp" in name:
         # The fused kernel gives 0 for a row in which all is masked.
         spec.waives = ["same-specials"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from typing import Any
 
 import torch
@@ -31,6 +32,8 @@ CHOOSING = set("sort topk kthvalue median nanmedian mode max min cummax cummin a
 SCATTERING = set("scatter index_put index_copy put _unsafe_index_put max_unpool2d max_unpool3d".split())
 # Their kernels hold a constant in f32, whatever the dtype.
 IN_F32 = ("hardsigmoid_backward", "hardswish_backward")
+# By a part of their names: the operands in which a kernel may skip, or may multiply, an element that has no weight.
+SKIPPING = {"convolution": slice(1, 2), "attention": slice(3), "upsample.*(linear|cubic)": slice(1)}
 CASTS = ("_to_copy", "convert_element_type", "copy")
 UNSET = ("empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "empty_permuted")
 
@@ -66,6 +69,16 @@ def leaves_its_range(source: Any, dtype: Any) -> bool:
     return not bool(((source.double() > limits.min - 1) & (source.double() < limits.max)).all())
 
 
+def overflows_as_a_power(base: Any, exponent: Any) -> bool:
+    exact = torch.as_tensor(base).double() ** torch.as_tensor(exponent).double()
+    return bool((exact.abs() >= 2**31).any())
+
+
+def has_open_bits(tensor: Any) -> bool:
+    """Those of a NaN, and the sign of a zero, may be any."""
+    return is_rounded(tensor) and bool((tensor.isnan() | (tensor == 0)).any())
+
+
 class Shaker(TorchDispatchMode):  # type: ignore[misc]
     supports_higher_order_operators = True
 
@@ -99,11 +112,16 @@ class Shaker(TorchDispatchMode):  # type: ignore[misc]
             # A window may hold nothing but padding.
             self.is_open |= has_equal_elements(args[0]) or not torch.isin(results[0], args[0]).all()
         self.is_open |= name in SCATTERING and writes_twice(op, args, kwargs)
+        for places in (places for part, places in SKIPPING.items() if re.search(part, name)):
+            self.is_open |= not all(each.isfinite().all() for each in tensors_in(args[places]))
+        self.is_open |= name == "pow" and not is_rounded(results[0]) and overflows_as_a_power(*args[:2])
         if results and (name in CASTS or "dtype" in kwargs):
             self.is_open |= any(leaves_its_range(each, results[0].dtype) for each in operands)
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if getattr(op, "_overloadname", "") == "dtype" and op.overloadpacket.__name__ in ("view", "view_copy"):
+            self.is_open |= has_open_bits(args[0]) and args[0].dtype != args[1]
         if not hasattr(op, "_schema") or op.is_view:
             return op(*args, **kwargs)
         name = op.overloadpacket.__name__.removesuffix("_")

@@ -110,6 +110,15 @@ def one_mutation(editor: Editor, aim: Aim) -> Program:
             kind = op.results[0].type
             require(kind.shape is not None and kind.shape != (1,))
             return draft.constant(draw_constant(rng, kind.shape or (), kind.element), kind.element)  # type: ignore[arg-type]
+        if way in ("redraw", "insert") and draft.chance(0.4):
+            # Any operation at all in this setting, since a rewrite may hold for most of a kind but not for one.
+            wanted, anything = (op.results if way == "redraw" else tensors)[0].type, aim.names_in(editor.dialect)
+            tries = (draft.then(tensors[0], anything, 1) for _ in range(8))
+            other = next(each for each in tries if each.type == wanted and each is not tensors[0])
+            if way == "redraw":
+                return other
+            op.operands[op.operands.index(tensors[0])] = other
+            return None
         if way == "redraw":
             own = [short_name(op)] * (short_name(op) in editor.dialect.drawers and draft.chance(0.7))
             return draft.then(tensors[0], own or names)
@@ -155,7 +164,8 @@ def mutate(program: Program, aim: Aim, rng: random.Random) -> Program:
 def measure(program: Program) -> tuple[int, ...]:
     steps, block = steps_of(program), program.entries[0].block()
     marks = sum(len(list(marks)) for _, marks in steps)
-    return len(steps), len(block.ops[-1].operands), marks, len(program.content)
+    sizes = sum(size or 0 for param in block.params for size in param.type.shape or ())
+    return len(steps), len(block.ops[-1].operands), marks, len(program.content), sizes
 
 
 def structure_edits(editor: Editor) -> Iterator[tuple[Edit, Sequence[Value] | None]]:

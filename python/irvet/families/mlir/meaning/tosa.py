@@ -302,6 +302,8 @@ def convolution(machine: Machine, op: Op, x: Any, weight: Any, bias: Any, zero: 
 @means("transpose_conv2d", "tosa", ARITHMETIC)
 def transposed(machine: Machine, op: Op, x: Any, weight: Any, bias: Any, zero: Any, weight_zero: Any) -> Any:
     require(x.ndim == 4 and x.shape[3] == weight.shape[3])
+    # A lowering may pad the weight instead.
+    machine.is_open |= x.dtype.kind == "f" and not np.isfinite(x).all()
     pads, taps = np.array(ints(op, "out_pad")), np.array(weight.shape[1:3])
     holes = [0, *(stride - 1 for stride in ints(op, "stride")), 0]
     grown = padded(centred(x, zero), 0, [0, *(taps - 1 + pads[::2]), 0], [0, *(taps - 1 + pads[1::2]), 0], holes)

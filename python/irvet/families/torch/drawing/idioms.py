@@ -19,9 +19,9 @@ def idiom(operators: str) -> Callable[[Callable[..., Any]], None]:
 
 
 def idioms_for(operators: Collection[str]) -> list[tuple[Any, dict[str, Any]]]:
-    """Those of which a pass names most operators, each with its numbers."""
+    """Those of which a pass names most operators, each with its numbers. The more telling ones come several times."""
     chosen = [function for function, own in IDIOMS.items() if len(own.intersection(operators)) >= 0.75 * len(own)]
-    return [(function, numbers_of(function)) for function in chosen]
+    return [(function, numbers_of(function)) for function in chosen for _ in range(len(IDIOMS[function]) ** 2)]
 
 
 def numbers_of(function: Callable[..., Any]) -> dict[str, Any]:

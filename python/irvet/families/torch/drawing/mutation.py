@@ -1,4 +1,4 @@
-"""Changes one thing in a program that fired, since a pass's mistakes lie at the edge of what it matches."""
+"""Changes a thing or two in a program that fired, since a pass's mistakes lie at the edge of what it matches."""
 
 from __future__ import annotations
 
@@ -104,7 +104,7 @@ def draw_edit(draft: Draft, program: Program) -> Edit | None:
     return rng.choices([way for _, way in ways], [weight for weight, _ in ways])[0]()  # type: ignore[no-any-return]
 
 
-def mutate(program: Program, aim: Aim, rng: random.Random) -> Program:
+def mutated_once(program: Program, aim: Aim, rng: random.Random) -> Program:
     if any(map(is_unchecked, program.values)):
         raise Untranslatable("eager would not notice operands that do not belong together")
     for _ in range(TRIES):
@@ -122,3 +122,12 @@ def mutate(program: Program, aim: Aim, rng: random.Random) -> Program:
             if mutant.text != program.text:
                 return mutant
     raise Untranslatable("irvet found no change to the program that eager accepts")
+
+
+def mutate(program: Program, aim: Aim, rng: random.Random) -> Program:
+    """A change costs a tenth of a case, and many bugs need two at once."""
+    mutant = mutated_once(program, aim, rng)
+    with contextlib.suppress(Untranslatable):
+        while rng.random() < 0.45:
+            mutant = mutated_once(mutant, aim, rng)
+    return mutant

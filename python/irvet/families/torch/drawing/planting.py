@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import operator
+import re
 from typing import Any
 
 import torch
@@ -183,7 +184,7 @@ def plant_pattern(draft: Draft, pattern: Any) -> Value:
 
 def example_operand(draft: Draft, name: str, shape: list[int], is_first: bool) -> Value:
     if "mask" not in name and draft.chance(0.9):
-        shape = shape[-1:] if name in ("gain", "shift") else shape
+        shape = shape[-1:] if re.fullmatch(r"b\d|bias|gain|shift", name) and draft.chance(0.9) else shape
         return draft.source(Want(shape, kind="normal", is_data=is_first or name in ("key", "value")), draft.dtype)
     kept = shape[draft.rng.choice([0, 0, 0, 1, 2, 3]) :]
     dtype = torch.bool if "mask" in name and draft.chance(0.4) else draft.dtype
@@ -202,7 +203,9 @@ def plant_example(draft: Draft, function: Any, scalars: dict[str, Any]) -> Value
     """Runs the function on operands of one size, and keeps its calls."""
     draft.dtype = draft.dtype if draft.chance(0.3) else draft.rng.choice(FLOATS)
     names = list(inspect.signature(function).parameters)
-    shape = [draft.rng.choice([2, 3, 4])] * draft.rng.choice([4, 4, 4, 3] if "query" in names else [1, 2, 2, 2, 3, 4])
+    shape = [draft.rng.choice([2, 3, 4])] * draft.rng.choice(
+        [4] * 5 + [3] if "query" in names else [1, 2, 2, 2, 3, 3, 4]
+    )
     scales = {name: 1.0 for name in names if "scale" in name and draft.chance(0.9)}
     numbers = {name: example_number(draft, name, usual) for name, usual in {**scales, **scalars}.items()}
     operands = {name: example_operand(draft, name, shape, name == names[0]) for name in names if name not in numbers}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Callable
@@ -59,11 +60,19 @@ RULES: dict[str, Callable[[dict[str, Any]], Any]] = {
     "linspace|logspace": lambda named: named["dtype"] is None or named["dtype"].is_floating_point,
     # Eager gives an empty operand back in its old shape.
     "pixel_(un)?shuffle": lambda named: named["self"].numel(),
+    # For a window that holds only padding, the forward call gives an index past the end.
+    "max_pool2d_with_indices_backward": lambda named: (named["indices"] < math.prod(named["self"].shape[-2:])).all(),
     "affine_grid_generator": lambda named: named["theta"].is_floating_point(),
     "repeat_interleave": lambda named: named["output_size"] is None,
     ".*scaled_dot_product.*": lambda named: not named["is_causal"] or named.get("attn_mask") is None,
 }
-HAS_A_RULE = re.compile("|".join(RULES))
+
+
+@functools.cache
+def rules_for(name: str) -> list[Callable[[dict[str, Any]], Any]]:
+    """That of a forward call is not its gradient's."""
+    fitting = [names for names in RULES if ("backward" in names) == ("backward" in name)]
+    return [RULES[names] for names in fitting if re.fullmatch(names, name)]
 
 
 def shares_memory(value: Value) -> bool:
@@ -95,7 +104,6 @@ def is_allowed(value: Value) -> bool:
         return False
     if not is_unchecked(value) and lacks_a_kernel(value):
         return False
-    if "backward" in value.name or not HAS_A_RULE.fullmatch(value.name):
-        return True
-    named = mapped(named_arguments(value), lambda each: each.result)
-    return all(holds(named) for names, holds in RULES.items() if re.fullmatch(names, value.name))
+    rules = rules_for(value.name)
+    named = mapped(named_arguments(value), lambda each: each.result) if rules else {}
+    return all(holds(named) for holds in rules)

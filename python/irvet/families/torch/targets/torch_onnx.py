@@ -176,6 +176,13 @@ class Translation(TorchPass):
         return call.source(), call.code
 
 
+def bears_out(second: Sighting, first: Sighting, are_inputs_finite: bool) -> bool:
+    """Where the evaluator cannot run the model, the runtime is trusted with finite numbers."""
+    if first.at is None:
+        return True
+    return are_inputs_finite if second.at is None else second.at[:2] == first.at[:2]
+
+
 class Exporter(TorchAdapter):
     def warm_up(self) -> None:
         real_export(torch.sin, [torch.ones(2)])
@@ -183,19 +190,20 @@ class Exporter(TorchAdapter):
         super().warm_up()
 
     def compare(self, original: Form, given: Form, after: Form, comparing: Comparing) -> list[Sighting]:
-        """A difference is the exporter's only if ONNX's own evaluator does not get the model right either."""
+        """A difference is the exporter's only if ONNX's own evaluator does not get that right either."""
         seen = super().compare(original, given, after, comparing)
         if not any(map(Sighting.convicts, seen)) or not isinstance(after.subject, Exported):
             return seen
         after.subject.make_session = onnx.reference.ReferenceEvaluator
         try:
-            second = super().compare(original, given, after, comparing)
+            second = [each for each in super().compare(original, given, after, comparing) if each.differs]
         except Untranslatable:
-            return seen
+            second = [Sighting("runs", True)]
         finally:
             after.subject.make_session = session_of
-        for sighting in seen if not any(each.differs for each in second) else ():
-            sighting.doubt = "kernel-differs" if sighting.differs else ""
+        is_plain = all(tensor.isfinite().all() for tensor in given.examples)
+        for sighting in filter(Sighting.convicts, seen):
+            sighting.doubt = "" if any(bears_out(each, sighting, is_plain) for each in second) else "kernel-differs"
         return seen
 
 

@@ -1,0 +1,30 @@
+"""Prints the doubt that covers a difference in each of some results that eager leaves open."""
+
+import torch
+
+from irvet.families.own.adapter import Comparing
+from irvet.families.torch.comparison import compare
+from irvet.families.torch.forms import Form
+
+NAN = float("nan")
+functional = torch.nn.functional
+CASES = [
+    (lambda x: x.abs().view(torch.int32), torch.tensor([NAN]), torch.tensor([4.0])),
+    (lambda x: x**x, torch.tensor([40]), torch.tensor([3])),
+    (
+        lambda x: functional.conv1d(torch.ones(1, 1, 1), x, padding=1).nan_to_num(),
+        torch.tensor([[[NAN, 1]]]),
+        torch.ones(1, 1, 2),
+    ),
+    (
+        lambda x: functional.interpolate(x, size=2, mode="linear")[..., :1].nan_to_num(),
+        torch.tensor([[[1, NAN]]]),
+        torch.ones(1, 1, 2),
+    ),
+]
+
+for function, *examples in CASES:
+    for example in examples:
+        before, after = (Form(None, [example], each) for each in (function, lambda x, f=function: -f(x) - 1))
+        seen, _ = compare(before, before, after, Comparing())
+        print(next(each.doubt or "convicts" for each in seen if each.differs))
