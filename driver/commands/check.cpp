@@ -7,6 +7,7 @@
 #include "driver/findings/report.h"
 #include "driver/reports/regions.h"
 #include "driver/terminal.h"
+#include "families/own_program.h"
 #include "verifier/ir/analysis.h"
 #include "verifier/support/files.h"
 #include "verifier/support/property.h"
@@ -177,7 +178,8 @@ class CheckCommand : public Command {
     }
     const Judgement& judgement = pair.judgement;
     Output output{exit_code(judgement.verdict), headline(judgement), {{"verdict", to_text(judgement.verdict)}}};
-    if (judgement.violated()) output.text += pair_report(before.program, after.program, judgement, options.numerics);
+    if (judgement.violated())
+      output.text += report_of(catalog, before.program, after.program, judgement, options.numerics);
     if (judgement.held()) add_proofs(pair.covered, options, output);
     if (judgement.elements > 0 && !judgement.violated())
       output.text += fmt::format("  {} of {} compared elements were decided\n", judgement.decided, judgement.elements);
@@ -208,6 +210,17 @@ class CheckCommand : public Command {
       fmt::print(stderr, "irvet: no inputs can be generated: {}\n", gap.what());
     }
     return all;
+  }
+
+  static std::string report_of(Catalog& catalog, const Module& before, const Module& after, const Judgement& judgement,
+                               Numerics numerics) {
+    // The IR has only the outline of such a program.
+    const bool is_outline = (is_own_program(before) || is_own_program(after)) && before.source() != nullptr &&
+                            !are_of_two_families(before, after);
+    const Family* family = is_outline ? find_family(before.source()->format) : nullptr;
+    const Target* target = family != nullptr ? tools_target(catalog, *family) : nullptr;
+    const auto printed = target != nullptr ? printed_pair(*target, before, after.source(), judgement) : std::nullopt;
+    return printed ? *printed : pair_report(before, after, judgement, numerics);
   }
 
   /// The pair gets the runtime and the tools that a pass of its family would. Says whether the result is to be loaded.

@@ -82,28 +82,6 @@ std::string headline(const PipelineOutcome& outcome) {
   return fmt::format("VIOLATED {}: {}\n", property, culprit_text(outcome));
 }
 
-/// With both programs in their family's own syntax, if that is worth showing.
-std::optional<std::string> printed_pair(const Target& target, const PipelineOutcome& outcome) {
-  const auto printed = [&](const Source& source) { return target.family().printed(source, target.context()); };
-  const auto shown = [](const std::string& text) {
-    constexpr size_t kShownCharacters = 6000;
-    return text.size() <= kShownCharacters ? text : fmt::format("({} lines)", std::ranges::count(text, '\n'));
-  };
-  // The IR's report can say where in a larger program the fault is.
-  const bool is_native = target.family().info().is_native;
-  if (is_native && count_ops(outcome.before) > kObviousOps * 4) return std::nullopt;
-  const std::optional<std::string> before = printed(*outcome.before.source());
-  if (!before) return std::nullopt;
-  const Judgement& judgement = outcome.judgement;
-  std::string report = judgement.inputs ? labelled("input", inputs_text(outcome.before, *judgement.inputs)) : "";
-  report += labelled("before", shown(*before));
-  if (const Source* after = result_source(outcome)) report += labelled("after", shown(printed(*after).value_or("")));
-  report += labelled("", judgement.detail);
-  if (!is_native && has_op(outcome.before, OpKind::Opaque) && !is_own_program(outcome.before))
-    report += labelled("", "irvet cannot lift this module, so the target's own checker and runtime judged it");
-  return report;
-}
-
 std::string spelling_line(const Target& target, const Source& source, Spelling spelling) {
   const Family& family = target.family();
   const Editions* editions = family.language().spellings.editions;
@@ -119,6 +97,27 @@ std::string spelling_line(const Target& target, const Source& source, Spelling s
 
 const Source* result_source(const PipelineOutcome& outcome) {
   return outcome.after ? outcome.after->source() : outcome.unlifted.get();
+}
+
+std::optional<std::string> printed_pair(const Target& target, const Module& original, const Source* result,
+                                        const Judgement& judgement) {
+  const auto printed = [&](const Source& source) { return target.family().printed(source, target.context()); };
+  const auto shown = [](const std::string& text) {
+    constexpr size_t kShownCharacters = 6000;
+    return text.size() <= kShownCharacters ? text : fmt::format("({} lines)", std::ranges::count(text, '\n'));
+  };
+  // The IR's report can say where in a larger program the fault is.
+  const bool is_native = target.family().info().is_native;
+  if (is_native && count_ops(original) > kObviousOps * 4) return std::nullopt;
+  const std::optional<std::string> before = printed(*original.source());
+  if (!before) return std::nullopt;
+  std::string report = judgement.inputs ? labelled("input", inputs_text(original, *judgement.inputs)) : "";
+  report += labelled("before", shown(*before));
+  if (result != nullptr) report += labelled("after", shown(printed(*result).value_or("")));
+  report += labelled("", judgement.detail);
+  if (!is_native && has_op(original, OpKind::Opaque) && !is_own_program(original))
+    report += labelled("", "irvet cannot lift this module, so the target's own checker and runtime judged it");
+  return report;
 }
 
 std::string pair_report(const Module& before, const std::optional<Module>& after, const Judgement& judgement,
@@ -155,7 +154,8 @@ std::string violation_report(Trial& trial, const Failure& failure) {
   std::string report = headline(outcome);
   const Target* target = target_at_fault(trial.catalog(), failure);
   const bool is_written = target != nullptr && target->family().wrote(outcome.before);
-  const std::optional<std::string> printed = is_written ? printed_pair(*target, outcome) : std::nullopt;
+  const std::optional<std::string> printed =
+      is_written ? printed_pair(*target, outcome.before, result_source(outcome), outcome.judgement) : std::nullopt;
   report += printed
                 ? *printed
                 : pair_report(outcome.before, outcome.after, outcome.judgement, trial.numerics_of(test_case.pipeline));

@@ -14,6 +14,10 @@ std::string violation_report(Trial& trial, const Failure& failure);
 std::string pair_report(const Module& before, const std::optional<Module>& after, const Judgement& judgement,
                         Numerics numerics);
 
+/// The same in the family's own syntax, if that is worth showing. The original must be of the target's family.
+std::optional<std::string> printed_pair(const Target& target, const Module& original, const Source* result,
+                                        const Judgement& judgement);
+
 /// The target of the blamed pass, or of the pipeline if nobody is blamed. Null if it runs in this process.
 Target* target_at_fault(Catalog& catalog, const Failure& failure);
 

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from irvet.families.mlir import attributes, comparison, syntax
+from irvet.families.mlir.adapter import shipped_tool
 from irvet.families.mlir.drawing.programs import DIALECTS, Aim, draw_program
 from irvet.families.mlir.meaning.machine import MEANINGS, Machine
 from irvet.families.mlir.program import Program
@@ -88,6 +89,10 @@ def test_two_files_are_compared(irvet, before, after, code):
     assert run.returncode == code, run.stdout + run.stderr
 
 
+def test_two_files_that_differ_are_shown_in_their_own_syntax(irvet):
+    assert "tosa.sub %arg1, %arg0" in check(irvet, binary("tosa.sub"), binary("tosa.sub", "%b, %a")).stdout
+
+
 def limited(name, number, kind):
     return function(f"arith.constant dense<{number}> : {kind}\n  %m = {name} %a, %r : {kind}", kind).replace(
         "n %r", "n %m"
@@ -155,8 +160,8 @@ def test_an_ops_file_that_defines_nothing_is_refused(irvet, text):
     assert "ops.mlir cannot define operations" in run.stderr
 
 
-def program_of(text):
-    return Program(Tool(f"{TOOLS}/mlir-opt").read(text).text)
+def program_of(text, tool=None):
+    return Program((tool or Tool(f"{TOOLS}/mlir-opt")).read(text).text)
 
 
 def test_a_witness_confirms_a_difference_and_stops_a_false_one(monkeypatch):
@@ -212,9 +217,31 @@ def test_what_a_dialect_leaves_open_convicts_no_pass(irvet):
     )
     first = function(f"stablehlo.convert %a : {kind}", kind)
     assert check(irvet, with_any_start, first).returncode in (0, 3)
+    half, operands = "tensor<1xf16>", "(%a, %b, %b, %a, %b) {epsilon = 1.0 : f32, feature_index = 0 : i64}"
+    normal = program_of(
+        function(f'"stablehlo.batch_norm_inference"{operands} : ({", ".join([half] * 5)}) -> {half}', half),
+        shipped_tool("torch_mlir"),
+    )
+    for size, is_open in ((3, False), (40_000, True)):
+        machine = Machine(normal.functions, 0)
+        comparison.run(normal, normal.entries[0], [np.array([each], np.float16) for each in (size, 1)], machine)
+        assert machine.is_open == is_open
     unset = function(f"tensor.empty() : {kind}\n  %m = arith.minnumf %a, %r : {kind}", kind)
     zero = function(f"arith.constant dense<0.0> : {kind}\n  %m = arith.minnumf %a, %r : {kind}", kind)
     assert check(irvet, *(each.replace("return %r", "return %m") for each in (unset, zero))).returncode in (0, 3)
+
+
+def test_the_sign_of_a_computed_zero_is_open_and_that_of_an_input_is_not():
+    kind = "tensor<2xf32>"
+
+    def inverse_of(step):
+        body = f"arith.constant dense<0.0> : {kind}\n %s = {step} : {kind}\n %m = arith.divf %b, %s : {kind}"
+        return program_of(function(body, kind).replace("return %r", "return %m"))
+
+    inputs = Comparing(inputs=[np.array([-0.0, 1], np.float32), np.array([np.inf, 1], np.float32)])
+    plain, added = inverse_of(f"tensor.cast %a : {kind} to {kind} //"), inverse_of("arith.addf %a, %r")
+    assert not any(seen.convicts() for seen in comparison.compare(added, plain, inputs))
+    assert any(seen.convicts() for seen in comparison.compare(plain, inverse_of("math.absf %a"), inputs))
 
 
 @pytest.mark.parametrize("name", ["mlir:cse", "mlir:linalg-generalize-named-ops", "mine.py:right"])
@@ -272,6 +299,18 @@ def test_a_file_is_shrunk(irvet, my_opt):
     (irvet.folder / "a.mlir").write_text(function(steps).replace("return %r", "return %t"))
     assert irvet("shrink", "a.mlir", "--passes", "mlir:cse", "--opt", my_opt, "-o", "b.mlir").returncode == 0
     assert re.findall(r"tosa\.\w+", (irvet.folder / "b.mlir").read_text()) == ["tosa.sub"]
+
+
+def test_a_fault_within_a_region_is_shrunk_out_of_it(irvet):
+    kind = "tensor<i1>"
+    branches = (
+        f"{{ %s = stablehlo.add %a, %b : {kind}\n stablehlo.return %s : {kind} }}, {{ stablehlo.return %b : {kind} }}"
+    )
+    (irvet.folder / "a.mlir").write_text(function(f'"stablehlo.if"(%a) ({branches}) : ({kind}) -> {kind}', kind))
+    assert (
+        irvet("shrink", "a.mlir", "--passes", "stablehlo:stablehlo-legalize-to-linalg", "-o", "b.mlir").returncode == 0
+    )
+    assert re.findall(r"stablehlo\.\w+", (irvet.folder / "b.mlir").read_text()) == ["stablehlo.add"]
 
 
 def test_a_known_bug_of_stablehlo_is_found(irvet):

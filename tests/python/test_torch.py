@@ -100,7 +100,7 @@ def test_passes_that_wait_for_an_option_a_size_an_idiom_or_a_stage_fire(tmp_path
 
 def test_what_eager_leaves_open_convicts_no_pass_and_hides_nothing_else(tmp_path):
     run = python(SOURCES / "open_results.py", folder=tmp_path, PYTHONPATH=str(ROOT / "python"))
-    assert run.stdout.split() == ["left-open", "convicts"] * 4, run.stderr
+    assert run.stdout.split() == ["left-open", "convicts"] * 4 + ["acquits", "acquits", "convicts"], run.stderr
 
 
 def test_an_operator_of_the_newest_opset_is_exported_at_that_opset(irvet, tmp_path):

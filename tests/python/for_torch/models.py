@@ -33,7 +33,7 @@ class Of(torch.nn.Module):
 of_any_length = {
     "twice": lambda x: x + x,
     "doubled": lambda x: x * 2,
-    "capped": lambda x: x.clamp(max=60000) * 2,
+    "capped": lambda x: x.masked_fill((x > 60000) & (x < 61000), 0) * 2,
     "cut": lambda x: x.narrow(0, 0, torch.sym_min(x.shape[0], 50 * x.shape[1] * x.shape[1])) * 2,
 }
 for name, function in of_any_length.items():

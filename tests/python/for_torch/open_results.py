@@ -28,3 +28,13 @@ for function, *examples in CASES:
         before, after = (Form(None, [example], each) for each in (function, lambda x, f=function: -f(x) - 1))
         seen, _ = compare(before, before, after, Comparing())
         print(next(each.doubt or "convicts" for each in seen if each.differs))
+
+
+def angle_of(step):
+    return Form(None, [torch.tensor([-0.0])], lambda x: torch.atan2(step(x), torch.tensor(-1.0)))
+
+
+# The sign of a computed zero is open, and that of an input is not.
+for original, result in ((lambda x: x + 0, torch.clone), (torch.relu, torch.abs), (torch.clone, torch.abs)):
+    seen, _ = compare(angle_of(original), angle_of(original), angle_of(result), Comparing())
+    print("convicts" if any(each.convicts() for each in seen) else "acquits")

@@ -22,6 +22,8 @@ EXACT = set(
     zeros ones zeros_like ones_like new_zeros new_ones _unsafe_view _unsafe_index
     """.split()
 )
+# Those of them that may choose either of two zeros.
+EXTREMES = re.compile("max|min|clamp|relu|hardtanh")
 # They are accurate beside their own result, where others are so beside their operands, or beside 1.
 ARITHMETIC = set(
     "add sub rsub mul div reciprocal sqrt rsqrt exp _to_copy convert_element_type full full_like scalar_tensor".split()
@@ -99,7 +101,7 @@ class Shaker(TorchDispatchMode):  # type: ignore[misc]
         # An underflow may be flushed, except in f16.
         least = torch.finfo(tensor.dtype).tiny * (2.0**-9 if tensor.dtype == torch.half else 1)
         step = noise * ((wide.abs() + floor) * unit + least * (floor > 0 or wide != 0))
-        return torch.where(wide.isfinite(), wide + step, wide).to(tensor.dtype)
+        return torch.where(wide.isfinite() & (step != 0), wide + step, wide).to(tensor.dtype)
 
     def watch(self, name: str, op: Any, args: Any, kwargs: Any, results: list[Any]) -> None:
         operands = [each for each in tensors_in([args, kwargs]) if is_rounded(each)]
@@ -129,8 +131,21 @@ class Shaker(TorchDispatchMode):  # type: ignore[misc]
         result = op(*args, **kwargs)
         results = tensors_in(result)
         self.watch(name, op, pristine[0], pristine[1], results)
-        if name in EXACT or (name.endswith("_copy") and name != "_to_copy") or not any(map(is_rounded, results)):
-            return result
+        is_exact = name in EXACT or (name.endswith("_copy") and name != "_to_copy")
+        if not is_exact and any(map(is_rounded, results)):
+            self.move_results(name, op, pristine, results)
+        if not is_exact or EXTREMES.search(name):
+            for tensor in results:
+                self.turn_some_zeros(tensor)
+        return result
+
+    def turn_some_zeros(self, computed: Any) -> None:
+        """The sign of a computed zero is open."""
+        if is_rounded(computed) and 0 not in computed.stride():
+            turns = (computed == 0) & (torch.rand(computed.shape, generator=self.generator) < 0.5)
+            computed.copy_(torch.where(turns, -computed, computed))
+
+    def move_results(self, name: str, op: Any, pristine: Any, results: list[Any]) -> None:
         moved_args, moved_kwargs = mapped(pristine, self.moved, torch.Tensor)
         try:
             others = tensors_in(op(*moved_args, **moved_kwargs))
@@ -146,4 +161,3 @@ class Shaker(TorchDispatchMode):  # type: ignore[misc]
         for tensor, other in zip(results, others):
             if tensor.shape == other.shape and 0 not in tensor.stride():
                 tensor.copy_(self.moved(other, floor))
-        return result

@@ -62,7 +62,7 @@ class Draft:
         self.machine = Machine()
         # With one size for all dims, a wrong dim gives wrong values and no error.
         self.only_size = rng.choice([2, 2, 3]) if rng.random() < 0.25 else None
-        self.constants = rng.choice([0.1, 0.4, 0.4, 0.7])
+        self.constants = rng.choice([0.1, 0.1, 0.4, 0.4, 0.4, 0.7, 1])
         self.is_in_a_body = False
 
     def chance(self, share: float) -> bool:

@@ -15,8 +15,8 @@ from ....targets.adapter import Untranslatable
 from ..attributes import DTYPES, as_element, constant, dense_text, is_float
 from ..comparison import fitting_sizes, inputs_at
 from ..meaning.machine import require, short_name
-from ..program import CONSTANTS, Program, constant_name, steps_of
-from ..syntax import Op, Type, Value, copied, parse
+from ..program import CONSTANTS, Program, constant_name, function_of, steps_of
+from ..syntax import Op, Type, Value, copied, parse, printed
 from .defined import USERS
 from .draft import FAILURES, Draft, kind_of, shape_of
 from .numbers import draw_constant
@@ -27,6 +27,7 @@ Edit = Callable[[int, Op], Optional[Value]]
 TRIES = 10
 MOST_OPS = 16
 MOST_OF_A_KIND = 16
+STATING = re.compile("compare|dynamic|gather|scatter|while|case|bitcast|size")
 
 
 def keep(place: int, op: Op) -> None:
@@ -144,17 +145,26 @@ def agrees_in_type(op: Op, originals: Sequence[Op]) -> bool:
     return not alike or any(elements == [value.type.element for value in each.operands] for each in alike)
 
 
+def other_elements(program: Program, old: str) -> list[str]:
+    """Those of StableHLO's that each operation on the old one takes."""
+    dialect, kinds = DIALECTS["stablehlo"], set("fiub")
+    for op in program.walk():
+        if any(value.type.element == old for value in op.operands) and not op.name.endswith("return"):
+            # Some operations state the kind, or take indices.
+            is_free = len({value.type.element for value in op.operands}) == 1 and not STATING.search(op.name)
+            kinds &= set(dialect.drawers.get(short_name(op), (None, ""))[1]) if is_free else set()
+    return sorted({each for each in dialect.elements if kind_of(each) in {*kinds, kind_of(old)}} - {old})
+
+
 def mutate(program: Program, aim: Aim, rng: random.Random) -> Program:
     for _ in range(TRIES):
         with contextlib.suppress(*FAILURES):
             parent = program
             old = rng.choice([value.type.element for op in program.walk() for value in op.results])
-            if rng.random() < 0.12 and dialect_of(program.entries[0]) == "stablehlo" and old != "i1":
-                parent = with_element(
-                    program,
-                    old,
-                    rng.choice([each for each in DIALECTS["stablehlo"].elements if kind_of(each) == kind_of(old)]),
-                )
+            if rng.random() < 0.15 and dialect_of(program.entries[0]) == "stablehlo" and old != "i1":
+                parent = with_element(program, old, rng.choice(other_elements(program, old)))
+                if rng.random() < 0.5:
+                    return rebuilt(Editor(parent, parent.entries[0], rng), keep, None, False)
             mutant = one_mutation(Editor(parent, parent.entries[0], rng), aim)
             if mutant.body != program.body:
                 return mutant
@@ -230,8 +240,20 @@ def without_inner_op(program: Program, number: int, operand: int) -> Program:
     return copy
 
 
+def up_to_region(program: Program, place: int, region: int) -> Program:
+    """What comes before that operation, and then the body of one of its regions, whose parameters become inputs."""
+    outer = retyped(program, "^$", "").entries[0].block()
+    body = outer.ops[place].block(region)
+    *ops, last = body.ops
+    require(all(value.type.shape is not None for value in body.params + last.operands))
+    function = function_of(outer.params + body.params, outer.ops[:place] + ops, last.operands)
+    return Program(printed([function]), parsed=[function])
+
+
 def body_edits(program: Program) -> Iterator[Callable[[], Program]]:
     outer = program.entries[0].block().ops
+    for place, op in enumerate(outer) if len(program.functions) == 1 else ():
+        yield from (functools.partial(up_to_region, program, place, region) for region in range(len(op.regions)))
     for number, op in enumerate(program.walk()) if len(outer) < MOST_OPS else ():
         for operand in range(len(op.operands)) if number and op not in outer and len(op.results) == 1 else ():
             if op.operands[operand].type == op.results[0].type:

@@ -122,7 +122,9 @@ def finished(draft: Draft, outputs: list[Value]) -> Program:
 def one_attempt(draft: Draft, aim: Aim, ops: int) -> Program:
     names = aim.some_names(draft.rng, draft.dialect)
     element = draft.element(draft.dialect.drawers[names[0]][1])
-    x = draft.operand(draft.sizes(draft.rng.choice([0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4])), element, 0.15)
+    x = draft.operand(
+        draft.sizes(draft.rng.choice([0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4])), element, 0.1 if draft.constants < 1 else 1
+    )
     if draft.dialect.inverses and draft.chance(0.5 if names[0] in draft.dialect.inverses else 0.03):
         x = undone(draft, x, names)
         names = names[1:] or names

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,6 +19,8 @@ from .defined import DEFINED
 # How an operation on floats rounds: not at all, beside its result, or beside its operands and 1.
 EXACT, ARITHMETIC, FUNCTION = range(3)
 MEANINGS: dict[str, tuple[Callable[..., Any], int]] = {}
+# They round nothing, but may choose either of two zeros.
+EXTREMES = re.compile(r"[._](max|min|clamp)")
 # A changed program may loop for ever.
 MOST_STEPS = 5_000
 MOST_STEPS_OF_A_FILE = 1_000_000
@@ -113,7 +116,14 @@ class Machine:
         wide = np.asarray(array, np.float64)
         least = np.finfo(DTYPES[element]).tiny * (2.0**-9 if element == "f16" else 1) * (floor > 0 or wide != 0)
         step = (np.abs(wide) + floor) * SHAKE_UNITS * max(UNITS[element], self.least_unit) + least
-        return as_element(np.where(np.isfinite(wide), wide + self.rng.uniform(-1, 1, wide.shape) * step, wide), element)
+        moved = wide + self.rng.uniform(-1, 1, wide.shape) * step
+        return as_element(np.where(np.isfinite(wide) & (step > 0), moved, wide), element)
+
+    def with_any_zeros(self, computed: Any) -> Any:
+        """The sign of a computed zero is open."""
+        if self.rng is None or np.asarray(computed).dtype.kind != "f":
+            return computed
+        return np.where((computed == 0) & (self.rng.random(np.shape(computed)) < 0.5), -computed, computed)
 
     def shaken(self, op: Op, operands: list[Any], function: Any, rounding: int) -> Any:
         element = op.results[0].type.element
@@ -149,6 +159,8 @@ class Machine:
         function, rounding = MEANINGS[op.name]
         is_shaken = self.is_shaken and rounding != EXACT and op.results[0].type.element in UNITS
         results = self.shaken(op, operands, function, rounding) if is_shaken else function(self, op, *operands)
+        if is_shaken or (self.is_shaken and EXTREMES.search(op.name)):
+            results = self.with_any_zeros(results)
         return results if isinstance(results, list) else [results]
 
     def define(self, value: Value, result: Any, owner: str) -> None:

@@ -260,7 +260,12 @@ def batch_norm(machine: Machine, op: Op, x: Any, *statistics: Any) -> Any:
     shape = [-1 if axis == integer(op, "feature_index") else 1 for axis in range(x.ndim)]
     require(all(each.shape == (x.shape[integer(op, "feature_index")],) for each in statistics))
     scale, offset, mean, variance = (wide(each).reshape(shape) for each in statistics)
-    return (x - mean) / np.sqrt(variance + constant(op.attrs["epsilon"])) * scale + offset
+    deviation = np.sqrt(variance + constant(op.attrs["epsilon"]))
+    # Its steps may be taken in the operand's dtype, and in any grouping.
+    largest = (np.abs(wide(x)) + np.abs(mean)) * np.maximum(1, 1 / deviation) * np.maximum(1, np.abs(scale))
+    machine.may_overflow(lambda: largest + np.abs(offset), x.dtype)
+    machine.is_open |= not all(np.isfinite(each).all() for each in statistics)
+    return (x - mean) / deviation * scale + offset
 
 
 @means("case", "stablehlo")
