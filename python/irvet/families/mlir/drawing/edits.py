@@ -240,6 +240,19 @@ def without_inner_op(program: Program, number: int, operand: int) -> Program:
     return copy
 
 
+def without_unused_ops(program: Program) -> Program:
+    """In bodies too, which a draft takes whole."""
+    copy = retyped(program, "^$", "")
+    used: set[Value] = set()
+    for op in reversed(list(copy.walk())):
+        if not op.results or op.regions or used.intersection(op.results):
+            used.update(op.operands)
+    for block in (block for op in copy.walk() for region in op.regions for block in region):
+        block.ops = [op for op in block.ops if not op.results or op.regions or used.intersection(op.results)]
+    copy.sizes = program.sizes
+    return copy
+
+
 def up_to_region(program: Program, place: int, region: int) -> Program:
     """What comes before that operation, and then the body of one of its regions, whose parameters become inputs."""
     outer = retyped(program, "^$", "").entries[0].block()
@@ -252,6 +265,7 @@ def up_to_region(program: Program, place: int, region: int) -> Program:
 
 def body_edits(program: Program) -> Iterator[Callable[[], Program]]:
     outer = program.entries[0].block().ops
+    yield functools.partial(without_unused_ops, program)
     for place, op in enumerate(outer) if len(program.functions) == 1 else ():
         yield from (functools.partial(up_to_region, program, place, region) for region in range(len(op.regions)))
     for number, op in enumerate(program.walk()) if len(outer) < MOST_OPS else ():
