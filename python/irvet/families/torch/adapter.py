@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import io
 import logging
@@ -36,6 +37,7 @@ from .lower import LOWERINGS, lower
 from .marks import oddities_of, steps_of
 from .passes import TorchPass
 from .program import Program, Value, parse_program
+from .quick_patterns import quick_patterns
 from .script import repro_script
 from .shaking import Shaker
 
@@ -175,7 +177,8 @@ class TorchAdapter(OwnAdapter):
         if name.startswith(CONVERSION):
             form = converted(before.program, self.dialects[name.removeprefix(CONVERSION)], self.rehearses)
         else:
-            form = self.passes[name].run(before.program, self.rehearses)
+            with quick_patterns() if self.rehearses else contextlib.nullcontext():
+                form = self.passes[name].run(before.program, self.rehearses)
         return before if form is before.program else Made(self.hosted, form)
 
     def gist_of(self, message: str) -> str:

@@ -109,5 +109,5 @@ def decompositions() -> Iterator[Decomposition]:
             first = next(iter(entries))
             is_in_both = all(other.get(op) is entry for other in tables.values() for op, entry in entries.items())
             # Functionalization leaves few in-place calls, and a gradient's operands vary little.
-            spec.cost *= (9 if is_in_both else 3) * (8 if first._schema.is_mutable or is_backward(first) else 1)
+            spec.cost *= (7 if is_in_both else 3.5) * (8 if first._schema.is_mutable or is_backward(first) else 1)
             yield Decomposition(spec, kind, table, entries)

@@ -101,6 +101,13 @@ def fold_constants(gm: Any) -> None:
     fake_tensor_prop(gm, fakes_in(gm), True)
 
 
+def freeze(gm: Any) -> None:
+    """With no pattern applied yet, the metadata that the nodes have is right."""
+    constant_folding.constant_fold(gm)
+    if any("val" not in node.meta for node in gm.graph.nodes if node.op != "output"):
+        fake_tensor_prop(gm, fakes_in(gm), True)
+
+
 def fold_into_weights(gm: Any) -> None:
     """As `freezing_passes` does."""
     binary_folding.mark_mixed_dtype_allowed_computation_ops(gm)
@@ -130,7 +137,7 @@ TIDIED = after(
 )
 POST_GRAD = after(TIDIED, "post-grad", "post_grad.view_to_reshape(gm)")
 WEIGHTED = after(POST_GRAD, "weighted", "hoist_weights(gm)")
-FROZEN = after(WEIGHTED, "frozen", "fold_constants(gm)", FREEZING)
+FROZEN = after(WEIGHTED, "frozen", "freeze(gm)", FREEZING)
 NORMALIZED = after(TORCH, "normalized", "whole(split_cat.PRE_GRAD_PATTERNS['normalization_pass']).apply(gm.graph)")
 NORMALIZED_ATEN = after(
     POST_GRAD, "normalized-aten", "split_cat.POST_GRAD_PATTERNS['normalization_aten_pass'].apply(gm.graph)"

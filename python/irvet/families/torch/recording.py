@@ -93,6 +93,19 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self.note(self.graph.call_function(op, tuple(node_args), node_kwargs), result)
         return result
 
+    def finished(self, returned: Any) -> Any:
+        nodes = mapped(returned, self.node_of, torch.Tensor)
+        output = self.graph.output(tuple(nodes) if isinstance(returned, tuple) else nodes)
+        module = _LazyGraphModule(self.constants, self.graph).eval()
+        self.graph.eliminate_dead_code(
+            lambda node: node.op != "call_function" or node.is_impure() or has_no_result(node)
+        )
+        fakes = Fakes()
+        for node in self.graph.nodes:
+            if node is not output:
+                fakes.describe(node, self.results[node])
+        return module
+
 
 def record(
     function: Callable[..., Any],
@@ -108,14 +121,7 @@ def record(
             recorder.note(recorder.graph.placeholder(f"arg{place}"), tensor)
         with enable_python_dispatcher() if table and kept == () else contextlib.nullcontext(), recorder:
             results = tree_leaves(function(*copies))
-    output = recorder.graph.output(tuple(mapped(results, recorder.node_of, torch.Tensor)))
-    module = _LazyGraphModule(recorder.constants, recorder.graph).eval()
-    module.graph.eliminate_dead_code(lambda node: node.op != "call_function" or node.is_impure() or has_no_result(node))
-    fakes = Fakes()
-    for node in module.graph.nodes:
-        if node is not output:
-            fakes.describe(node, recorder.results[node])
-    return module
+    return recorder.finished(tuple(results))
 
 
 def has_no_result(node: Any) -> bool:

@@ -120,12 +120,12 @@ def argument(call: Fitting, fitted: Fitted, param: Any, kind: str, may_be_none: 
         return None if is_optional and call.draft.chance(0.35) else fitted[name]
     if name == call.first and name in call.wants:
         return call.wants[name]
-    is_of_a_factory = not call.first and name == "dtype"
+    is_telling = (not call.first and name == "dtype") or name in call.draft.read_params
     if param.has_default_value() and call.draft.chance(
-        0.15 if is_of_a_factory else 0.75 if name in ("dtype", "memory_format") else 0.45
+        0.2 if is_telling else 0.75 if name in ("dtype", "memory_format") else 0.45
     ):
         return OMITTED
-    if may_be_none and not is_of_a_factory and call.draft.chance(0.2):
+    if may_be_none and not is_telling and call.draft.chance(0.2):
         return None
     if kind == "Tensor":
         return tensor_argument(call, name)

@@ -93,6 +93,8 @@ class Draft:
             self.only_size = math.ceil(rng.choice(counts) ** (1 / self.rank))
         # The further results of what was planted.
         self.planted: list[Value] = []
+        # The parameters that a planted pattern hands to its pass, which are seldom left out.
+        self.read_params: set[str] = set()
         # The inputs that may hold any elements.
         self.free: list[Value] = []
 

@@ -335,7 +335,9 @@ def permuting(call: Fitting) -> Fitted:
 @fits("as_strided(_scatter)?")
 def striding(call: Fitting) -> Fitted:
     count = math.prod(call.shape(1, 2, 3, least=2))
-    size, stride = call.rng.randint(1, max(1, min(count, 3))), call.rng.choice([1, 1, 2])
+    # To read all of the memory shows any change of layout.
+    size = max(1, count if call.draft.chance(0.6) else call.rng.randint(1, 3) % (count + 1))
+    stride = call.rng.choice([1, 1, 2])
     fitted = {"size": [size], "stride": [stride if (size - 1) * stride < count else 1], "src": Want([size])}
     return {**fitted, "storage_offset": call.rng.choice([None, 0])}
 

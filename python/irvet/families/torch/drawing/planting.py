@@ -154,6 +154,7 @@ class Planter:
         given |= {
             param.name: OMITTED for param, _, _ in others if param.has_default_value() and param.name not in kwargs
         }
+        draft.read_params = {name for name, each in keywords.items() if isinstance(each, patterns.KeywordArg)}
         value = draw_call(draft, [op], given, tries=4)
         drawn = {**dict(zip(names, value.args)), **value.kwargs}
         for name, each in [*zip(names, wanted or ()), *keywords.items()]:

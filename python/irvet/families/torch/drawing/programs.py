@@ -232,8 +232,8 @@ def with_tracing(draft: Draft, outputs: list[Value]) -> Program:
     program = draft.finished(outputs)
     if len(outputs) > 1 and draft.chance(draft.aim.dead_code):
         program.outputs.pop()
-    # Dynamo would write a symbolic size or a block in a way that irvet does not.
-    if draft.aim.spellings or not draft.chance(draft.aim.traces):
+    # Dynamo would write a symbolic size or a block in a way that irvet does not. Tracing takes long for each call.
+    if draft.aim.spellings or not draft.chance(draft.aim.traces * min(1, 3 / len(program.calls())) ** 2):
         return program
     if draft.chance(0.7):
         sizes = [size for tensor in program.examples() for size in tensor.shape if size > 1]

@@ -18,8 +18,9 @@ from .edits import replay
 from .programs import drawn
 from .tensors import draw_kind, draw_tensor, tensor_among
 
-# Each case looks for one kind of difference, so that a bug that is everywhere does not hide a rare one.
+# A case looks for only some kinds of difference, so that a bug that is everywhere does not hide a rare one.
 SOUGHT = ("values", "values", "values", "specials", "types", "crash")
+ALSO_SOUGHT = 0.45
 
 
 class Screen(NamedTuple):
@@ -30,16 +31,16 @@ class Screen(NamedTuple):
     fillings: int
 
 
-def differs(was: Any, now: Any, sought: str) -> bool:
+def differences(was: Any, now: Any) -> set[str]:
     if not torch.is_tensor(now) or (was.dtype, was.shape) != (now.dtype, now.shape):
-        return sought == "types"
-    if sought not in ("values", "specials") or torch.equal(was, now):
-        return False
+        return {"types"}
+    if torch.equal(was, now):
+        return set()
     if not (was.is_floating_point() or was.is_complex()):
-        return sought == "values"
+        return {"values"}
     tolerance = torch.finfo(was.dtype).eps * (8 if was.itemsize == 2 else 64)
     apart = ~torch.isclose(now, was, tolerance, tolerance, equal_nan=True)
-    return bool((apart & (was.isfinite() == (sought == "values"))).any())
+    return {"values" if is_finite else "specials" for is_finite in was.isfinite()[apart].tolist()}
 
 
 def outcome_of(run: Callable[..., Any], inputs: Sequence[Any]) -> tuple[list[Any], list[bool]]:
@@ -50,20 +51,20 @@ def outcome_of(run: Callable[..., Any], inputs: Sequence[Any]) -> tuple[list[Any
     return [*results, *copies], [torch.is_tensor(each) and each.untyped_storage()._cdata in homes for each in results]
 
 
-def looks_wrong(screen: Screen, program: Program, inputs: Sequence[Any], sought: str) -> bool:
+def what_looks_wrong(screen: Screen, program: Program, inputs: Sequence[Any]) -> set[str]:
     """Raises Untranslatable if the pass refuses the call."""
     try:
         was, were_views = outcome_of(program, inputs)
     except Exception:
-        return False
+        return set()
     try:
         now, are_views = outcome_of(lambda *copies: screen.run(program, *copies), inputs)
     except Untranslatable:
         raise
     except Exception:
-        return sought == "crash"
+        return {"crash"}
     shares_more = any(is_view > was_view for was_view, is_view in zip(were_views, are_views))
-    return (sought == "types" and shares_more) or any(differs(*pair, sought) for pair in zip(was, now))
+    return {"types"} if shares_more else set().union(*map(differences, was, now))
 
 
 def fillings(program: Program, draft: Draft, count: int) -> Iterator[list[Any]]:
@@ -93,13 +94,14 @@ def with_inputs(program: Program, inputs: Sequence[Any], draft: Draft) -> Progra
 
 
 def screened(screen: Screen, aim: Aim, rng: random.Random) -> Program:
-    """The first call that looks wrong, or else the last that the pass took."""
-    sought, last = rng.choice(SOUGHT), None
+    """The first call that looks wrong in a way that is sought, or else the last that the pass took."""
+    first, last = rng.choice(SOUGHT), None
+    sought = {first, *(kind for kind in sorted(set(SOUGHT)) if rng.random() < ALSO_SOUGHT)}
     for _ in range(screen.calls):
         program, draft = drawn(aim, rng, 0)
         with contextlib.suppress(Untranslatable, Invalid):
-            for inputs in fillings(program, draft, screen.fillings if sought in ("values", "specials") else 1):
-                if looks_wrong(screen, program, inputs, sought):
+            for inputs in fillings(program, draft, screen.fillings if first in ("values", "specials") else 1):
+                if sought & what_looks_wrong(screen, program, inputs):
                     return with_inputs(program, inputs, draft)
             last = program
     return last or program

@@ -17,6 +17,7 @@ import torch
 from executorch import exir
 from executorch.exir.dialects._ops import ops as edge_ops
 from executorch.exir.program import _program
+from executorch.exir.verification.verifier import EXIRATenDialectVerifierBase
 
 from ....repro.excerpt import Excerpt
 from ....targets.adapter import PassSpec
@@ -57,7 +58,10 @@ def needed_by(kind: Any) -> list[str]:
 def transformed(subject: Any, kind: Any) -> Any:
     subject = copy.deepcopy(subject)
     if isinstance(subject, torch.export.ExportedProgram):
-        return _program._transform(subject, kind(subject) if needed_by(kind) else kind())
+        # As in `to_edge`, a pass may leave tensors in the graph, which are lifted after it.
+        a_pass = kind(subject) if needed_by(kind) else kind()
+        result = _program._transform(subject, a_pass, override_verifiers=[EXIRATenDialectVerifierBase])
+        return _program.lift_constant_tensor_pass(result)
     return subject.transform([kind(subject.exported_program()) if needed_by(kind) else kind()])
 
 
