@@ -38,3 +38,9 @@ def angle_of(step):
 for original, result in ((lambda x: x + 0, torch.clone), (torch.relu, torch.abs), (torch.clone, torch.abs)):
     seen, _ = compare(angle_of(original), angle_of(original), angle_of(result), Comparing())
     print("convicts" if any(each.convicts() for each in seen) else "acquits")
+
+# Both scalars are rounded, and 200 is a multiple of the first.
+for divisor in (0.1, 0.7):
+    before = Form(None, [torch.tensor([200])], lambda x, by=divisor: x % by)
+    seen, _ = compare(before, before, Form(None, before.examples, lambda x: x * 0.0), Comparing())
+    print("convicts" if any(each.convicts() for each in seen) else "acquits")

@@ -28,6 +28,8 @@ EXTREMES = re.compile("max|min|clamp|relu|hardtanh")
 ARITHMETIC = set(
     "add sub rsub mul div reciprocal sqrt rsqrt exp _to_copy convert_element_type full full_like scalar_tensor".split()
 )
+# Their result jumps where a quotient is whole, so the rounding of a scalar counts even beside integers.
+STEPPING = ("remainder", "fmod", "floor_divide", "div")
 # Which of two equal elements they name is not specified.
 CHOOSING = set("sort topk kthvalue median nanmedian mode max min cummax cummin argsort".split())
 # Nor is which of two writes to one element lasts.
@@ -103,6 +105,12 @@ class Shaker(TorchDispatchMode):  # type: ignore[misc]
         step = noise * ((wide.abs() + floor) * unit + least * (floor > 0 or wide != 0))
         return torch.where(wide.isfinite() & (step != 0), wide + step, wide).to(tensor.dtype)
 
+    def moved_number(self, argument: Any, dtype: Any) -> Any:
+        """Only one that the dtype has to round."""
+        if not isinstance(argument, float) or (rounded := torch.tensor(argument, dtype=dtype)).item() == argument:
+            return argument
+        return self.moved(rounded).item()
+
     def watch(self, name: str, op: Any, args: Any, kwargs: Any, results: list[Any]) -> None:
         operands = [each for each in tensors_in([args, kwargs]) if is_rounded(each)]
         for is_special in (torch.isnan, torch.isinf):
@@ -147,6 +155,8 @@ class Shaker(TorchDispatchMode):  # type: ignore[misc]
 
     def move_results(self, name: str, op: Any, pristine: Any, results: list[Any]) -> None:
         moved_args, moved_kwargs = mapped(pristine, self.moved, torch.Tensor)
+        if name in STEPPING:
+            moved_args = [self.moved_number(each, results[0].dtype) for each in moved_args]
         try:
             others = tensors_in(op(*moved_args, **moved_kwargs))
         except Exception:
