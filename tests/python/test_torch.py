@@ -37,8 +37,8 @@ def test_a_right_pass_holds(irvet, name):
 
 
 def test_each_wrong_pass_of_a_list_is_blamed_and_its_script_fails_until_it_is_fixed(irvet):
-    findings = campaign(irvet, "fx_passes.py:wrong_ones", 300)["findings"]
-    by_kind = {(each["passes"][0].partition("#")[2], each["property"]): each for each in findings}
+    findings = sorted(campaign(irvet, "fx_passes.py:wrong_ones", 300)["findings"], key=lambda each: each["ops"])
+    by_kind = {(each["passes"][0].partition("#")[2], each["property"]): each for each in findings[::-1]}
     for kind in [("wrong_clone", "same-aliasing"), ("wrong_write", "same-mutation"), ("wrong_gelu", "same-values")]:
         assert by_kind[kind]["ops"] == 1
         script = irvet.folder / by_kind[kind]["path"] / "repro.py"

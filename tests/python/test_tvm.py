@@ -16,6 +16,7 @@ from irvet.families.relax.build import build_module
 from irvet.families.relax.build_ops import BUILDERS
 from irvet.families.relax.contracts import CONTRACTS
 from irvet.families.relax.lift import lift_module
+from irvet.families.relax.mentions import operators_named_in
 
 PASSES = """
 import irvet, tvm
@@ -48,13 +49,13 @@ def Touch(module, context):
     return module
 
 AbsToRelu = replacing("AbsToRelu", "relax.abs", relax.op.nn.relu)
-AsinToAtan = replacing("AsinToAtan", "relax.asin", relax.op.atan)
+TruncToAtan = replacing("TruncToAtan", "relax.trunc", relax.op.atan)
 Flatten = replacing("Flatten", "relax.abs", lambda x: relax.op.abs(relax.op.abs(x)))
 irvet.contract(ensures="no-dataflow")(Flatten)
 pipeline = tvm.transform.Sequential(
     [relax.transform.TopologicalSort("breadth-first"), AbsToRelu, relax.transform.DeadCodeElimination()]
 )
-unlifted = [relax.transform.ToNonDataflow(), AsinToAtan, relax.transform.LegalizeOps()]
+unlifted = [relax.transform.ToNonDataflow(), TruncToAtan, relax.transform.LegalizeOps()]
 """
 
 
@@ -238,9 +239,9 @@ def test_a_sequential_is_blamed_pass_by_pass_on_a_saved_module(irvet, mine, tmp_
 
 
 def test_a_module_that_cannot_be_lifted_is_judged_on_the_runtime(irvet, mine, tmp_path):
-    (tmp_path / "model.json").write_text(tvm.ir.save_json(module_of(relax.op.tanh, relax.op.asin)))
+    (tmp_path / "model.json").write_text(tvm.ir.save_json(module_of(relax.op.tanh, relax.op.trunc)))
     (finding,) = irvet.json("test", "mine.py:unlifted", "model.json")["findings"]
-    assert finding["passes"] == ["mine.py:unlifted#AsinToAtan"]
+    assert finding["passes"] == ["mine.py:unlifted#TruncToAtan"]
     assert "own checker and runtime judged it" in (tmp_path / finding["path"] / "report.txt").read_text()
     assert irvet("replay", finding["path"]).returncode == 1
 
@@ -296,3 +297,10 @@ def test_the_instrument_never_breaks_a_sound_build(tmp_path, operator):
     assert (result.numpy() == 0).all()
     assert (watcher.violations, watcher.counts["compared"] > 0) == ([], True)
     assert watcher.counts["not lifted"] > 0
+
+
+def test_the_operators_that_a_file_names_are_favoured():
+    source = (
+        'call.op.name == "relax.add"; relax.op.nn.conv2d(x); R.permute_dims(x); is_op("relax.nn.rms_norm"); relax.Var'
+    )
+    assert operators_named_in(source) == ["Add", "Conv", "RMSNormalization", "Transpose"]

@@ -14,7 +14,7 @@ from tvm import relax
 from tvm.relax import op
 
 from ...targets.adapter import Untranslatable
-from .compat import TVM_DTYPES
+from .compat import TVM_DTYPES, dims_of, kind
 
 if TYPE_CHECKING:
     from .build import Body, Json
@@ -29,6 +29,9 @@ def tensor_of(dtype: str, shape: tuple[int, ...], digits: str) -> Any:
 
 def constant(tensor: Json) -> Any:
     dtype = TVM_DTYPES[tensor["dtype"]]
+    # TVM cannot load such a constant once it has saved it.
+    if 0 in tensor["shape"] and len(tensor["shape"]) > 1:
+        return op.zeros(tensor["shape"], dtype)
     return relax.const(tensor_of(dtype, tuple(tensor["shape"]), tensor["hex"]), dtype)
 
 
@@ -248,7 +251,8 @@ def reshape(x: Operation) -> Any:
     # Relax reads a literal 0 as the operand's dim, and gives 0 and -1 no meaning in a shape that is computed.
     require(all(dim != 0 or given[axis : axis + 1] == [0] for axis, dim in enumerate(wanted)), "a new dim of 0")
     stated = x.body.types[x.args[1]].get("values", []) if x.has(1) else [0]
-    return op.reshape(x[0], x.result_shape(None if 0 in stated or -1 in stated else 1))
+    may_be_0 = any(isinstance(dim, dict) and "ite(" in dim.get("formula", "") for dim in wanted)
+    return op.reshape(x[0], x.result_shape(None if may_be_0 or 0 in stated or -1 in stated else 1))
 
 
 def expand(x: Operation) -> Any:
@@ -379,6 +383,9 @@ def channel_norm(x: Operation) -> Any:
 
 
 def pixel_shuffle(x: Operation) -> Any:
+    # TVM's type inference segfaults otherwise.
+    dims = dims_of(x.body.builder.normalize(x[0]).ty) or [None] * 4
+    require(all(kind(dim) == "IntImm" for dim in dims[1:]), "DepthToSpace with dims that are not known")
     require(x.attrs["mode"] == "CRD", "this mode of DepthToSpace")
     return op.nn.pixel_shuffle(x[0], x.attrs["blocksize"])
 

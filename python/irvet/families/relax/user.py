@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import sys
+from pathlib import Path
 from typing import Any
 
 from ...repro.excerpt import Excerpt, excerpt
@@ -11,6 +12,7 @@ from ...targets.user_file import UserPasses
 from . import stock
 from .adapter import RelaxAdapter
 from .contracts import contract_of
+from .mentions import operators_named_in
 
 USER_TRANSFORM = """\
 def transform(module, passes):
@@ -31,6 +33,8 @@ class UserTvm(RelaxAdapter):
     def __init__(self, passes: UserPasses) -> None:
         super().__init__(__name__, [], passes.pipeline, passes.by_name.__getitem__)
         self.passes = passes
+        file = Path(passes.file)
+        mentions = operators_named_in(file.read_text(errors="replace")) if file.is_file() else []
         for name, own_name in passes.own_names.items():
             declared = getattr(passes.by_name[name], "irvet_contract", None) or declared_for_tvm_pass(own_name)
             known = None if declared else contract_of(own_name)
@@ -41,6 +45,7 @@ class UserTvm(RelaxAdapter):
             )
             if known and own_name in stock.MOVING_WEIGHTS:
                 spec.waives = ["same-interface"]
+            spec.mentions = [] if known else mentions
             self.description.passes.append(spec)
         self.description.version = f"{passes.file} with {self.name}"
         self.description.conditions.update(self.predicates.summaries())

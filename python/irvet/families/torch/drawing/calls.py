@@ -73,7 +73,11 @@ def tensor_argument(call: Fitting, name: str) -> Any:
         return call.wants.get(name) or Want(shape)
     if name in ("mask", "condition"):
         return Want(call.broadcast(shape), torch.bool)
-    if name == "other" and TAKES_A_SCALAR.fullmatch(call.name) and call.draft.chance(0.45):
+    if (
+        name == "other"
+        and TAKES_A_SCALAR.fullmatch(call.name)
+        and call.draft.chance(0.1 if call.draft.is_plain else 0.45)
+    ):
         return call.draft.scalar()
     if name in ("index", "indices", "repeats"):
         return Want(call.sizes(1), torch.int64, below=min(shape, default=1))
@@ -122,7 +126,7 @@ def argument(call: Fitting, fitted: Fitted, param: Any, kind: str, may_be_none: 
         return call.wants[name]
     is_telling = (not call.first and name == "dtype") or name in call.draft.read_params
     if param.has_default_value() and call.draft.chance(
-        0.2 if is_telling else 0.75 if name in ("dtype", "memory_format") else 0.45
+        0.2 if is_telling else 0.9 if call.draft.is_plain else 0.75 if name in ("dtype", "memory_format") else 0.45
     ):
         return OMITTED
     if may_be_none and not is_telling and call.draft.chance(0.2):
@@ -158,12 +162,17 @@ def one_attempt(draft: Draft, op: Any, given: Fitted) -> Value:
     return draft.call(op, *args, **kwargs)
 
 
+def overload_among(draft: Draft, ops: list[Any]) -> Any:
+    usual = [op for op in ops if op._overloadname in ("default", "Tensor")] if draft.is_plain else []
+    return draft.rng.choice(usual or ops)
+
+
 def draw_call(draft: Draft, ops: list[Any], given: Fitted | None = None, tries: int = 8) -> Value:
     """Of one of these overloads, with the arguments that are given by name."""
     count, dtype = len(draft.values), draft.dtype
     for attempt in range(tries):
         try:
-            return one_attempt(draft, draft.rng.choice(ops), given or {})
+            return one_attempt(draft, overload_among(draft, ops), given or {})
         except (Invalid, IndexError, ValueError):
             del draft.values[count:]
             # Many operators take floats alone, or only some ranks.
@@ -175,13 +184,16 @@ def draw_call(draft: Draft, ops: list[Any], given: Fitted | None = None, tries: 
 
 def draw_call_on(draft: Draft, ops: list[Any], operand: Value, tries: int = 4) -> Value:
     """With that operand mostly in the first place."""
-    op = draft.rng.choice(ops)
+    op = overload_among(draft, ops)
     places = [(param.name, kind) for param, kind, _ in params_of(op) if kind in ("Tensor", "List[Tensor]")]
     places = [place for place in places if place[0] != "condition"]
     if not places:
         return draw_call(draft, [op], None, tries)
     name, kind = (
-        draft.rng.choice(places[:3]) if draft.chance(0.25) or ("add" in op.name() and "mm" in op.name()) else places[0]
+        draft.rng.choice(places[:3])
+        if draft.chance(0.9 if draft.is_plain and "other" in dict(places) else 0.25)
+        or ("add" in op.name() and "mm" in op.name())
+        else places[0]
     )
     given: Fitted = {name: operand if kind == "Tensor" else [operand]}
     if name == "other":

@@ -81,6 +81,9 @@ class Draft:
         self.values: list[Value] = []
         self.dtype = draw_dtype(rng) if aim.is_one_call or rng.random() < 0.6 else torch.float32
         self.dtype = rng.choice(FLOATS) if aim.weights > 0.5 and rng.random() < 0.8 else self.dtype
+        # A careful pass fires only on f32 with no options. Mutation then finds the edges of that.
+        self.is_plain = not (aim.is_one_call or aim.patterns or aim.examples) and rng.random() < 0.2
+        self.dtype = torch.float32 if self.is_plain else self.dtype
         self.kind = draw_kind(rng)
         # With one size for all dims, nearly any operands fit each other, and a wrong dim gives no error.
         self.only_size = rng.choice([2, 2, 3, 4]) if rng.random() < 0.3 else None

@@ -21,6 +21,7 @@ MOST_VISITED = 400
 SHORT_NAMES = {
     "conv": "conv1d conv2d",
     "bn": "batch_norm",
+    **{"multiply": "mul", "subtract": "sub", "divide": "div", "negative": "neg", "negation": "neg"},
     "layernorm": "layer_norm",
     "sdpa": "scaled_dot_product_attention",
 }
