@@ -77,7 +77,7 @@ def test_exported_programs_are_compared_and_shrunk(irvet, tmp_path):
         ("torch:core-decomposition.select_scatter", 200, "same-dtypes"),
         ("torch:core-decomposition.threshold", 40, "same-values"),
         ("torch:splitwithsizes_cat_replace", 60, "same-aliasing"),
-        ("executorch:AddmmToLinearTransform", 60, "same-values"),
+        ("executorch:AddmmToLinearTransform", 400, "same-values"),
         ("torch-onnx:avg_pool2d", 30, "same-values"),
     ],
 )

@@ -95,13 +95,15 @@ class Operation:
         else:
             require(is_said, f"{self.name} to a shape that is known only at run time")
             return relax.ShapeExpr(dims)
-        # A variable that a type names must outlive its block.
-        variable = self.body.emit(op.tensor_to_shape(held), escapes=self.spelling["shapes"] == "variable")
         if self.spelling["shapes"] == "variable":
-            return variable
-        symbols = [self.body.new_symbol() for _ in dims]
-        self.body.builder.match_cast(variable, relax.ShapeType(symbols))
-        return relax.ShapeExpr(symbols)
+            # A variable that a type names must outlive its block.
+            return self.body.emit(op.tensor_to_shape(held), escapes=True)
+        return relax.ShapeExpr(self.symbols_for(held, len(dims)))
+
+    def symbols_for(self, sizes: Any, count: int) -> list[Any]:
+        symbols = [self.body.new_symbol() for _ in range(count)]
+        self.body.builder.match_cast(self.body.emit(op.tensor_to_shape(sizes)), relax.ShapeType(symbols))
+        return symbols
 
     def out_dtype(self) -> str | None:
         style, (result,) = self.spelling["out_dtype"], self.results
@@ -251,8 +253,17 @@ def reshape(x: Operation) -> Any:
     # Relax reads a literal 0 as the operand's dim, and gives 0 and -1 no meaning in a shape that is computed.
     require(all(dim != 0 or given[axis : axis + 1] == [0] for axis, dim in enumerate(wanted)), "a new dim of 0")
     stated = x.body.types[x.args[1]].get("values", []) if x.has(1) else [0]
-    may_be_0 = any(isinstance(dim, dict) and "ite(" in dim.get("formula", "") for dim in wanted)
-    return op.reshape(x[0], x.result_shape(None if may_be_0 or 0 in stated or -1 in stated else 1))
+    if 0 in stated or -1 in stated:
+        return op.reshape(x[0], x.result_shape())
+    copied = [axis for axis, dim in enumerate(wanted) if isinstance(dim, dict) and "ite(" in dim.get("formula", "")]
+    if not copied or x.attrs["allowzero"]:
+        return op.reshape(x[0], x.result_shape(1))
+    dims = x.symbols_for(x[1], len(wanted))
+    for axis in (axis for axis in copied if axis < len(given)):
+        size = x.body.dim(given[axis])
+        require(size is not None, "Reshape to a shape that is known only at run time")
+        dims[axis] += (1 - tvm.tirx.min(dims[axis], 1)) * size
+    return op.reshape(x[0], relax.ShapeExpr(dims))
 
 
 def expand(x: Operation) -> Any:
