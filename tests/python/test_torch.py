@@ -100,9 +100,8 @@ def test_passes_that_wait_for_an_option_a_size_an_idiom_or_a_stage_fire(tmp_path
 
 def test_what_eager_leaves_open_convicts_no_pass_and_hides_nothing_else(tmp_path):
     run = python(SOURCES / "open_results.py", folder=tmp_path, PYTHONPATH=str(ROOT / "python"))
-    assert run.stdout.split() == ["left-open", "convicts"] * 4 + "acquits acquits convicts acquits convicts".split(), (
-        run.stderr
-    )
+    expected = ["left-open", "convicts"] * 4 + ["acquits"] + ["acquits", "convicts"] * 3
+    assert run.stdout.split() == expected, run.stderr
 
 
 def test_an_operator_of_the_newest_opset_is_exported_at_that_opset(irvet, tmp_path):
@@ -111,12 +110,15 @@ def test_an_operator_of_the_newest_opset_is_exported_at_that_opset(irvet, tmp_pa
     assert campaign(irvet, "torch-onnx:gelu", 1, "gelu.pt2")["verdicts"]["tested"] == 1
 
 
-def test_a_pass_of_executorch_may_leave_a_tensor_in_the_graph(irvet, tmp_path):
-    program = "type('Plus', (torch.nn.Module,), {'forward': lambda self, x: x + 1.5})()"
-    save = f"import torch; torch.export.save(torch.export.export({program}, (torch.ones(3),)), 'plus.pt2')"
+@pytest.mark.parametrize(
+    ("name", "result", "size"), [("ScalarToTensorPass", "x + 1.5", 3), ("PruneEmptyTensorsPass", "torch.stack([x])", 0)]
+)
+def test_a_pass_of_executorch_may_leave_a_tensor_or_an_edge_operator_in_the_graph(irvet, tmp_path, name, result, size):
+    program = f"type('Model', (torch.nn.Module,), {{'forward': lambda self, x: {result}}})()"
+    save = f"import torch; torch.export.save(torch.export.export({program}, (torch.ones({size}),)), 'model.pt2')"
     assert python("-c", save, folder=tmp_path).returncode == 0
-    result = campaign(irvet, "executorch:ScalarToTensorPass", 1, "plus.pt2")
-    assert result["verdicts"]["tested"] + result["verdicts"]["proved"] == 1
+    verdicts = campaign(irvet, f"executorch:{name}", 1, "model.pt2")["verdicts"]
+    assert verdicts["tested"] + verdicts["proved"] == 1
 
 
 def test_the_instrument_names_the_pass_at_fault(tmp_path):

@@ -44,3 +44,18 @@ for divisor in (0.1, 0.7):
     before = Form(None, [torch.tensor([200])], lambda x, by=divisor: x % by)
     seen, _ = compare(before, before, Form(None, before.examples, lambda x: x * 0.0), Comparing())
     print("convicts" if any(each.convicts() for each in seen) else "acquits")
+
+
+def negated(x):
+    return -x * 0.5
+
+
+def negated_as_float(x):
+    return -x.float() * 0.5
+
+
+# A decomposition may mend a wrap of eager's on the way to a float, but not bring one in.
+for original, result in ((negated, negated_as_float), (negated_as_float, negated)):
+    before = Form(None, [torch.tensor([2], dtype=torch.uint8)], original)
+    seen, _ = compare(before, before, Form(None, before.examples, result, has_wide_reference=True), Comparing())
+    print("convicts" if any(each.convicts() for each in seen) else "acquits")

@@ -22,6 +22,7 @@ from .shaking import Shaker, unit_of
 from .sizes import sizes_for
 
 UNRUNNABLE = "_inductor_lowering_function"
+NARROW_INTEGERS = (torch.uint8, torch.int8, torch.int16)
 
 
 class Run(NamedTuple):
@@ -99,8 +100,8 @@ def input_sets(given: Form, after: Form, comparing: Comparing, seen: list[Sighti
         seen += [Sighting("same-shapes", proved=True)] * sizes.are_shapes_proved
 
 
-def widened(tensor: Any) -> Any:
-    return tensor.double() if tensor.is_floating_point() else tensor
+def widened(tensor: Any, integers: Sequence[Any]) -> Any:
+    return tensor.double() if tensor.is_floating_point() or tensor.dtype in integers else tensor
 
 
 class Pair:
@@ -146,8 +147,13 @@ class Pair:
 
     def is_as_in_f64(self, now: Run) -> bool:
         """Whether no element is further from what eager gives in f64 than eager's own is."""
+        # On the way to a float, eager may compute in an operand's integer dtype, which wraps.
+        gives_floats = all("float" in each.dtype for each in now.results)
+        return self.is_as_when_widened(now, ()) or (gives_floats and self.is_as_when_widened(now, NARROW_INTEGERS))
+
+    def is_as_when_widened(self, now: Run, integers: Sequence[Any]) -> bool:
         try:
-            exact = observe(self.given, [widened(tensor) for tensor in self.inputs]).results
+            exact = observe(self.given, [widened(tensor, integers) for tensor in self.inputs]).results
         except Exception:
             return False
         if differing_types(self.was.results, now.results, ()) or differing_types(exact, now.results, ["same-dtypes"]):

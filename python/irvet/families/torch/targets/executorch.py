@@ -16,6 +16,7 @@ from typing import Any
 import torch
 from executorch import exir
 from executorch.exir.dialects._ops import ops as edge_ops
+from executorch.exir.dialects.edge._ops import EdgeOpOverload
 from executorch.exir.program import _program
 from executorch.exir.verification.verifier import EXIRATenDialectVerifierBase
 
@@ -55,12 +56,21 @@ def needed_by(kind: Any) -> list[str]:
     return [each.name for each in params if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD]
 
 
+class BetweenStages(EXIRATenDialectVerifierBase):  # type: ignore[misc]
+    """Until the last pass of `to_edge`, a graph may have operators of both ATen and the edge dialect."""
+
+    dialect = "BETWEEN_STAGES"
+
+    def allowed_op_types(self) -> tuple[Any, ...]:
+        return (*super().allowed_op_types(), EdgeOpOverload)
+
+
 def transformed(subject: Any, kind: Any) -> Any:
     subject = copy.deepcopy(subject)
     if isinstance(subject, torch.export.ExportedProgram):
         # As in `to_edge`, a pass may leave tensors in the graph, which are lifted after it.
         a_pass = kind(subject) if needed_by(kind) else kind()
-        result = _program._transform(subject, a_pass, override_verifiers=[EXIRATenDialectVerifierBase])
+        result = _program._transform(subject, a_pass, override_verifiers=[BetweenStages])
         return _program.lift_constant_tensor_pass(result)
     return subject.transform([kind(subject.exported_program()) if needed_by(kind) else kind()])
 
