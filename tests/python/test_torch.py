@@ -100,7 +100,7 @@ def test_passes_that_wait_for_an_option_a_size_an_idiom_or_a_stage_fire(tmp_path
 
 def test_what_eager_leaves_open_convicts_no_pass_and_hides_nothing_else(tmp_path):
     run = python(SOURCES / "open_results.py", folder=tmp_path, PYTHONPATH=str(ROOT / "python"))
-    expected = ["left-open", "convicts"] * 4 + ["acquits"] + ["acquits", "convicts"] * 3
+    expected = ["left-open", "convicts"] * 6 + ["acquits"] + ["acquits", "convicts"] * 3
     assert run.stdout.split() == expected, run.stderr
 
 

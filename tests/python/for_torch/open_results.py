@@ -21,6 +21,12 @@ CASES = [
         torch.tensor([[[1, NAN]]]),
         torch.ones(1, 1, 2),
     ),
+    (lambda x: torch.addmm(torch.ones(1), x, x, alpha=0).nan_to_num(), torch.tensor([[NAN]]), torch.ones(1, 1)),
+    (
+        lambda x: functional.interpolate(x, size=(1, 1), mode="bilinear"),
+        torch.tensor([[[[1, 4]]]], dtype=torch.uint8),
+        torch.tensor([[[[1.0, 4]]]]),
+    ),
 ]
 
 for function, *examples in CASES:

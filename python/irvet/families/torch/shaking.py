@@ -36,8 +36,9 @@ CHOOSING = set("sort topk kthvalue median nanmedian mode max min cummax cummin a
 SCATTERING = set("scatter index_put index_copy put _unsafe_index_put max_unpool2d max_unpool3d".split())
 # Their kernels hold a constant in f32, whatever the dtype.
 IN_F32 = ("hardsigmoid_backward", "hardswish_backward")
+BLENDING = "upsample.*(linear|cubic)"
 # By a part of their names: the operands in which a kernel may skip, or may multiply, an element that has no weight.
-SKIPPING = {"convolution": slice(1, 2), "attention": slice(3), "upsample.*(linear|cubic)": slice(1)}
+SKIPPING = {"convolution": slice(1, 2), "attention": slice(3), BLENDING: slice(1)}
 CASTS = ("_to_copy", "convert_element_type", "copy")
 UNSET = ("empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided", "empty_permuted")
 
@@ -64,6 +65,13 @@ def writes_twice(op: Any, args: Any, kwargs: Any) -> bool:
         return False
     indices = [each for each in tensors_in(args[1:]) if each.dtype in (torch.int64, torch.int32)]
     return bool(indices) and (has_equal_elements(indices[0]) or bool((indices[0] < 0).any()))
+
+
+def may_be_skipped(name: str, args: Any, kwargs: Any) -> list[Any]:
+    # BLAS does not read the factors of a product whose `alpha` is 0.
+    if re.search("add.?m[mv]", name) and kwargs.get("alpha") == 0:
+        return tensors_in(args[1:])
+    return tensors_in([args[places] for part, places in SKIPPING.items() if re.search(part, name)])
 
 
 def leaves_its_range(source: Any, dtype: Any) -> bool:
@@ -122,8 +130,9 @@ class Shaker(TorchDispatchMode):  # type: ignore[misc]
             # A window may hold nothing but padding.
             self.is_open |= has_equal_elements(args[0]) or not torch.isin(results[0], args[0]).all()
         self.is_open |= name in SCATTERING and writes_twice(op, args, kwargs)
-        for places in (places for part, places in SKIPPING.items() if re.search(part, name)):
-            self.is_open |= not all(each.isfinite().all() for each in tensors_in(args[places]))
+        self.is_open |= not all(each.isfinite().all() for each in may_be_skipped(name, args, kwargs))
+        # Nothing says how the blend of two integers is rounded.
+        self.is_open |= bool(re.search(BLENDING, name)) and not is_rounded(results[0])
         self.is_open |= name == "pow" and not is_rounded(results[0]) and overflows_as_a_power(*args[:2])
         if results and (name in CASTS or "dtype" in kwargs):
             self.is_open |= any(leaves_its_range(each, results[0].dtype) for each in operands)

@@ -20,6 +20,7 @@ from ...hosted import first_line
 from ...own.adapter import Comparing
 from ...own.values import Sighting
 from ..adapter import VERSION, TorchAdapter, quieten
+from ..comparison import observe
 from ..dialects import exported
 from ..drawing.programs import KEEPS_STATE
 from ..drawing.screening import Screen
@@ -38,6 +39,7 @@ KEPT_MODELS = 64
 BEYOND_ONNX = re.compile(
     "NOT_IMPLEMENTED|Type Error: Type '.*' of input|implemented|support|bfloat16|Type Error: Data in"
 )
+KERNEL_FAILED = "Non-zero status code"
 
 
 def session_of(model: Any) -> Any:
@@ -176,11 +178,13 @@ class Translation(TorchPass):
         return call.source(), call.code
 
 
-def bears_out(second: Sighting, first: Sighting, are_inputs_finite: bool) -> bool:
-    """Where the evaluator cannot run the model, the runtime is trusted with finite numbers."""
+def bears_out(second: Sighting, first: Sighting, is_plain: bool) -> bool:
+    """Where the evaluator cannot run the model, the runtime is trusted with finite numbers, if there are any."""
+    if KERNEL_FAILED in first.detail:
+        return is_plain if second.property == "runs" else second.property in ("same-shapes", "same-dtypes")
     if first.at is None:
         return True
-    return are_inputs_finite if second.at is None else second.at[:2] == first.at[:2]
+    return is_plain if second.at is None else second.at[:2] == first.at[:2]
 
 
 class Exporter(TorchAdapter):
@@ -202,6 +206,7 @@ class Exporter(TorchAdapter):
         finally:
             after.subject.make_session = session_of
         is_plain = all(tensor.isfinite().all() for tensor in given.examples)
+        is_plain = is_plain and all(each.elements.size for each in observe(given, given.examples).results)
         for sighting in filter(Sighting.convicts, seen):
             sighting.doubt = "" if any(bears_out(each, sighting, is_plain) for each in second) else "kernel-differs"
         return seen
