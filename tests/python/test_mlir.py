@@ -5,6 +5,7 @@ import os
 import random
 import re
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from irvet.families.mlir import attributes, comparison, syntax
 from irvet.families.mlir.adapter import shipped_tool
 from irvet.families.mlir.drawing.programs import DIALECTS, Aim, draw_program
+from irvet.families.mlir.lit import lit_test
 from irvet.families.mlir.meaning.machine import MEANINGS, Machine
 from irvet.families.mlir.program import Program
 from irvet.families.mlir.tool import Job, Tool
@@ -278,6 +280,18 @@ def test_a_finding_is_a_lit_test_that_fails(irvet):
     assert run_lit(path, irvet.folder).returncode == 1
     path.write_text(path.read_text().replace("(canonicalize)", "(cse)"))
     assert run_lit(path, irvet.folder).returncode == 0
+
+
+def test_a_lit_test_fails_though_its_result_has_a_large_constant(tmp_path):
+    kind = "tensor<200xi32>"
+    constant = f'%0 = "arith.constant"() <{{value = dense<{list(range(200))}> : {kind}}}> : () -> {kind}'
+    body = f'"func.func"() <{{function_type = () -> {kind}, sym_name = "main"}}> ({{\n{constant}\n'
+    body += f'"func.return"(%0) : ({kind}) -> ()\n}}) : () -> ()'
+    wrong = SimpleNamespace(body=f'"builtin.module"() ({{\n{body}\n}}) : () -> ()')
+    (tmp_path / "a.mlir").write_text(lit_test("mlir-opt", "builtin.module(cse)", "", body, wrong))
+    assert run_lit(tmp_path / "a.mlir", tmp_path).returncode == 1
+    (tmp_path / "a.mlir").write_text(lit_test("mlir-opt", "builtin.module(cse)", "", body.replace("199", "0"), wrong))
+    assert run_lit(tmp_path / "a.mlir", tmp_path).returncode == 0
 
 
 def test_a_users_tool_is_seeded_from_its_lit_tests_and_gated(irvet, my_opt, monkeypatch):

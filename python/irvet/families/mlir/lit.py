@@ -7,6 +7,7 @@ import shlex
 
 from ...repro.checkout import without_folders
 from .program import Program
+from .tool import GENERIC, NO_HEX
 
 MOST_CHECKS = 40
 
@@ -24,5 +25,7 @@ def lit_test(tool: str, pipeline: str, heading: str, program: str, wrong: Progra
         return f"// RUN: {command}\n//\n{as_comment(heading)}\n{program}"
     calls = re.findall(r'^ *(?:%.* = )?("[\w.]+"\(.*?)(?: \(\{)?$', wrong.body, re.MULTILINE)[1 : 1 + MOST_CHECKS]
     checks = "".join(f"// CHECK{{LITERAL}}: {call}\n" for call in calls)
-    run = f"// RUN: {command} --mlir-print-op-generic --mlir-print-local-scope -o %t\n// RUN: not FileCheck %s < %t\n"
+    # The test must print as the result was printed, and bindings write a large constant in hex.
+    flags = [flag for flag in GENERIC if flag != NO_HEX or 'dense<"0x' not in wrong.body]
+    run = f"// RUN: {command} {' '.join(flags)} -o %t\n// RUN: not FileCheck %s < %t\n"
     return f"{run}//\n{as_comment(heading)}\n{program}\n// The wrong result, which must not come:\n{checks}"

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 
 from ...targets.adapter import UsageError
 
-GENERIC = ["--mlir-print-op-generic", "--mlir-print-local-scope", "--mlir-print-elementsattrs-with-hex-if-larger=-1"]
+NO_HEX = "--mlir-print-elementsattrs-with-hex-if-larger=-1"
+GENERIC = ["--mlir-print-op-generic", "--mlir-print-local-scope", NO_HEX]
 MARKER = "// -----\n"
 REPRODUCER = '{{-# external_resources: {{ mlir_reproducer: {{ pipeline: "{}", verify_each: {} }} }} #-}}\n'
 NESTED = re.compile(r'^  "builtin.module"\(\) \(\{\n(.*?)^  \}\)', re.MULTILINE | re.DOTALL)
