@@ -110,6 +110,23 @@ def test_an_operator_of_the_newest_opset_is_exported_at_that_opset(irvet, tmp_pa
     assert campaign(irvet, "torch-onnx:gelu", 1, "gelu.pt2")["verdicts"]["tested"] == 1
 
 
+def test_the_exporter_answers_only_for_the_results_that_a_program_reads(irvet, tmp_path):
+    """It gives the mean another dtype than eager in f64."""
+    save = (
+        "import torch\n"
+        "for place in (0, 1):\n"
+        "    forward = lambda self, x: torch.native_layer_norm(x, [3], x, None, 0.1)[place]\n"
+        "    model = type('Model', (torch.nn.Module,), {'forward': forward})()\n"
+        "    torch.export.save(torch.export.export(model, (torch.arange(3.0).double(),)), f'{place}.pt2')"
+    )
+    assert python("-c", save, folder=tmp_path).returncode == 0
+    broken = [
+        {each["property"] for each in campaign(irvet, "torch-onnx:native_layer_norm", 1, name)["findings"]}
+        for name in ("0.pt2", "1.pt2")
+    ]
+    assert ["runs" in each for each in broken] == [False, True]
+
+
 @pytest.mark.parametrize(
     ("name", "result", "size"), [("ScalarToTensorPass", "x + 1.5", 3), ("PruneEmptyTensorsPass", "torch.stack([x])", 0)]
 )

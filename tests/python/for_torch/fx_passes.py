@@ -100,7 +100,7 @@ def fuse_multiply_add(gm: fx.GraphModule):
     for node in calls(gm.graph, torch.add):
         product = node.args[-1]
         is_plain = getattr(product, "target", None) is torch.mul and not node.kwargs and node.prev is product
-        if is_plain and len(node.args) == 2 and are_f32(node.args[0], *product.args):
+        if is_plain and len(node.args) == len(product.args) == 2 and are_f32(node.args[0], *product.args):
             swap_for(node, torch.addcmul, node.args[0], *product.args)
     return gm
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import re
 from typing import Any
 
@@ -88,9 +89,15 @@ def real_export(function: Any, inputs: list[Any]) -> Any:
     return _core.export(exported(function, inputs), **options).model_proto
 
 
-def keeps_state(op: Any) -> bool:
-    """No program reads the later results of such a call, so the exporter drops them."""
-    return len(op._schema.returns) > 1 and bool(KEEPS_STATE.search(op.name()))
+def results_read(form: Any, op: Any) -> list[int]:
+    """Those of several that the program takes out, since the exporter drops the rest. Empty for all there are."""
+    if len(op._schema.returns) == 1:
+        return []
+    if KEEPS_STATE.search(op.name()):
+        return [0]
+    module = getattr(form, "module", form)
+    calls = module.graph.nodes if hasattr(module, "graph") else module.calls()
+    return sorted({each.args[1] for each in calls if each.target is operator.getitem and each.args[0].target is op})
 
 
 class Model:
@@ -112,14 +119,15 @@ class Exported(Replaced):
         self.models: dict[str, Any] = {}
         self.make_session: Any = session_of
 
-    def model_of(self, op: Any, arguments: Any, tensors: list[Any]) -> Model:
+    def model_of(self, op: Any, arguments: Any, tensors: list[Any], read: list[int]) -> Model:
         def call(*inputs: Any) -> Any:
             given = iter(inputs)
             args, kwargs = mapped(arguments, lambda _: next(given), torch.Tensor)
-            return op(*args, **kwargs)[0] if keeps_state(op) else op(*args, **kwargs)
+            results = op(*args, **kwargs)
+            return [results[place] for place in read] or results
 
         types = mapped(arguments, lambda tensor: (tensor.shape, tensor.dtype), torch.Tensor)
-        key = repr([self.export.__name__, op, types])
+        key = repr([self.export.__name__, op, types, read])
         if key not in recent_models:
             if len(recent_models) >= KEPT_MODELS:
                 del recent_models[next(iter(recent_models))]
@@ -136,14 +144,16 @@ class Exported(Replaced):
         results = torch.utils._pytree.tree_leaves(op(*args, **kwargs))
         if any(tensor.is_complex() or tensor.dtype == torch.bfloat16 for tensor in [*tensors, *results]):
             raise Untranslatable("ONNX Runtime takes no complex or bf16 input")
-        model = self.model_of(op, [args, kwargs], [tensor.contiguous() for tensor in tensors])
-        state = results[1:] if keeps_state(op) else []
+        read = results_read(self.form, op)
+        model = self.model_of(op, [args, kwargs], [tensor.contiguous() for tensor in tensors], read)
         try:
-            results = run_on(model.session(self.make_session), model.proto, *tensors) + state
+            made = run_on(model.session(self.make_session), model.proto, *tensors)
         except Exception as error:
             if BEYOND_ONNX.search(str(error)):
                 raise Untranslatable(f"ONNX Runtime cannot run it: {first_line(error)}") from error
             raise RuntimeError(re.sub(r"^.*? : \w+ : (\w+ : )?", "", first_line(error))) from None
+        by_place = dict(zip(read, made))
+        results = [by_place.get(place, eager) for place, eager in enumerate(results)] if read else made
         return results[0] if len(op._schema.returns) == 1 and "List" not in str(op._schema.returns[0].type) else results
 
     def listing(self) -> str:
