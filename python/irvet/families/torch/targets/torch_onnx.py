@@ -191,7 +191,7 @@ class Translation(TorchPass):
 def bears_out(second: Sighting, first: Sighting, is_plain: bool) -> bool:
     """Where the evaluator cannot run the model, the runtime is trusted with finite numbers, if there are any."""
     if KERNEL_FAILED in first.detail:
-        return is_plain if second.property == "runs" else second.property in ("same-shapes", "same-dtypes")
+        return is_plain if second.property == "runs" else second.convicts()
     if first.at is None:
         return True
     return is_plain if second.at is None else second.at[:2] == first.at[:2]
