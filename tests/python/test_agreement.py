@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 from collections import Counter
 
 import numpy as np
@@ -34,13 +35,17 @@ def outputs_of(runtime, inputs):
     return runtime.run(None, {tensor.name: numpy_helper.to_array(tensor) for tensor in tensors})
 
 
-def kills_the_runtime(model, inputs):
+def kills_the_runtime(model, inputs, tries=3):
     if (child := os.fork()) == 0:
         try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(20)
             outputs_of(unoptimized_runtime(model), inputs)
         finally:
             os._exit(0)
-    return os.waitpid(child, 0)[1] != 0
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    # A child hangs if a thread of the runtime's held a lock at the fork.
+    return kills_the_runtime(model, inputs, tries - 1) if code == -signal.SIGALRM and tries > 1 else code != 0
 
 
 def verdict_on(irvet, runtime, model, inputs):
