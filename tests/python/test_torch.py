@@ -104,6 +104,19 @@ def test_what_eager_leaves_open_convicts_no_pass_and_hides_nothing_else(tmp_path
     assert run.stdout.split() == expected, run.stderr
 
 
+def test_an_attention_is_drawn_only_with_a_value_for_each_key(tmp_path):
+    ask = (
+        "import torch\n"
+        "from irvet.families.torch.drawing.preconditions import is_allowed\n"
+        "from irvet.families.torch.program import Value\n"
+        "for rows in (2, 3):\n"
+        "    operands = [Value(result=torch.ones(1, 1, size, 2)) for size in (1, 2, rows)]\n"
+        "    print(is_allowed(Value(torch.ops.aten.scaled_dot_product_attention.default, operands)))"
+    )
+    run = python("-c", ask, folder=tmp_path, PYTHONPATH=str(ROOT / "python"))
+    assert run.stdout.split() == ["True", "False"], run.stderr
+
+
 def test_an_operator_of_the_newest_opset_is_exported_at_that_opset(irvet, tmp_path):
     save = "import torch; torch.export.save(torch.export.export(torch.nn.GELU(), (torch.ones(3),)), 'gelu.pt2')"
     assert python("-c", save, folder=tmp_path).returncode == 0

@@ -65,6 +65,7 @@ RULES: dict[str, Callable[[dict[str, Any]], Any]] = {
     "affine_grid_generator": lambda named: named["theta"].is_floating_point(),
     "repeat_interleave": lambda named: named["output_size"] is None,
     ".*scaled_dot_product.*": lambda named: not named["is_causal"] or named.get("attn_mask") is None,
+    ".*scaled_dot_product.*attention.*": lambda named: named["key"].shape[-2] == named["value"].shape[-2],
 }
 
 
